@@ -1,0 +1,51 @@
+project(
+  'cushim', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'warning_level=2', 'buildtype=release', 'default_library=static'],
+)
+
+cpp = meson.get_compiler('cpp')
+python = find_program('python3', 'python', native: true)
+is_windows = host_machine.system() == 'windows'
+threads_dep = dependency('threads')
+dl_dep = is_windows ? [] : cpp.find_library('dl', required: false)
+public_include = include_directories('include')
+private_include = include_directories('src')
+
+if is_windows
+  add_project_arguments('-DNOMINMAX', '-DWIN32_LEAN_AND_MEAN', '-D_CRT_SECURE_NO_WARNINGS', language: 'cpp')
+endif
+if cpp.get_argument_syntax() == 'msvc'
+  add_project_arguments('/utf-8', '/Zc:preprocessor', '/bigobj', language: 'cpp')
+endif
+
+subdir('src/api/generator')
+
+have_simulator = get_option('simulator').require(have['driver'], error_message: 'it needs -Dcuda=enabled').allowed()
+if have_simulator
+  subdir('stubs')
+endif
+
+tests_option = get_option('tests').disable_auto_if(meson.is_subproject())
+doctest_dep = dependency('doctest', required: tests_option, include_type: 'system')
+if doctest_dep.found()
+  subdir('tests')
+endif
+
+if get_option('benchmarks').enabled()
+  subdir('bench')
+endif
+
+summary(
+  {
+    'CUDA driver': have['driver'],
+    'cuBLAS and cuBLASLt': have['blas'],
+    'cuDNN': have['dnn'],
+    'NVRTC': have['nvrtc'],
+    'simulated GPU': have_simulator,
+    'tests and examples': doctest_dep.found(),
+  },
+  bool_yn: true,
+)
