@@ -1,1 +1,76 @@
+# Builds the stand-ins for NVIDIA's libraries into this folder, and defines for the rest of the build:
+#   stubs_dir       the folder
+#   stub_targets    the libraries, for a test's `depends`
+#   simulated_env   an environment in which cushim loads them
 
+fs = import('fs')
+stubs_dir = meson.current_build_dir()
+stubs_install_dir = get_option('libdir') / 'cushim' / 'stubs'
+simulated_env = environment({'CUSHIM_DRIVER_PATH': stubs_dir})
+stubs_include = include_directories('.')
+
+# Each folder adds its sources to stub_sources, under its library's name.
+stub_sources = {}
+subdir('ptx')
+subdir('driver')
+foreach folder : ['blas', 'dnn']
+  if have[folder] and fs.is_file(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+stub_names = {'driver': 'cuda', 'blas': 'cublas', 'blas_lt': 'cublasLt', 'dnn': 'cudnn'}
+stub_majors = {'driver': '1'}
+if have['blas']
+  major = cpp.get_define('CUBLAS_VER_MAJOR', prefix: '#include <cublasLt.h>', args: nvidia_include_args)
+  stub_majors += {'blas': major, 'blas_lt': major}
+endif
+if have['dnn']
+  stub_majors += {'dnn': cpp.get_define('CUDNN_MAJOR', prefix: '#include <cudnn_version.h>', args: nvidia_include_args)}
+endif
+
+is_macos = host_machine.system() == 'darwin'
+stub_targets = []
+foreach library, sources : stub_sources
+  name = stub_names[library]
+  major = stub_majors[library]
+  exports = custom_target(
+    input: sources,
+    output: [library + '_exports.cpp', library + (is_windows ? '.def' : '.map')],
+    depfile: library + '_exports.d',
+    depend_files: scanner,
+    env: {'PYTHONPATH': meson.project_source_root() / 'src/api/generator', 'PYTHONDONTWRITEBYTECODE': '1'},
+    command: [
+      python, files('common/generate.py'), library,
+      # NVIDIA's libraries version their symbols by their soname. The driver does not.
+      '--node=' + (library == 'driver' ? '' : 'lib@0@.so.@1@'.format(name, major)),
+      '--outputs', '@OUTPUT@', '--depfile', '@DEPFILE@', '--sources', '@INPUT@', '--preprocessor', nvidia_preprocessor,
+    ],
+  )
+
+  if is_windows
+    name = library == 'driver' ? 'nvcuda' : '@0@64_@1@'.format(name, major)
+    linking = {'name_prefix': '', 'vs_module_defs': exports[1]}
+  else
+    linking = {
+      'soversion': major,
+      'link_depends': exports[1],
+      'install_rpath': is_macos ? '@loader_path' : '$ORIGIN',
+      # Like the real ones, a stand-in stays mapped: its exit handlers and queued work outlive a dlclose.
+      'link_args': is_macos ? [] : ['-Wl,--version-script=' + exports[1].full_path(), '-Wl,-z,nodelete'],
+    }
+  endif
+
+  stub_targets += shared_library(
+    name, sources, exports[0], 'common/failure.cpp',
+    include_directories: [stubs_include, public_include],
+    # Without cuda.h's renaming macros, each revision of a driver function goes by its own exported name.
+    cpp_args: library == 'driver' ? ['-D__CUDA_API_VERSION_INTERNAL'] : [],
+    dependencies: [nvidia_headers_dep, library == 'driver' ? [ptx_dep, threads_dep] : []],
+    link_with: library == 'driver' ? [] : stub_targets[0],
+    gnu_symbol_visibility: 'inlineshidden',
+    install: true,
+    install_dir: stubs_install_dir,
+    kwargs: linking,
+  )
+endforeach

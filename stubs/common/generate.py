@@ -1,0 +1,195 @@
+"""Writes a stand-in's entry points, and the list of exports for its linker.
+
+Every function of NVIDIA's header is exported. One is simulated if the stand-in's sources define it, at the start of a
+line, under its exported name (cublasCreate_v2, not cublasCreate) in namespace cushim::sim::<library>. The others
+fail with "not supported". A per-thread-stream variant shares the definition of the function that it varies.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import scan
+
+# The exports that the real driver keeps for programs built with older headers are declared under this macro.
+OLDER_EXPORTS = "__CUDA_API_VERSION_INTERNAL"
+MARK = "cushimSimulated"
+
+
+@dataclass(frozen=True)
+class Statuses:
+    not_supported: str
+    out_of_memory: str
+    internal_error: str
+
+
+BLAS_STATUSES = Statuses("CUBLAS_STATUS_NOT_SUPPORTED", "CUBLAS_STATUS_ALLOC_FAILED", "CUBLAS_STATUS_INTERNAL_ERROR")
+STATUSES = {
+    "driver": Statuses("CUDA_ERROR_NOT_SUPPORTED", "CUDA_ERROR_OUT_OF_MEMORY", "CUDA_ERROR_UNKNOWN"),
+    "blas": BLAS_STATUSES,
+    "blas_lt": BLAS_STATUSES,
+    "dnn": Statuses("CUDNN_STATUS_NOT_SUPPORTED", "CUDNN_STATUS_ALLOC_FAILED", "CUDNN_STATUS_INTERNAL_ERROR"),
+}
+
+
+@dataclass(frozen=True)
+class Name:
+    """An export's name in parts: cuMemcpyHtoD_v2_ptds is cuMemcpyHtoD, revision 2, _ptds."""
+
+    base: str
+    revision: int
+    variant: str
+
+    @staticmethod
+    def of(export: str) -> Name:
+        revision = re.search(r"_v([1-5])(?=_|$)", export)  # cuDNN's _v7 and _v8 are part of what users write
+        variant = export[-5:] if export.endswith(("_ptsz", "_ptds")) else ""
+        base = export[: len(export) - len(variant)]
+        return Name(base.replace(revision[0], "") if revision else base, int(revision[1]) if revision else 1, variant)
+
+
+def first_versions(header: scan.Header, exports: list[str]) -> dict[str, int]:
+    """Finds the driver version that brought each export.
+
+    cudaTypedefs.h has a type for each revision of a function, named for that version, so the two pair off in order.
+    """
+    cuda_h = next(Path(name) for name in header.files if Path(name).name == "cuda.h")
+    typedefs = cuda_h.with_name("cudaTypedefs.h").read_text(encoding="utf-8", errors="replace")
+    versions: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for base, version, variant in re.findall(r"\* ?PFN_(\w+?)_v(\d{4,})(_pt..)?\)", typedefs):
+        versions[base, variant].add(int(version))
+    found: dict[str, int] = {}
+    for export in sorted(exports, key=lambda export: -Name.of(export).revision):
+        name = Name.of(export)
+        remaining = versions[name.base, name.variant]
+        found[export] = max(remaining, default=0)
+        remaining.discard(found[export])
+    return found
+
+
+def entry_point(library: str, function: scan.Function, entry: str, defined: set[str]) -> str:
+    status = scan.LIBRARIES[library].status
+    target = function.name[: len(function.name) - len(Name.of(function.name).variant)]
+    parameters = ", ".join(function.parameters)
+    head = f"CUSHIM_SIM_EXPORT {function.returns} {function.name}({parameters})"
+    if target not in defined:
+        refusal = f"cushim::sim::refuse({entry})"
+        if function.returns == status:
+            return f"{head} {{ return {refusal}; }}"
+        nothing = {"void": "", "const char*": '"not supported"'}.get(function.returns.replace(" *", "*"), "{}")
+        return f"{head} {{ {refusal}; return {nothing}; }}"
+    declaration = f"namespace cushim::sim::{library} {{ {function.returns} {target}({parameters}); }}"
+    call = f"cushim::sim::{library}::{target}({', '.join(function.arguments)})"
+    if function.returns == status:
+        body = f"return cushim::sim::enter({entry}, [&] {{ return {call}; }});"
+    elif function.returns == "void":
+        body = f"cushim::sim::enter({entry}, [&] {{ return {call}, 0; }});"
+    else:
+        run = f"cushim::sim::enter({entry}, [&] {{ return cushim_result = {call}, 0; }});"
+        body = f"{function.returns} cushim_result{{}}; {run} return cushim_result;"
+    return f"{declaration}\n{head} {{ {body} }}"
+
+
+def source(library: str, header: scan.Header, functions: list[scan.Function], defined: set[str]) -> str:
+    spec, statuses = scan.LIBRARIES[library], STATUSES[library]
+    since = first_versions(header, [function.name for function in functions]) if library == "driver" else {}
+    entries = {}
+    for function in functions:
+        name = Name.of(function.name)
+        fields = f"{statuses.not_supported}, {since.get(function.name, 0)}, {'true' if name.variant else 'false'}"
+        entries[function.name] = f'{{"{name.base}", {fields}}}'
+    names = "\n".join(f'    {{{value}, "{name}"}},' for name, value in header.statuses.items())
+    points = "\n".join(entry_point(library, function, entries[function.name], defined) for function in functions)
+    text = f"""// Generated by generate.py from {spec.header}. Do not edit.
+// NOLINTBEGIN
+#include <{spec.header}>
+
+#include "common/exports.hpp"
+
+#ifdef __GNUC__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#endif
+
+CUSHIM_SIM_EXPORT CUSHIM_SIM_MARK_SECTION const char {MARK}[] = "cushim's simulated {library}";
+
+namespace cushim::sim {{
+
+inline {spec.status} enter(const Entry& entry, Body body) noexcept {{
+  const std::function<Outcome()> guarded = [&body] {{
+    return barrier(body, {statuses.out_of_memory}, {statuses.internal_error});
+  }};
+  return static_cast<{spec.status}>(services().call(entry, &guarded));
+}}
+
+inline {spec.status} refuse(const Entry& entry) noexcept {{
+  return static_cast<{spec.status}>(services().call(entry, nullptr));
+}}
+
+std::span<const StatusName> status_names() {{
+  static constexpr StatusName names[] = {{
+{names}
+  }};
+  return names;
+}}
+
+}}  // namespace cushim::sim
+
+{points}
+"""
+    if library == "driver":
+        ordered = sorted(entries, key=since.__getitem__)
+        rows = "\n".join(f"    {{{entries[name]}, reinterpret_cast<void (*)()>(&::{name})}}," for name in ordered)
+        text += f"""
+std::span<const cushim::sim::Export> cushim::sim::driver_exports() {{
+  static const Export exports[] = {{
+{rows}
+  }};
+  return exports;
+}}
+"""
+    return text + "\n#ifdef __GNUC__\n#pragma GCC diagnostic pop\n#endif\n// NOLINTEND\n"
+
+
+def export_list(suffix: str, node: str, functions: list[str]) -> str:
+    if suffix == ".def":
+        return "\n".join(["EXPORTS", f"{MARK} DATA", *functions, ""])
+    return "\n".join([f"{node} {{", "global:", *(f"  {name};" for name in (MARK, *functions)), "local: *;", "};", ""])
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """Most edits to a stand-in change neither output, and then nothing need be recompiled."""
+    if not path.is_file() or path.read_text(encoding="utf-8") != text:
+        path.write_text(text, encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", choices=STATUSES)
+    parser.add_argument("--node", default="", help="the ELF symbol-version node")
+    parser.add_argument("--outputs", type=Path, nargs=2, required=True, metavar=("SOURCE", "EXPORT_LIST"))
+    parser.add_argument("--depfile", type=Path, required=True)
+    parser.add_argument("--sources", type=Path, nargs="+", required=True)
+    parser.add_argument("--preprocessor", nargs=argparse.REMAINDER, required=True)
+    options = parser.parse_args()
+
+    header = scan.scan(options.library, options.preprocessor)
+    older = scan.scan("driver", options.preprocessor, [OLDER_EXPORTS]).functions if options.library == "driver" else ()
+    functions = list({function.name: function for function in (*header.functions, *older)}.values())
+    code = "\n".join(path.read_text(encoding="utf-8") for path in options.sources)
+    defined = set(re.findall(r"^\w[\w *]*[ *](cu\w+)\(", code, re.MULTILINE))
+    hooks = sorted(name for name in defined if name.startswith("cushimSim"))
+
+    exports = [function.name for function in functions] + hooks
+    write_if_changed(options.outputs[0], source(options.library, header, functions, defined))
+    write_if_changed(options.outputs[1], export_list(options.outputs[1].suffix, options.node, exports))
+    scan.write_depfile(options.depfile, options.outputs[0], header)
+
+
+if __name__ == "__main__":
+    main()

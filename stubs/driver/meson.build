@@ -1,0 +1,1 @@
+stub_sources += {'driver': files('services.cpp')}
