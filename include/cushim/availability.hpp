@@ -1,0 +1,80 @@
+// What this host can do. Each question is lazy, cached, silent and thread-safe, and creates no context.
+#pragma once
+
+#include <atomic>
+#include <compare>
+#include <cstddef>
+#include <iosfwd>
+#include <string>
+
+#include "cushim/result.hpp"
+
+namespace cushim {
+
+struct Version {
+  int major = 0;
+  int minor = 0;
+  int patch = 0;
+
+  friend auto operator<=>(const Version&, const Version&) = default;
+};
+
+/// "13.0", or "9.14.1" where the patch is not 0.
+CUSHIM_API std::string to_string(const Version& version);
+CUSHIM_API std::ostream& operator<<(std::ostream& out, const Version& version);
+
+/// The version of cushim itself.
+CUSHIM_API Version version() noexcept;
+
+struct LibraryInfo {
+  std::string path;       ///< UTF-8, like every path in cushim
+  Version version;        ///< for the driver, the CUDA version that it supports
+  std::string found_via;  ///< the step of the search, such as "LD_LIBRARY_PATH"
+  bool simulated = false;
+};
+
+struct DeviceInfo {
+  int ordinal = 0;
+  std::string name;
+  std::string uuid;  ///< as nvidia-smi writes it: "GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
+  Version compute_capability;
+  std::size_t total_memory = 0;  ///< bytes
+  int multiprocessors = 0;
+
+  /// 90 for compute capability 9.0.
+  int sm() const noexcept { return compute_capability.major * 10 + compute_capability.minor; }
+};
+
+namespace detail {
+
+enum class Answer : unsigned char { unknown, no, yes };
+
+CUSHIM_API extern std::atomic<Answer> answers[all_libraries.size()];
+CUSHIM_API bool find_out(Library library) noexcept;
+
+}  // namespace detail
+
+/// Whether the library can be used. For the driver it means that a device is there, not that context() will succeed.
+inline bool is_available(Library library = Library::driver) noexcept {
+  const auto index = static_cast<std::size_t>(library);
+  if (index >= all_libraries.size()) return false;
+  const detail::Answer answer = detail::answers[index].load(std::memory_order_acquire);
+  if (answer == detail::Answer::unknown) [[unlikely]] {
+    return detail::find_out(library);
+  }
+  return answer == detail::Answer::yes;
+}
+
+/// The same answer, with the file that was loaded or the reason that none was.
+CUSHIM_API Result<LibraryInfo> availability(Library library = Library::driver);
+
+/// 0 where the driver is unavailable.
+CUSHIM_API int device_count() noexcept;
+CUSHIM_API Result<DeviceInfo> device_info(int ordinal = 0);
+CUSHIM_API Result<std::string> device_name(int ordinal = 0);
+
+/// A key to store tuning results under, fit for a file name. It is the same on every run, and differs by GPU model, by
+/// driver, and between a real GPU and a simulated one.
+CUSHIM_API Result<std::string> calibration_key(int ordinal = 0);
+
+}  // namespace cushim

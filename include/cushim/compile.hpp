@@ -1,0 +1,46 @@
+// What kernels are compiled from, and for.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cushim/availability.hpp"
+
+namespace cushim {
+
+/// What to write PTX for, so that this driver accepts it on this device.
+struct CUSHIM_API PtxTarget {
+  int sm = 0;           ///< the device's compute capability: 90 for 9.0
+  std::string target;   ///< for .target: "sm_90", or the newest that cushim knows where the GPU is newer
+  Version ptx_version;  ///< for .version
+
+  /// The .version, .target and .address_size lines.
+  std::string header() const;
+};
+
+/// The target for a compute capability and the CUDA version of a driver. It needs neither to be present.
+CUSHIM_API PtxTarget ptx_target(int sm, Version driver);
+
+/// CUDA C++ for NVRTC.
+struct CudaSource {
+  std::string code;
+  std::vector<std::string> options = {};            ///< such as "--use_fast_math"; cushim chooses the architecture
+  std::map<std::string, std::string> headers = {};  ///< the text of each #include, by name
+  /// Kernels that are not extern "C", such as "scale<float>". Each can then be named as an entry.
+  std::vector<std::string> name_expressions = {};
+  std::string name = "kernel.cu";  ///< for messages
+};
+
+struct CompiledSource {
+  std::string image;                                 ///< PTX text, or a cubin
+  std::map<std::string, std::string> lowered_names;  ///< the symbol of each name expression
+  std::string log;                                   ///< the compiler's warnings
+  bool from_cache = false;
+};
+
+/// Compiles for an architecture such as "sm_80" or "compute_90a", through the disk cache. It needs no driver.
+CUSHIM_API Result<CompiledSource> compile_to_ptx(const CudaSource& source, std::string_view architecture);
+
+}  // namespace cushim
