@@ -38,7 +38,7 @@ std::span<const Export> driver_exports();
 #pragma section(".cushim", read)
 #define CUSHIM_SIM_MARK_SECTION __declspec(allocate(".cushim"))
 #elif defined(__APPLE__)
-#define CUSHIM_SIM_MARK_SECTION
+#define CUSHIM_SIM_MARK_SECTION __attribute__((section("__TEXT,.cushim"), used))
 #else
 #define CUSHIM_SIM_MARK_SECTION __attribute__((section(".cushim"), used))
 #endif

@@ -1,0 +1,25 @@
+// What the cushim command needs of the OS.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cushim::platform {
+
+/// The arguments after the program's name, in UTF-8 on Windows too.
+std::vector<std::string> arguments(int count, char** values);
+/// Whether standard output is a terminal that takes ANSI colours.
+bool stdout_takes_color();
+/// Sets a variable, or removes it.
+void set_environment(const char* name, const std::optional<std::string>& value);
+
+struct StartFailure {
+  bool not_found;
+  std::string message;
+};
+
+/// Becomes the command, so that its signals and exit status are this process's. It returns only if that fails.
+StartFailure become(const std::vector<std::string>& command);
+
+}  // namespace cushim::platform

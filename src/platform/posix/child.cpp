@@ -1,0 +1,145 @@
+#include "platform/child.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifndef __APPLE__
+#include <sys/prctl.h>
+#endif
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "platform/lifetime.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::platform {
+namespace {
+
+using namespace std::chrono_literals;
+
+void write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) _exit(1);  // nobody is listening
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+/// Makes a crash of this child quick and quiet, whatever handlers the host program has set.
+void isolate(pid_t parent_process) {
+  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGINT, SIGTERM, SIGPIPE}) {
+    std::signal(number, SIG_DFL);
+  }
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+#ifndef __APPLE__
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
+  if (getppid() != parent_process) _exit(1);
+  const int nowhere = open("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
+}
+
+std::unique_ptr<Child> fork_with_pipe(detail::FunctionRef<void(int)> body) {
+  int ends[2];
+  if (pipe(ends) != 0) return nullptr;
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  const pid_t parent_process = getpid();
+  const pid_t process = ::fork();
+  if (process == 0) {
+    close(ends[0]);
+    const int output = fcntl(ends[1], F_DUPFD_CLOEXEC, 3);  // a daemon's pipe may have a standard stream's number
+    isolate(parent_process);
+    try {
+      body(output);
+    } catch (...) {
+      _exit(1);
+    }
+    _exit(0);
+  }
+  close(ends[1]);
+  if (process > 0) return std::make_unique<Child>(process, ends[0]);
+  close(ends[0]);
+  return nullptr;
+}
+
+}  // namespace
+
+std::unique_ptr<Child> Child::fork(detail::FunctionRef<void(Send)> body) {
+  return fork_with_pipe([&](int output) { body([output](std::string_view bytes) { write_all(output, bytes); }); });
+}
+
+std::unique_ptr<Child> Child::start(const std::vector<std::string>& command) {
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  return fork_with_pipe([&](int output) {
+    dup2(output, STDOUT_FILENO);
+    execv(words[0], words.data());
+    _exit(127);
+  });
+}
+
+bool Child::has_ended() {
+  if (!ending_.empty()) return true;
+  int status = 0;
+  const pid_t ended = waitpid(static_cast<pid_t>(process_), &status, WNOHANG);
+  if (ended == 0) return false;
+  if (ended < 0) {
+    ending_ = "an unknown status";  // the host program reaps its own children, or ignores SIGCHLD
+  } else if (WIFSIGNALED(status)) {
+    ending_ = cat("signal ", WTERMSIG(status), " (", strsignal(WTERMSIG(status)), ")");
+  } else {
+    ending_ = cat("exit status ", WEXITSTATUS(status));
+  }
+  return true;
+}
+
+std::optional<std::string> Child::read(Clock::time_point deadline) {
+  // The end of the pipe proves nothing: any process forked meanwhile holds it open too.
+  while (true) {
+    const bool ended = has_ended();
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
+    pollfd waiting{static_cast<int>(pipe_), POLLIN, 0};
+    if (poll(&waiting, 1, ended ? 0 : static_cast<int>(std::clamp(left, 0ms, 20ms).count())) > 0) {
+      char bytes[4096];
+      const ssize_t count = ::read(waiting.fd, bytes, sizeof bytes);
+      if (count > 0) return std::string(bytes, static_cast<std::size_t>(count));
+      if (!ended) std::this_thread::sleep_for(1ms);
+    }
+    if (ended) return "";
+    if (left <= 0ms) return std::nullopt;
+  }
+}
+
+Child::~Child() {
+  close(static_cast<int>(pipe_));
+  if (has_ended()) return;
+  const auto process = static_cast<pid_t>(process_);
+  kill(process, SIGKILL);
+  for (const auto patience = Clock::now() + 1s; Clock::now() < patience; std::this_thread::sleep_for(200us)) {
+    if (has_ended()) return;
+  }
+  // Stuck inside the kernel module, it dies only when that call returns.
+  try {
+    pin_own_binary();
+    std::thread([process] { waitpid(process, nullptr, 0); }).detach();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): init reaps it in the end
+  }
+}
+
+void serve_parent(detail::FunctionRef<void(Send)> body) {
+  const int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  body([output](std::string_view bytes) { write_all(output, bytes); });
+}
+
+}  // namespace cushim::platform

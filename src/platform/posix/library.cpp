@@ -1,0 +1,177 @@
+#include "platform/library.hpp"
+
+#include <dlfcn.h>
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#else
+#include <link.h>
+#endif
+
+#include <cstring>
+
+#include "platform/files.hpp"
+#include "platform/process.hpp"
+#include "platform/system.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::platform {
+namespace {
+
+#ifndef __APPLE__
+/// Calls `visit` on each object in the process, the program first, until it returns true.
+template <class Visit>
+void visit_objects(Visit visit) {
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* data) -> int { return (*static_cast<Visit*>(data))(*object); },
+      &visit);
+}
+
+const ElfW(Phdr) * find_segment(const dl_phdr_info& object, unsigned type) {
+  for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    if (segment.p_type == type) return &segment;
+  }
+  return nullptr;
+}
+
+/// A string of a mapped object's dynamic section, or null.
+const char* dynamic_string(const dl_phdr_info& object, int tag) {
+  const ElfW(Phdr)* dynamic = find_segment(object, PT_DYNAMIC);
+  if (!dynamic) return nullptr;
+  ElfW(Addr) strings = 0;
+  const ElfW(Dyn)* wanted = nullptr;
+  for (const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(object.dlpi_addr + dynamic->p_vaddr);
+       entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+    if (entry->d_tag == tag) wanted = entry;
+  }
+  if (!wanted || strings == 0) return nullptr;
+  // glibc relocates this pointer, except in the vDSO. musl never does.
+  if (strings < object.dlpi_addr) strings += object.dlpi_addr;
+  return reinterpret_cast<const char*>(strings + wanted->d_un.d_val);
+}
+
+/// Adds the run path of the program, and of the plug-in that holds cushim.
+void add_run_paths(std::vector<SearchFolder>& folders, int tag, const char* via) {
+  struct Owner {
+    const char* path = nullptr;
+    const char* list = nullptr;
+  } plugin, program;
+  visit_objects([&](const dl_phdr_info& object) {
+    const bool is_program = !program.path;
+    if (is_program) program = {"", dynamic_string(object, tag)};
+    for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+      const ElfW(Addr) into = reinterpret_cast<ElfW(Addr)>(&add_run_paths) - object.dlpi_addr - segment.p_vaddr;
+      if (segment.p_type != PT_LOAD || into >= segment.p_memsz) continue;
+      if (!is_program) plugin = {object.dlpi_name, dynamic_string(object, tag)};
+      return true;
+    }
+    return false;
+  });
+  for (const Owner& owner : {plugin, program}) {
+    if (!owner.list) continue;
+    const std::string origin = parent(*owner.path ? absolute(owner.path) : executable_path());
+    for (std::string& folder : expand_run_path(owner.list, origin)) folders.push_back({std::move(folder), via});
+  }
+}
+#endif
+
+void add_path_variable(std::vector<SearchFolder>& folders) {
+  for (std::string& folder : split(environment(library_path_variable).value_or(""), ":;")) {
+    if (folder.find_first_not_of("./") == std::string::npos && !contains(folder, "..") && folder[0] != '/') continue;
+    folders.push_back({absolute(folder), library_path_variable});
+  }
+}
+
+}  // namespace
+
+OpenedLibrary open_library(const std::string& path) {
+  OpenedLibrary opened;
+  opened.handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (opened.handle) return opened;
+  const char* error = dlerror();
+  opened.error = error ? error : "dlopen failed";
+  const auto says = [&opened](std::string_view words) { return contains(opened.error, words); };
+  if (says("annot allocate memory") || says("failed to map segment") || says("Too many open files")) {
+    opened.failure = OpenedLibrary::Failure::out_of_memory;
+  } else if (says("cannot open shared object") || says("undefined symbol") || says("not found") ||
+             says("Error loading shared library") || says("Library not loaded")) {
+    opened.failure = OpenedLibrary::Failure::missing_dependency;
+  }
+  return opened;
+}
+
+void close_library(LibraryHandle library) { dlclose(library); }
+
+void* find_symbol(LibraryHandle library, const char* name) {
+  void* symbol = dlsym(library, name);
+  if (!symbol) dlerror();  // leaves no stale error for the host program's next check
+  return symbol;
+}
+
+#ifdef __APPLE__
+
+bool can_load_libraries() { return true; }
+
+std::optional<std::string> mapped_library(const std::string& name) {
+  for (std::uint32_t i = 0; i < _dyld_image_count(); ++i) {
+    const char* path = _dyld_get_image_name(i);
+    if (path && file_name(path) == name) return path;
+  }
+  return std::nullopt;
+}
+
+std::vector<SearchFolder> user_library_folders() {
+  std::vector<SearchFolder> folders;
+  add_path_variable(folders);
+  return folders;
+}
+
+std::vector<SearchFolder> system_library_folders(const std::string&) { return {}; }
+
+#else
+
+bool can_load_libraries() {
+  bool has_interpreter = false;
+  visit_objects([&](const dl_phdr_info& program) {
+    has_interpreter = find_segment(program, PT_INTERP) != nullptr;
+    return true;
+  });
+  return has_interpreter;
+}
+
+// dlopen with RTLD_NOLOAD would search the disk for the name, and block on a FIFO that has it.
+std::optional<std::string> mapped_library(const std::string& name) {
+  char path[4096] = "";  // nothing may throw through the C library's lock
+  visit_objects([&](const dl_phdr_info& object) {
+    const char* soname = dynamic_string(object, DT_SONAME);
+    if (!soname || name != soname) return false;
+    std::strncpy(path, object.dlpi_name, sizeof path - 1);
+    return true;
+  });
+  if (*path == '\0') return std::nullopt;
+  return absolute(path);
+}
+
+std::vector<SearchFolder> user_library_folders() {
+  std::vector<SearchFolder> folders;
+  add_run_paths(folders, DT_RPATH, "RPATH");
+  add_path_variable(folders);
+  add_run_paths(folders, DT_RUNPATH, "RUNPATH");
+  return folders;
+}
+
+std::vector<SearchFolder> system_library_folders(const std::string& root) {
+  constexpr const char* triplet = native_cpu == Cpu::arm64   ? "/aarch64-linux-gnu"
+                                  : native_cpu == Cpu::ppc64 ? "/powerpc64le-linux-gnu"
+                                                             : "/x86_64-linux-gnu";
+  std::vector<SearchFolder> folders;
+  for (const char* suffix : {triplet, "64", ""}) {
+    for (const char* base : {"/usr/lib", "/lib"}) folders.push_back({cat(root, base, suffix), "a system folder"});
+  }
+  return folders;
+}
+
+#endif
+
+}  // namespace cushim::platform

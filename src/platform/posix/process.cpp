@@ -1,0 +1,64 @@
+#include "platform/process.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#else
+#include <sys/auxv.h>
+#endif
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+#include "platform/files.hpp"
+#include "platform/system.hpp"
+
+namespace cushim::platform {
+
+std::optional<std::string> untrusted_environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (!value) return std::nullopt;
+  return value;
+}
+
+std::optional<std::string> environment(const char* name) {
+#ifdef __APPLE__
+  const bool privileged = issetugid() != 0;
+#else
+  const bool privileged = getauxval(AT_SECURE) != 0;
+#endif
+  return privileged ? std::nullopt : untrusted_environment(name);
+}
+
+std::string executable_path() {
+  char path[PATH_MAX] = "";
+#ifdef __APPLE__
+  std::uint32_t size = sizeof path;
+  return _NSGetExecutablePath(path, &size) == 0 ? real_path(path) : "";
+#else
+  return readlink("/proc/self/exe", path, sizeof path - 1) > 0 ? path : "";
+#endif
+}
+
+std::string own_binary_path() {
+  Dl_info info{};
+  const bool named = dladdr(reinterpret_cast<void*>(&own_binary_path), &info) != 0 && info.dli_fname;
+  // For the program itself glibc gives argv[0].
+  return named && is_absolute(info.dli_fname) ? info.dli_fname : executable_path();
+}
+
+std::string user_cache_folder() {
+  if (const auto folder = environment("XDG_CACHE_HOME"); folder && is_absolute(*folder)) return *folder;
+  const std::string home = environment("HOME").value_or("");
+  return is_absolute(home) ? join(home, is_macos ? "Library/Caches" : ".cache") : "";
+}
+
+void write_to_stderr(std::string_view text) noexcept { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void on_fork_in_child(void (*handler)()) noexcept { pthread_atfork(nullptr, nullptr, handler); }
+
+}  // namespace cushim::platform

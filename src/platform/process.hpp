@@ -1,0 +1,27 @@
+// This process: its environment, its forks and its end.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cushim::platform {
+
+/// Nothing in a privileged (setuid) process, whose environment is not to be trusted.
+std::optional<std::string> environment(const char* name);
+/// The value whatever the privileges, for what NVIDIA's driver reads in any case.
+std::optional<std::string> untrusted_environment(const char* name);
+
+/// Empty where the OS does not tell.
+std::string executable_path();
+/// The shared library or program that cushim is linked into.
+std::string own_binary_path();
+/// Where programs keep this user's caches. Empty if there is no such place.
+std::string user_cache_folder();
+
+void write_to_stderr(std::string_view text) noexcept;
+
+/// Runs `handler` in each forked child, until cushim's code is unloaded.
+void on_fork_in_child(void (*handler)()) noexcept;
+
+}  // namespace cushim::platform

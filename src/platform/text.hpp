@@ -1,0 +1,57 @@
+// Small text helpers. They stand in for iostreams and <format>, which would triple the size of is_available().
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace cushim {
+
+/// Text or an integer, as an argument of cat().
+class Piece {
+ public:
+  Piece(const char* text) noexcept : text_(text) {}
+  Piece(std::string_view text) noexcept : text_(text) {}
+  Piece(const std::string& text) noexcept : text_(text) {}
+  template <class Integer>
+    requires std::is_integral_v<Integer>
+  Piece(Integer number) noexcept
+      : number_(static_cast<std::uint64_t>(number)), kind_(std::is_signed_v<Integer> ? Kind::int64 : Kind::uint64) {}
+  Piece(char) = delete;
+
+  void append_to(std::string& out) const;
+
+ private:
+  enum class Kind : unsigned char { text, int64, uint64 };
+  std::string_view text_;
+  std::uint64_t number_ = 0;
+  Kind kind_ = Kind::text;
+};
+
+std::string join_pieces(std::initializer_list<Piece> pieces);
+
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  return join_pieces({Piece(parts)...});
+}
+
+std::string hex(std::uint64_t number, int least_digits = 1);
+std::string lowercase(std::string_view text);
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+/// The parts that are not empty.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+/// The decimal number that the whole of `text` spells.
+std::optional<std::uint64_t> parse_number(std::string_view text);
+
+/// The length of the well-formed UTF-8 sequence that `text` starts with, or 0.
+std::size_t utf8_length(std::string_view text);
+/// Escapes what could steer a terminal: control characters, direction marks, and bytes that are not UTF-8.
+std::string printable(std::string_view text);
+/// A JSON string, quotes included. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
+}  // namespace cushim

@@ -1,0 +1,35 @@
+#include "platform/process.hpp"
+
+#include <cstdio>
+
+#include "platform/windows/win32.hpp"
+
+namespace cushim::platform {
+
+std::optional<std::string> untrusted_environment(const char* name) {
+  const std::wstring wide = widen(name);
+  if (GetEnvironmentVariableW(wide.c_str(), nullptr, 0) == 0) return std::nullopt;
+  return filled_text([&](wchar_t* buffer, DWORD size) { return GetEnvironmentVariableW(wide.c_str(), buffer, size); });
+}
+
+std::optional<std::string> environment(const char* name) { return untrusted_environment(name); }
+
+std::string executable_path() { return module_path(nullptr); }
+
+std::string own_binary_path() {
+  HMODULE module = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+                     reinterpret_cast<const wchar_t*>(&own_binary_path), &module);
+  return module_path(module);
+}
+
+std::string user_cache_folder() { return environment("LOCALAPPDATA").value_or(""); }
+
+void write_to_stderr(std::string_view text) noexcept {
+  std::fwrite(text.data(), 1, text.size(), stderr);
+  std::fflush(stderr);
+}
+
+void on_fork_in_child(void (*)()) noexcept {}  // Windows has no fork
+
+}  // namespace cushim::platform
