@@ -1,0 +1,87 @@
+#include "loader/candidate.hpp"
+
+#include <algorithm>
+
+#include "loader/catalogue.hpp"
+#include "loader/diagnosis.hpp"
+#include "loader/search.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::loader {
+namespace {
+
+using platform::FileKind;
+
+bool is_link_stub(const Candidate& file) {
+  const std::string folder = platform::parent(file.real_path);
+  return !file.binary.simulated && platform::file_name(folder) == "stubs" &&
+         platform::file_name(platform::parent(folder)).starts_with("lib");
+}
+
+const char* describe(FileKind kind) {
+  switch (kind) {
+    case FileKind::folder:
+      return "is a folder, not a library";
+    case FileKind::dangling_link:
+      return "is a dangling link";
+    case FileKind::forbidden:
+      return "cannot be reached: permission denied";
+    default:
+      return "is not a regular file";
+  }
+}
+
+}  // namespace
+
+Version last_version_in(std::string_view text) {
+  text = text.substr(0, text.find_last_of("0123456789") + 1);
+  text.remove_prefix(text.find_last_not_of("0123456789.") + 1);
+  std::vector<std::string> parts = split(text, ".");
+  parts.resize(3);
+  const auto part = [&parts](std::size_t i) { return static_cast<int>(parse_number(parts[i]).value_or(0) % 1000000); };
+  return {part(0), part(1), part(2)};
+}
+
+int Candidate::major() const {
+  const std::string name = lowercase(binary.soname.empty() ? platform::file_name(path) : binary.soname);
+  if (!platform::is_windows || !name.ends_with("0_0.dll")) return last_version_in(name).major;
+  return last_version_in(name.substr(0, name.size() - 7)).major;  // nvrtc64_130_0.dll
+}
+
+std::optional<Version> Candidate::file_version() const {
+  const std::string name = platform::file_name(real_path);
+  const std::size_t at = name.rfind(".so.");
+  if (at == std::string::npos || name.find('.', at + 4) == std::string::npos) return std::nullopt;
+  return last_version_in(name);
+}
+
+Result<Candidate> examine(Library library, const std::string& path, const char* via) {
+  Candidate file{path, path, via, {}, via == via_process};
+  const auto bad_file = [&](std::string_view defect) {
+    return Error(Reason::bad_file, library, cat(path, " ", defect),
+                 cat("remove that file, or reinstall ", entry(library).title));
+  };
+  const FileKind kind = platform::status(path).kind;
+  // A copy in the process is sound, whatever has become of its file since.
+  if (!file.mapped && kind == FileKind::missing) return Error(Reason::not_found, library, path + " does not exist");
+  if (!file.mapped && kind != FileKind::regular) return bad_file(describe(kind));
+
+  file.real_path = platform::real_path(path);
+  const platform::File bytes(path);
+  if (bytes.starved()) return Error(Reason::out_of_memory, library, cat(path, " cannot be read: ", bytes.error()));
+  if (bytes) file.binary = platform::read_binary(bytes);
+  if (!file.mapped && !bytes) return bad_file("cannot be read: " + bytes.error());
+  if (!file.mapped && !file.binary.defect.empty()) return bad_file(file.binary.defect);
+  if (is_link_stub(file)) return link_stub_error(library, file, 0);
+  return file;
+}
+
+Result<Candidate> examine_sibling(Library library, const Candidate& owner, const std::string& name) {
+  if (const auto mapped = platform::mapped_library(name)) return examine(library, *mapped, via_process);
+  // A link may gather one file of a set into a folder such as /usr/lib, and leave the rest at home.
+  Result<Candidate> sibling = examine(library, platform::join(owner.folder(), name), owner.via);
+  if (sibling || sibling.error().reason() != Reason::not_found) return sibling;
+  return examine(library, platform::join(platform::parent(owner.real_path), name), owner.via);
+}
+
+}  // namespace cushim::loader

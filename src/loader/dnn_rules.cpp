@@ -1,0 +1,93 @@
+// cuDNN opens its parts and cuBLASLt late, and aborts the process over one that is missing. So all are loaded first.
+#include <algorithm>
+
+#include "loader/catalogue.hpp"
+#include "loader/rules.hpp"
+#include "loader/selection.hpp"
+#include "loader/try.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::loader {
+namespace {
+
+/// In the order in which they need each other, and then any that a later release has added.
+std::vector<std::string> part_names(const Candidate& front) {
+  const int major = entry(Library::dnn).majors[0];
+  std::vector<std::string> names = split(major == 8 ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
+                                                    : "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled",
+                                         " ");
+  for (std::string& name : names) name = versioned_name("cudnn_" + name, major);
+  const std::string pattern = versioned_name("cudnn_*", major);
+  const std::string start = pattern.substr(0, pattern.find('*')), end = pattern.substr(pattern.find('*') + 1);
+  for (std::string& name : platform::list_folder(front.folder())) {
+    const bool is_part = name.starts_with(start) && name.ends_with(end);
+    if (is_part && std::count(names.begin(), names.end(), name) == 0) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+Result<void> check_dnn(Plan& plan, const Host& host) {
+  const Candidate& front = plan.file;
+  if (front.binary.simulated) return {};
+  for (const std::string& name : part_names(front)) {
+    Result<Candidate> part = examine_sibling(Library::dnn, front, name);
+    if (!part && part.error().reason() == Reason::not_found) {
+      return Error(Reason::missing_dependency, Library::dnn, cat(front.path, " needs its part ", name, ", which is not beside it"),
+                   "reinstall cuDNN, and keep all its files in one folder");
+    }
+    CUSHIM_TRY(part);
+    CUSHIM_TRY(check_file_versions(Library::dnn, front, *part));
+    plan.companions.push_back(std::move(*part));
+  }
+  // Its parts cannot be unloaded, so a hint that they are for the wrong CUDA is worth heeding beforehand.
+  const std::string clues = cat(front.real_path, front.binary.runpath, plan.companions[0].binary.runpath);
+  const bool looks_13 = contains(clues, "cu13") || contains(clues, "cuda13") || contains(clues, "cuda-13");
+  if (looks_13 && !check_cuda_major(Library::dnn, front, 13, host)) plan.doubt = "it seems to be for CUDA 13";
+  return {};
+}
+
+Version dnn_version(std::size_t number) {
+  const int value = static_cast<int>(number), scale = value >= 90000 ? 10000 : 1000;
+  return {value / scale, value % scale / 100, value % 100};
+}
+
+/// 0.0 if the part does not tell.
+Version part_version(platform::LibraryHandle part) {
+  for (const char* variable : {"cudnn_adv_infer_version", "cudnn_ops_infer_version", "cudnn_graph_version"}) {
+    if (const void* number = platform::find_symbol(part, variable)) {
+      return dnn_version(*static_cast<const std::uint32_t*>(number));
+    }
+  }
+  const auto get = function_in<std::size_t()>(part, "cudnnGetVersion");
+  return get ? dnn_version(get()) : Version{};
+}
+
+Result<void> load_its_blas_lt(const Attempt& attempt, Host host) {
+  const Candidate& front = attempt.plan.file;
+  const auto get = function_in<std::size_t()>(attempt.handle, "cudnnGetCudartVersion");
+  host.only_major = get ? static_cast<int>(get() / 1000) : 0;
+  CUSHIM_TRY(check_cuda_major(Library::dnn, front, host.only_major, host));
+  const Finding lt = select(Library::blas_lt, host, Goal::load);
+  if (!lt.error) return {};
+  return Error(lt.transient ? lt.error->reason() : Reason::missing_dependency, Library::dnn,
+               cat(front.path, " needs the cuBLASLt of CUDA ", host.only_major, ", but ", lt.error->message()),
+               cat("install cuBLAS ", host.only_major, ", or the build of cuDNN for the CUDA that you have"));
+}
+
+Result<Version> verify_dnn(const Attempt& attempt, const Host& host) {
+  const Plan& plan = attempt.plan;
+  const Version version = dnn_version(function_in<std::size_t()>(attempt.handle, "cudnnGetVersion")());
+  CUSHIM_TRY(check_loadable_major(Library::dnn, plan.file, version.major));
+  for (std::size_t i = 0; i < plan.companions.size(); ++i) {
+    const Version part = part_version(attempt.companions[i]);
+    if (part.major != 0 && part != version) return mixed_set(Library::dnn, plan.file, version, plan.companions[i], part);
+  }
+  if (!plan.file.binary.simulated) CUSHIM_TRY(load_its_blas_lt(attempt, host));
+  return version;
+}
+
+}  // namespace
+
+const Rules dnn_rules{check_dnn, verify_dnn};
+
+}  // namespace cushim::loader

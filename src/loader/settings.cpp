@@ -1,0 +1,169 @@
+#include "loader/settings.hpp"
+
+#include <atomic>
+#include <memory>
+
+#include "platform/files.hpp"
+#include "platform/process.hpp"
+#include "platform/system.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::loader {
+namespace {
+
+/// Each configure() and the first use push one. None is freed, since another thread may be reading it.
+struct Revision {
+  Options options;
+  std::optional<Settings> fixed;
+  const Revision* earlier;
+};
+
+constinit std::atomic<const Revision*> latest = nullptr;
+
+std::optional<bool> as_switch(std::string_view word) {
+  const std::string padded = cat(" ", lowercase(word), " ");
+  if (contains(" 1 true on yes y ", padded)) return true;
+  if (contains(" 0 false off no n none ", padded)) return false;
+  return std::nullopt;
+}
+
+std::string as_path(std::string_view value) {
+  std::string path(value);
+  if (path == "~" || path.starts_with("~/")) {
+    path.replace(0, 1, platform::environment(platform::is_windows ? "USERPROFILE" : "HOME").value_or("~"));
+  }
+  while (path.size() > 1 && platform::file_name(path).empty() && !path.ends_with(":\\")) path.pop_back();
+  return platform::absolute(path);
+}
+
+void read_disabled(Settings& made) {
+  for (const std::string& part : split(typed_value("CUSHIM_DISABLE").value_or(""), ",;:+ \t\n")) {
+    const std::string word = lowercase(tidy(part));
+    const std::optional<Library> named = library_named(word);
+    const std::optional<bool> all = word == "all" ? true : as_switch(word);
+    if (!named && !all && !word.empty()) {
+      made.warnings.push_back(
+          cat("CUSHIM_DISABLE has \"", part, "\", which is not all, driver, blas, blas_lt, dnn or nvrtc; it is ignored"));
+    }
+    for (const Library library : all_libraries) {
+      if (all == true || named == library) made.libraries[index_of(library)].disabled_by = "CUSHIM_DISABLE";
+    }
+  }
+}
+
+void read_search_paths(Settings& made) {
+  const std::string list = typed_value("CUSHIM_SEARCH_PATH").value_or("");
+  for (const std::string& part : split(list, platform::is_windows ? ";" : ":;")) {
+    if (tidy(part).empty()) continue;
+    const std::string& folder = made.search_paths.emplace_back(
+        platform::SearchFolder{as_path(tidy(part)), "CUSHIM_SEARCH_PATH"}).path;
+    if (platform::status(folder).kind != platform::FileKind::folder) {
+      made.warnings.push_back(cat("CUSHIM_SEARCH_PATH has ", folder, ", which is not a folder"));
+    }
+  }
+  for (const std::string& folder : made.options->search_paths) {
+    made.search_paths.push_back({as_path(folder), "Options::search_paths"});
+  }
+}
+
+Settings make_settings(const Options& options) {
+  Settings made;
+  made.options = &options;
+  for (const auto& [library, path] : options.paths) {
+    made.libraries[index_of(library)].path = {as_path(path), "Options::paths"};
+  }
+  for (const Library library : options.disabled) made.libraries[index_of(library)].disabled_by = "Options::disabled";
+  for (const Library library : all_libraries) {
+    const char* variable = entry(library).variable;
+    if (auto path = typed_path(variable)) made.libraries[index_of(library)].path = {std::move(*path), variable};
+  }
+  read_disabled(made);
+  read_search_paths(made);
+  made.system_root = typed_path("CUSHIM_SYSTEM_ROOT").value_or("");
+  if (made.system_root == "/") made.system_root.clear();
+  made.cache_dir = typed_path("CUSHIM_CACHE_DIR").value_or(options.cache_dir.empty() ? "" : as_path(options.cache_dir));
+  if (const auto log = typed_value("CUSHIM_LOG")) {
+    made.trace = as_switch(*log).value_or(false);
+    if (!as_switch(*log)) made.warnings.push_back(cat("CUSHIM_LOG is \"", *log, "\", which is not 1 or 0; it is ignored"));
+  }
+  return made;
+}
+
+std::optional<std::string> find_mistake(const Options& options) {
+  const auto is_path = [](const std::string& path) { return !path.empty() && path.find('\0') == std::string::npos; };
+  for (const auto& [library, path] : options.paths) {
+    if (index_of(library) >= library_count) return "paths has a key that is no Library";
+    if (!is_path(path)) return cat("the path for ", to_string(library), " is empty or holds a NUL");
+  }
+  for (const std::string& path : options.search_paths) {
+    if (!is_path(path)) return "one of search_paths is empty or holds a NUL";
+  }
+  for (const Library library : options.disabled) {
+    if (index_of(library) >= library_count) return "disabled has a value that is no Library";
+  }
+  if (!options.cache_dir.empty() && !is_path(options.cache_dir)) return "cache_dir holds a NUL";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view tidy(std::string_view value) {
+  // The last are a no-break space, a zero-width space, a byte-order mark and curly quotes.
+  static constexpr const char* litter[] = {" ",        "\t",           "\r",           "\n",           "\"",
+                                           "'",        "\xc2\xa0",     "\xe2\x80\x8b", "\xef\xbb\xbf", "\xe2\x80\x98",
+                                           "\xe2\x80\x99", "\xe2\x80\x9c", "\xe2\x80\x9d"};
+  for (std::size_t before = 0; before != value.size();) {
+    before = value.size();
+    for (const std::string_view mark : litter) {
+      if (value.starts_with(mark)) value.remove_prefix(mark.size());
+      if (value.ends_with(mark)) value.remove_suffix(mark.size());
+    }
+  }
+  return value;
+}
+
+std::optional<std::string> typed_value(const char* variable) {
+  const std::optional<std::string> value = platform::environment(variable);
+  if (!value || tidy(*value).empty()) return std::nullopt;
+  return std::string(tidy(*value));
+}
+
+std::optional<std::string> typed_path(const char* variable) {
+  const std::optional<std::string> value = typed_value(variable);
+  if (!value) return std::nullopt;
+  return as_path(*value);
+}
+
+const Settings& settings() {
+  const Revision* seen = latest.load(std::memory_order_acquire);
+  while (!seen || !seen->fixed) {
+    auto next = std::make_unique<Revision>(Revision{seen ? seen->options : Options{}, std::nullopt, seen});
+    next->fixed = make_settings(next->options);
+    if (latest.compare_exchange_strong(seen, next.get())) seen = next.release();
+  }
+  return *seen->fixed;
+}
+
+Settings preview_settings() {
+  if (const Revision* seen = latest.load()) return seen->fixed ? *seen->fixed : make_settings(seen->options);
+  (void)configure({});
+  return preview_settings();
+}
+
+}  // namespace cushim::loader
+
+cushim::Result<void> cushim::configure(Options options) {
+  using namespace loader;
+  if (const auto mistake = find_mistake(options)) {
+    return Error(Reason::invalid_argument, Library::driver, "configure(): " + *mistake);
+  }
+  auto next = std::make_unique<Revision>(Revision{std::move(options), std::nullopt, latest.load()});
+  while (!next->earlier || !next->earlier->fixed) {
+    if (latest.compare_exchange_strong(next->earlier, next.get())) {
+      [[maybe_unused]] const Revision* kept = next.release();
+      return {};
+    }
+  }
+  return Error(Reason::invalid_argument, Library::driver, "configure() came after cushim's first use",
+               "call it before any other function of cushim");
+}

@@ -1,0 +1,44 @@
+// The cached answers of this process, and what becomes of them in a forked child.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "loader/catalogue.hpp"
+#include "loader/selection.hpp"
+
+namespace cushim::loader {
+
+struct Verdict : Finding {
+  std::vector<DeviceInfo> devices;  ///< of a started driver
+};
+
+/// Never null. A cached one lives as long as the process.
+using VerdictPtr = std::shared_ptr<const Verdict>;
+
+/// Whether the library can be used. For the driver, and all that need it, this runs cuInit.
+VerdictPtr usable(Library library);
+/// The same, except that the driver is only loaded.
+VerdictPtr loaded(Library library);
+/// The file that would be loaded, without loading it.
+Finding locate(Library library);
+
+/// Null unless cushim has loaded it. It never loads.
+platform::LibraryHandle loaded_handle(Library library) noexcept;
+/// Whether cuInit has been called, here or in a parent.
+bool driver_started() noexcept;
+
+/// True in a child that was forked after the driver started, where no CUDA call may be made.
+extern std::atomic<bool> in_forked_child;
+/// Whether this process was forked while a thread of its parent was loading.
+bool forked_mid_load() noexcept;
+/// From now on, a forked child answers `forked`.
+void forbid_cuda_after_fork() noexcept;
+
+/// For a probe: takes what an earlier child found out as given.
+void assume(Library library, const LibraryReport& report);
+/// Loads the simulated driver from `folder`, whatever the settings say.
+Result<void> load_simulated_driver(const std::string& folder);
+
+}  // namespace cushim::loader
