@@ -21,7 +21,15 @@ if cpp.get_argument_syntax() == 'msvc'
   add_project_arguments('/utf-8', '/Zc:preprocessor', '/bigobj', language: 'cpp')
 endif
 
+is_macos = host_machine.system() == 'darwin'
+stubs_install_dir = get_option('libdir') / 'cushim' / 'stubs'
+stubs_from_bindir = run_command(
+  python, '-c', 'import posixpath, sys; print(posixpath.relpath(*sys.argv[1:]))',
+  get_option('prefix') / stubs_install_dir, get_option('prefix') / get_option('bindir'), check: true,
+).stdout().strip()
+
 subdir('src/api/generator')
+subdir('src')
 
 have_simulator = get_option('simulator').require(have['driver'], error_message: 'it needs -Dcuda=enabled').allowed()
 if have_simulator

@@ -5,7 +5,6 @@
 
 fs = import('fs')
 stubs_dir = meson.current_build_dir()
-stubs_install_dir = get_option('libdir') / 'cushim' / 'stubs'
 simulated_env = environment({'CUSHIM_DRIVER_PATH': stubs_dir})
 stubs_include = include_directories('.')
 
@@ -20,16 +19,12 @@ foreach folder : ['blas', 'dnn']
 endforeach
 
 stub_names = {'driver': 'cuda', 'blas': 'cublas', 'blas_lt': 'cublasLt', 'dnn': 'cudnn'}
-stub_majors = {'driver': '1'}
+stub_majors = {'driver': '1', 'dnn': cudnn_major}
 if have['blas']
   major = cpp.get_define('CUBLAS_VER_MAJOR', prefix: '#include <cublasLt.h>', args: nvidia_include_args)
   stub_majors += {'blas': major, 'blas_lt': major}
 endif
-if have['dnn']
-  stub_majors += {'dnn': cpp.get_define('CUDNN_MAJOR', prefix: '#include <cudnn_version.h>', args: nvidia_include_args)}
-endif
 
-is_macos = host_machine.system() == 'darwin'
 stub_targets = []
 foreach library, sources : stub_sources
   name = stub_names[library]

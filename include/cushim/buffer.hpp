@@ -62,13 +62,10 @@ class CUSHIM_API Buffer {
  public:
   /// On current_stream(), with undefined contents.
   static Result<Buffer> allocate(std::size_t bytes);
-  /// On current_stream(), holding a copy of `values`.
+  /// On current_stream(), holding a copy of `values`. The copy is made now, even in a capture.
   template <detail::HostArray Range>
   static Result<Buffer> from(const Range& values) {
-    Result<Buffer> buffer = allocate(detail::bytes_in(values));
-    if (!buffer) return buffer;
-    if (auto copied = buffer->upload(values); !copied) return copied.error();
-    return buffer;
+    return from_bytes(std::data(values), detail::bytes_in(values));
   }
 
   Buffer() noexcept = default;
@@ -111,6 +108,7 @@ class CUSHIM_API Buffer {
  private:
   friend detail::Access;
   explicit Buffer(std::shared_ptr<detail::Allocation> memory) noexcept : memory_(std::move(memory)) {}
+  static Result<Buffer> from_bytes(const void* source, std::size_t bytes);
   Result<void> check_to_vector(std::size_t element_size) const;
 
   std::shared_ptr<detail::Allocation> memory_;

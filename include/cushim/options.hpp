@@ -31,7 +31,7 @@ struct Options {
 
   /// Where NVRTC's output is kept. Empty: the user's cache folder. CUSHIM_CACHE_DIR replaces it.
   std::string cache_dir = {};
-  /// The most bytes that the disk cache holds. 0 turns it off.
+  /// The most bytes that the disk cache holds. 0 turns it off, as CUSHIM_CACHE_DIR=off does.
   std::uint64_t cache_size = std::uint64_t{256} << 20;
 
   /// Gets each of the loader's decisions and each failed release as one line, on whichever thread. It may call cushim.

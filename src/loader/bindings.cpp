@@ -33,7 +33,7 @@ Reason reason_for(Library library, int status) {
   if (library == Library::nvrtc) return status == 1 ? Reason::out_of_memory : Reason::call_failed;
   const bool dnn = library == Library::dnn;
   if (dnn ? (is_cudnn_8 ? status == 2 : status == 4003 || status == 4004) : status == 3) return Reason::out_of_memory;
-  return status == (dnn ? (is_cudnn_8 ? 6 : 3003) : 8) ? Reason::unsupported_device : Reason::call_failed;
+  return status == (dnn ? (is_cudnn_8 ? 6 : 3007) : 8) ? Reason::unsupported_device : Reason::call_failed;
 }
 
 const char* status_name(Library library, int status) {
@@ -46,6 +46,8 @@ const char* status_name(Library library, int status) {
 }
 
 }  // namespace
+
+constinit std::atomic<void (*)(const Error&)> fault_observer = nullptr;
 
 void* resolve(Library library, const char* name) noexcept {
   const platform::LibraryHandle handle = loader::loaded_handle(library);
@@ -74,7 +76,9 @@ Error call_error(Library library, const char* function, int status) {
                      : reason == Reason::context_lost
                          ? "a kernel has faulted, and the process must be restarted; compute-sanitizer finds the kernel"
                          : "";
-  return {reason, library, cat(call, " failed with ", name ? name : "status", " (", status, ")", explanation), hint, status};
+  const Error error{reason, library, cat(call, " failed with ", name ? name : "status", " (", status, ")", explanation), hint, status};
+  if (const auto observe = fault_observer.load(); observe && reason == Reason::context_lost) observe(error);
+  return error;
 }
 
 }  // namespace cushim::nv

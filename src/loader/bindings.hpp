@@ -184,5 +184,7 @@ enum DeviceAttribute {
 
 /// Whether a driver status means that a kernel has faulted, which leaves its context unusable.
 bool is_fatal(int status) noexcept;
+/// Is told of each such error, on the thread that met it.
+extern std::atomic<void (*)(const Error&)> fault_observer;
 
 }  // namespace cushim::nv

@@ -82,6 +82,7 @@ Settings make_settings(const Options& options) {
   made.system_root = typed_path("CUSHIM_SYSTEM_ROOT").value_or("");
   if (made.system_root == "/") made.system_root.clear();
   made.cache_dir = typed_path("CUSHIM_CACHE_DIR").value_or(options.cache_dir.empty() ? "" : as_path(options.cache_dir));
+  made.cache_size = as_switch(typed_value("CUSHIM_CACHE_DIR").value_or("on")) == false ? 0 : options.cache_size;
   if (const auto log = typed_value("CUSHIM_LOG")) {
     made.trace = as_switch(*log).value_or(false);
     if (!as_switch(*log)) made.warnings.push_back(cat("CUSHIM_LOG is \"", *log, "\", which is not 1 or 0; it is ignored"));

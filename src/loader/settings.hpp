@@ -22,6 +22,7 @@ struct Settings {
   std::vector<platform::SearchFolder> search_paths;
   std::string system_root;  ///< stands for "/" in the system's own places
   std::string cache_dir;
+  std::uint64_t cache_size = 0;
   bool trace = false;
   std::vector<std::string> warnings;
   const Options* options = nullptr;

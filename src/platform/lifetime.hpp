@@ -8,6 +8,10 @@ void watch_for_exit() noexcept;
 /// On the main thread, makes is_exiting() true as soon as exit() begins, before any static destructor.
 void watch_main_thread() noexcept;
 bool is_exiting() noexcept;
+/// Runs `hook` when is_exiting() turns true. There is room for one.
+void on_exit(void (*hook)()) noexcept;
+/// For this folder's own use.
+void begin_exit() noexcept;
 
 /// Keeps cushim's code mapped even if the plug-in that holds it is unloaded.
 void pin_own_binary() noexcept;

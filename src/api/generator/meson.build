@@ -35,3 +35,4 @@ endif
 
 nvidia_headers_dep = declare_dependency(compile_args: nvidia_include_args)
 nvidia_preprocessor = cpp.cmd_array() + ['-E'] + nvidia_include_args
+cudnn_major = have['dnn'] ? cpp.get_define('CUDNN_MAJOR', prefix: '#include <cudnn_version.h>', args: nvidia_include_args) : '9'

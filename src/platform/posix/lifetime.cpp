@@ -9,13 +9,11 @@
 #include <link.h>
 #endif
 
-#include <atomic>
 #include <cstdlib>
 
 namespace cushim::platform {
 namespace {
 
-constinit std::atomic<bool> exiting = false;
 
 bool on_main_thread() {
 #ifdef __APPLE__
@@ -26,13 +24,13 @@ bool on_main_thread() {
 }
 
 struct ExitSentinel {
-  ~ExitSentinel() { exiting = true; }
+  ~ExitSentinel() { begin_exit(); }
 };
 
 }  // namespace
 
 void watch_for_exit() noexcept {
-  std::atexit([] { exiting = true; });
+  std::atexit(begin_exit);
 }
 
 void watch_main_thread() noexcept {
@@ -44,16 +42,15 @@ void watch_main_thread() noexcept {
   }
 }
 
-bool is_exiting() noexcept { return exiting.load(std::memory_order_relaxed); }
-
 void pin_own_binary() noexcept {
+  const void* address = reinterpret_cast<void*>(&pin_own_binary);
   Dl_info info{};
 #ifdef __GLIBC__
   link_map* object = nullptr;
-  if (dladdr1(&exiting, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return;
+  if (dladdr1(address, &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return;
   if (*object->l_name == '\0') return;  // the program itself
 #else
-  if (dladdr(&exiting, &info) == 0) return;
+  if (dladdr(address, &info) == 0) return;
 #endif
   if (!dlopen(info.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE)) dlerror();
 }

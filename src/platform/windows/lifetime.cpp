@@ -1,6 +1,5 @@
 #include "platform/lifetime.hpp"
 
-#include <atomic>
 #include <cstdlib>
 
 #include "platform/windows/win32.hpp"
@@ -8,7 +7,6 @@
 namespace cushim::platform {
 namespace {
 
-constinit std::atomic<bool> exiting = false;
 constinit INIT_ONCE slot_made = INIT_ONCE_STATIC_INIT;
 constinit DWORD slot = FLS_OUT_OF_INDEXES;
 
@@ -23,18 +21,16 @@ BOOL CALLBACK make_slot(PINIT_ONCE, void*, void**) {
 }  // namespace
 
 void watch_for_exit() noexcept {
-  std::atexit([] { exiting = true; });
+  std::atexit(begin_exit);
 }
 
 // Windows unloads DLLs only after the program's static destructors, so the exit handler is early enough.
 void watch_main_thread() noexcept {}
 
-bool is_exiting() noexcept { return exiting.load(std::memory_order_relaxed); }
-
 void pin_own_binary() noexcept {
   HMODULE module = nullptr;
   GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
-                     reinterpret_cast<const wchar_t*>(&exiting), &module);
+                     reinterpret_cast<const wchar_t*>(&slot), &module);
 }
 
 bool delete_at_thread_end(ThreadEndHook* hook) noexcept {

@@ -1,0 +1,79 @@
+#include "kernels/compiler.hpp"
+
+#include <algorithm>
+
+#include "kernels/disk_cache.hpp"
+#include "kernels/includes.hpp"
+#include "loader/log.hpp"
+#include "loader/try.hpp"
+#include "loader/verdicts.hpp"
+#include "platform/fields.hpp"
+
+namespace cushim::detail {
+namespace {
+
+/// NVRTC takes C strings, and would silently compile only what comes before a NUL.
+Result<void> check_text(const CudaSource& source) {
+  const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
+  const auto any_nul = [&](const std::vector<std::string>& list) { return std::any_of(list.begin(), list.end(), has_nul); };
+  bool found = has_nul(source.code) || has_nul(source.name) || any_nul(source.options) || any_nul(source.name_expressions);
+  for (const auto& [name, text] : source.headers) found = found || has_nul(name) || has_nul(text);
+  if (!found) return {};
+  return Error(Reason::invalid_argument, Library::nvrtc, "the source, or one of its headers, options or names, holds a NUL byte");
+}
+
+/// All that the output depends on but the compiler. Nothing where that cannot be known.
+std::optional<std::string> describe_input(const CudaSource& source, const CompileTarget& target) {
+  const std::optional<std::string> files = describe_included_files(source);
+  if (!files) return std::nullopt;
+  std::string text = pack(target.sm, target.cubin_allowed, target.exactly, source.name, source.code, *files,
+                          source.options.size(), source.name_expressions.size());
+  for (const std::string& option : source.options) text += pack(option);
+  for (const std::string& expression : source.name_expressions) text += pack(expression);
+  for (const auto& [name, header] : source.headers) text += pack(name, header);
+  return text;
+}
+
+/// Its file tells one build of NVRTC from another better than its version does, and without loading it.
+std::string describe_compiler(const LibraryInfo& nvrtc) {
+  const std::string path = platform::real_path(nvrtc.path);
+  const platform::FileStatus file = platform::status(path);
+  return pack(path, file.size, file.modified);
+}
+
+}  // namespace
+
+Result<CompiledSource> compile(const CudaSource& source, const CompileTarget& target) {
+  CUSHIM_TRY(check_text(source));
+  const std::optional<DiskCache> cache = DiskCache::open();
+  const std::optional<std::string> input = cache ? describe_input(source, target) : std::nullopt;
+  std::string key;
+  const auto look_up = [&](const LibraryInfo& nvrtc) {
+    key = describe_compiler(nvrtc) + *input;
+    return cache->read(key);
+  };
+
+  if (input && !loader::loaded_handle(Library::nvrtc)) {
+    const loader::Finding installed = loader::locate(Library::nvrtc);
+    if (auto hit = installed.info ? look_up(*installed.info) : std::nullopt) return std::move(*hit);
+  }
+  CUSHIM_LET(nvrtc, availability(Library::nvrtc));
+  if (auto hit = input ? look_up(nvrtc) : std::nullopt) return std::move(*hit);
+
+  CUSHIM_LET(compiled, run_nvrtc(source, target, nvrtc.version));
+  // A header that was edited during the compile would put its old code under its new key.
+  if (input && describe_input(source, target) == input) cache->write(key, compiled);
+  return std::move(compiled);
+}
+
+}  // namespace cushim::detail
+
+cushim::Result<cushim::CompiledSource> cushim::compile_to_ptx(const CudaSource& source, std::string_view architecture) {
+  const std::string word = lowercase(loader::tidy(architecture));
+  const std::string suffix = word.substr(word.starts_with("sm_") ? 3 : word.starts_with("compute_") ? 8 : 0);
+  if (!parse_number(suffix.substr(0, suffix.size() - (suffix.ends_with('a') || suffix.ends_with('f'))))) {
+    return Error(Reason::invalid_argument, Library::nvrtc, cat("\"", architecture, "\" is not an architecture"),
+                 "write it as sm_80 or compute_90a");
+  }
+  return detail::compile(source, {0, false, "compute_" + suffix});
+}

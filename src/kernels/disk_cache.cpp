@@ -1,0 +1,99 @@
+#include "kernels/disk_cache.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+#include "loader/settings.hpp"
+#include "platform/fields.hpp"
+#include "platform/files.hpp"
+#include "platform/process.hpp"
+
+namespace cushim::detail {
+namespace {
+
+constexpr const char* entry_magic = "cushim kernel";
+constexpr int entry_format = 1;
+constexpr std::string_view entry_suffix = ".cushim-kernel";
+
+}  // namespace
+
+std::uint64_t fingerprint(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+std::optional<DiskCache> DiskCache::open() {
+  const loader::Settings& settings = loader::settings();
+  std::string folder = settings.cache_dir;
+  if (const std::string home = platform::user_cache_folder(); folder.empty() && !home.empty()) folder = platform::join(home, "cushim");
+  if (settings.cache_size == 0 || folder.empty() || !platform::make_private_folder(folder)) return std::nullopt;
+  return DiskCache(std::move(folder), settings.cache_size);
+}
+
+std::string DiskCache::path_for(const std::string& key) const {
+  return platform::join(folder_, cat(hex(fingerprint(key), 16), entry_suffix));
+}
+
+// An entry holds its whole key, so two keys with one file name cannot give each other's kernels.
+std::optional<CompiledSource> DiskCache::read(const std::string& key) const {
+  const std::string path = path_for(key);
+  const std::string bytes = platform::read_file(path, limit_).value_or("");
+  Unpacker entry(bytes);
+  if (entry.next() != entry_magic || entry.number() != entry_format || entry.next() != key) return std::nullopt;
+  const std::string_view payload = entry.next().value_or("");
+  if (entry.next() != hex(fingerprint(payload), 16)) return std::nullopt;
+
+  Unpacker in(payload);
+  CompiledSource compiled;
+  compiled.image = in.text();
+  compiled.log = in.text();
+  while (const auto expression = in.next()) compiled.lowered_names.emplace(*expression, in.text());
+  compiled.from_cache = true;
+  platform::touch(path);
+  return compiled;
+}
+
+void DiskCache::write(const std::string& key, const CompiledSource& compiled) const {
+  std::string payload = pack(compiled.image, compiled.log);
+  for (const auto& [expression, symbol] : compiled.lowered_names) payload += pack(expression, symbol);
+  const std::string bytes = pack(entry_magic, entry_format, key, payload, hex(fingerprint(payload), 16));
+  if (bytes.size() > limit_) return;
+
+  // Listing the folder for each entry would make a full cache slow, so each trim leaves room for some.
+  static constinit std::atomic<std::uint64_t> room = 0;
+  if (const std::uint64_t left = room; left >= bytes.size()) {
+    room = left - bytes.size();
+  } else {
+    const std::uint64_t freed = std::max<std::uint64_t>(limit_ / 16, bytes.size());
+    trim_to(limit_ - freed);
+    room = freed - bytes.size();
+  }
+  platform::replace_file(path_for(key), bytes);
+}
+
+// The least recently used go first. Files that cushim did not write are neither counted nor touched.
+void DiskCache::trim_to(std::uint64_t bytes) const {
+  using namespace std::chrono;
+  const std::int64_t an_hour_ago = duration_cast<nanoseconds>((system_clock::now() - 1h).time_since_epoch()).count();
+  std::vector<std::pair<platform::FileStatus, std::string>> entries;
+  std::uint64_t total = 0;
+  for (const std::string& name : platform::list_folder(folder_)) {
+    if (name.find(entry_suffix) != 16) continue;
+    std::string path = platform::join(folder_, name);
+    const platform::FileStatus file = platform::status(path);
+    if (name.ends_with(".tmp") && file.modified < an_hour_ago) platform::remove_file(path);
+    if (!name.ends_with(entry_suffix)) continue;
+    total += file.size;
+    entries.emplace_back(file, std::move(path));
+  }
+  std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.first.modified < b.first.modified; });
+  for (const auto& [file, path] : entries) {
+    if (total <= bytes) break;
+    platform::remove_file(path);
+    total -= file.size;
+  }
+}
+
+}  // namespace cushim::detail

@@ -1,0 +1,33 @@
+// NVRTC's output, kept between runs. Whatever goes wrong here is only a miss. docs/kernels.md has the format.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "cushim/compile.hpp"
+
+namespace cushim::detail {
+
+class DiskCache {
+ public:
+  /// Nothing where it is turned off, or has no folder that only this user can write.
+  static std::optional<DiskCache> open();
+
+  DiskCache(std::string folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
+
+  std::optional<CompiledSource> read(const std::string& key) const;
+  void write(const std::string& key, const CompiledSource& compiled) const;
+
+ private:
+  std::string path_for(const std::string& key) const;
+  void trim_to(std::uint64_t bytes) const;
+
+  std::string folder_;
+  std::uint64_t limit_;
+};
+
+/// 64-bit FNV-1a.
+std::uint64_t fingerprint(std::string_view bytes);
+
+}  // namespace cushim::detail

@@ -1,0 +1,72 @@
+// with_kernel's cache: one module for each key and device.
+#include <thread>
+
+#include "kernels/compiler.hpp"
+#include "kernels/growing_table.hpp"
+#include "kernels/module.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::detail {
+namespace {
+
+struct ModuleSlot {
+  std::mutex building;
+  std::atomic<std::thread::id> builder{};
+  std::optional<Result<std::shared_ptr<Module>>> outcome;
+};
+
+constinit GrowingTable<ModuleSlot> cached_modules;
+constinit GrowingTable<Kernel> cached_kernels;
+
+Result<std::shared_ptr<Module>> build_module(Device& device, BuildKernel build) {
+  CUSHIM_LET(code, build(ptx_target(device.info.sm(), device.driver_version)));
+  CompiledSource compiled;
+  if (auto* image = std::get_if<std::string>(&code)) {
+    compiled.image = std::move(*image);
+  } else {
+    const auto* given = std::get_if<const CudaSource*>(&code);
+    CUSHIM_LET(output, compile(given ? **given : std::get<CudaSource>(code), {device.info.sm(), !device.simulated, ""}));
+    compiled = std::move(output);
+  }
+  CUSHIM_LET(bound, device.bind());  // `build` may have changed the context
+  const SetUp setting_up(device);
+  CUSHIM_LET(module, Module::load(device, compiled.image));
+  module->lowered_names = std::move(compiled.lowered_names);
+  return module;
+}
+
+bool is_bad_luck(const Error& error) {
+  return error.reason() == Reason::out_of_memory || error.reason() == Reason::context_lost ||
+         error.reason() == Reason::device_busy;
+}
+
+Result<std::shared_ptr<Module>> cached_module(Device& device, std::string_view key, BuildKernel build) {
+  ModuleSlot& slot = cached_modules.find_or_add({device.info.ordinal, key, {}});
+  if (slot.builder == std::this_thread::get_id()) {
+    return Error(Reason::invalid_argument, Library::driver, cat("building the kernel \"", key, "\" asks for that same key"));
+  }
+  const std::lock_guard lock(slot.building);
+  if (slot.outcome) return *slot.outcome;
+
+  slot.builder = std::this_thread::get_id();
+  const auto forget_builder = [](ModuleSlot* built) { built->builder = std::thread::id(); };
+  const std::unique_ptr<ModuleSlot, decltype(forget_builder)> even_if_it_throws(&slot);
+  Result<std::shared_ptr<Module>> module = build_module(device, build);
+  if (module || !is_bad_luck(module.error())) slot.outcome = module;
+  return module;
+}
+
+}  // namespace
+
+Result<const Kernel*> cached_kernel(const Context& context, std::string_view key, std::string_view entry, BuildKernel build) {
+  Device& device = Access::device(context);
+  const KernelName name{device.info.ordinal, key, entry};
+  if (const Kernel* kernel = cached_kernels.find(name)) [[likely]] {
+    return kernel;
+  }
+  CUSHIM_LET(module, cached_module(device, key, build));
+  CUSHIM_LET(kernel, Function::find(module, entry));
+  return &cached_kernels.find_or_add(name, kernel);
+}
+
+}  // namespace cushim::detail

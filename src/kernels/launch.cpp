@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <climits>
+
+#include "cushim/kernel.hpp"
+#include "kernels/module.hpp"
+#include "platform/text.hpp"
+#include "runtime/allocation.hpp"
+#include "runtime/guards.hpp"
+
+namespace cushim {
+namespace {
+
+bool is_launchable(const Dim3& extents) {
+  return std::min({extents.x, extents.y, extents.z}) >= 1 && std::max({extents.x, extents.y, extents.z}) <= INT_MAX;
+}
+
+Error launch_error(const detail::Function& function, const LaunchConfig& config, const Error& cause) {
+  const auto triple = [](const Dim3& extents) { return cat("(", extents.x, ", ", extents.y, ", ", extents.z, ")"); };
+  return {cause.reason(), cause.library(),
+          cat("launching ", function.name, " with grid ", triple(config.grid), ", block ", triple(config.block), " and ",
+              config.shared_bytes, " shared bytes: ", cause.message()),
+          cause.hint(), cause.code()};
+}
+
+Error bad_arguments(std::string message) { return {Reason::invalid_argument, Library::driver, std::move(message)}; }
+
+/// Static and dynamic memory count together against the 48 KiB that needs no opting in, so this asks the driver.
+Result<void> allow_shared_bytes(detail::Function& function, std::size_t bytes) {
+  constexpr int max_dynamic_shared_size = 8;
+  const std::lock_guard lock(function.raising_limit);
+  const detail::RelaxedCapture relaxed;
+  int limit = 0;
+  CUSHIM_TRY(nv::cuFuncGetAttribute(&limit, max_dynamic_shared_size, function.native));
+  if (bytes > static_cast<std::size_t>(limit)) {
+    limit = static_cast<int>(std::min<std::size_t>(bytes, INT_MAX));
+    CUSHIM_TRY(nv::cuFuncSetAttribute(function.native, max_dynamic_shared_size, limit));
+  }
+  function.shared_limit = static_cast<std::size_t>(limit);
+  return {};
+}
+
+}  // namespace
+
+Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& config,
+                                 std::span<const KernelArgument> arguments) const {
+  using detail::Access;
+  detail::Function& function = *function_;
+  detail::StreamState& state = *Access::state(stream);
+  if (&state.device != &function.module->device) return detail::wrong_device("the stream", state.device, function.module->device);
+  if (!is_launchable(config.grid) || !is_launchable(config.block)) {
+    return launch_error(function, config, bad_arguments("each extent must be from 1 to 2147483647"));
+  }
+  const auto& sizes = function.parameter_sizes;
+  if (sizes && sizes->size() != arguments.size()) {
+    return bad_arguments(cat(function.name, " takes ", sizes->size(), " argument(s), and was given ", arguments.size()));
+  }
+
+  std::array<void*, 64> few;  // left unset: a launch is too quick to pay for clearing it
+  std::vector<void*> many(arguments.size() > few.size() ? arguments.size() : 0);
+  void** pointers = many.empty() ? few.data() : many.data();
+  CUSHIM_LET(turn, state.take_turn());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const KernelArgument& argument = arguments[i];
+    if (sizes && (*sizes)[i] != argument.size_) {
+      return bad_arguments(cat("argument ", i, " of ", function.name, " takes ", (*sizes)[i], " bytes, and was given ", argument.size_));
+    }
+    if (!argument.object_) return bad_arguments(cat("the bytes of argument ", i, " of ", function.name, " are null"));
+    pointers[i] = const_cast<void*>(argument.object_);
+    if (argument.kind_ == KernelArgument::Kind::value) continue;
+
+    const bool pinned = argument.kind_ == KernelArgument::Kind::pinned;
+    const auto& memory = pinned ? Access::memory(*static_cast<const PinnedBuffer*>(argument.object_))
+                                : Access::memory(*static_cast<const Buffer*>(argument.object_));
+    if (memory && !pinned && &memory->device() != &state.device) return detail::wrong_device("a buffer", memory->device(), state.device);
+    CUSHIM_TRY(detail::prepare_use(memory, state));
+    static constinit void* no_memory = nullptr;
+    pointers[i] = memory ? &memory->data : &no_memory;
+  }
+  if (config.shared_bytes > function.shared_limit.load(std::memory_order_acquire)) {
+    if (const auto allowed = allow_shared_bytes(function, config.shared_bytes); !allowed) {
+      return launch_error(function, config, allowed.error());
+    }
+  }
+  detail::keep_for_graph(function_);
+  const auto narrow = [](auto extent) { return static_cast<unsigned>(extent); };
+  const int status = nv::cuLaunchKernel.status(function.native, narrow(config.grid.x), narrow(config.grid.y), narrow(config.grid.z),
+                                               narrow(config.block.x), narrow(config.block.y), narrow(config.block.z),
+                                               narrow(config.shared_bytes), state.native, pointers, nullptr);
+  if (status != 0) return launch_error(function, config, nv::cuLaunchKernel.error(status));
+  return {};
+}
+
+const std::string& Kernel::name() const noexcept { return function_->name; }
+Context Kernel::context() const noexcept { return detail::Access::make<Context>(function_->module->device); }
+CUfunction Kernel::native() const noexcept { return function_->native; }
+CUmodule Kernel::native_module() const noexcept { return function_->module->native; }
+
+}  // namespace cushim

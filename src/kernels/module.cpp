@@ -1,0 +1,97 @@
+#include "kernels/module.hpp"
+
+#include <cstring>
+
+#include "platform/lifetime.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::detail {
+namespace {
+
+std::uint64_t image_field(std::string_view image, std::size_t offset, std::size_t width) {
+  std::uint64_t value = 0;
+  if (offset <= image.size() && width <= image.size() - offset) std::memcpy(&value, image.data() + offset, width);
+  return value;
+}
+
+/// The driver takes no size, so it would read past the end of a cubin or fatbin that was cut short.
+bool is_cut_short(std::string_view image) {
+  const auto passes_end = [&](std::uint64_t offset, std::uint64_t size) {
+    return offset > image.size() || size > image.size() - offset;
+  };
+  const auto field = [&](std::size_t offset, std::size_t width) { return image_field(image, offset, width); };
+  if (image.starts_with("\x50\xed\x55\xba")) return passes_end(0, 16) || passes_end(field(6, 2), field(8, 8));
+  return image.starts_with("\177ELF") && (passes_end(0, 64) || passes_end(field(32, 8), field(54, 2) * field(56, 2)) ||
+                                          passes_end(field(40, 8), field(58, 2) * field(60, 2)));
+}
+
+std::optional<std::vector<std::size_t>> parameter_sizes_of(CUfunction function) {
+  std::vector<std::size_t> sizes;
+  for (std::size_t offset = 0, size = 0;; sizes.push_back(size)) {
+    const int status = nv::cuFuncGetParamInfo.status(function, sizes.size(), &offset, &size);
+    if (status == nv::invalid_value) return sizes;  // past the last
+    if (status != 0) return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Module>> Module::load(Device& device, const std::string& image) {
+  if (image.empty()) return Error(Reason::compile_failed, Library::driver, "the kernel's code is empty");
+  if (is_cut_short(image)) return Error(Reason::compile_failed, Library::driver, "the cubin or fatbin is cut short");
+
+  enum JitOption { error_log = 5, error_log_size = 6, optimization_level = 7, target_from_context = 8 };
+  std::string log(16384, '\0');
+  int options[] = {error_log, error_log_size, optimization_level, target_from_context};
+  void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1), reinterpret_cast<void*>(4), nullptr};
+  auto module = std::make_shared<Module>(device);
+  const RelaxedCapture relaxed;
+  const Result<void> loaded = nv::cuModuleLoadDataEx(&module->native, image.c_str(), std::size(options), options, values);
+  if (loaded) return module;
+
+  module->native = nullptr;
+  const Error& error = loaded.error();
+  if (error.reason() == Reason::out_of_memory || error.reason() == Reason::context_lost) return error;
+  log.resize(std::strlen(log.c_str()));
+  constexpr int unsupported_ptx_version = 222;
+  return Error(Reason::compile_failed, Library::driver,
+               log.empty() || contains(error.message(), log) ? error.message() : cat(error.message(), ":\n", log),
+               error.code() == unsupported_ptx_version ? "start the PTX with PtxTarget::header(), or upgrade the driver" : "",
+               error.code());
+}
+
+Module::~Module() {
+  if (!native) return;
+  device.releases.run([native = native] {
+    nv::cuCtxSynchronize.status();
+    check_release("cuModuleUnload", native, nv::cuModuleUnload.status(native));
+  });
+}
+
+Result<Kernel> Function::find(const std::shared_ptr<Module>& module, std::string_view entry) {
+  auto function = std::make_shared<Function>();
+  function->module = module;
+  function->name = entry;
+  const auto lowered = module->lowered_names.find(function->name);
+  const std::string& symbol = lowered == module->lowered_names.end() ? function->name : lowered->second;
+
+  const RelaxedCapture relaxed;  // the driver may load the code only now
+  const bool nameable = !symbol.empty() && symbol.find('\0') == std::string::npos;
+  const int status = nameable ? nv::cuModuleGetFunction.status(&function->native, module->native, symbol.c_str()) : nv::not_found;
+  if (status == nv::not_found) {
+    return Error(Reason::invalid_argument, Library::driver, cat("the module has no entry named \"", entry, "\""),
+                 "in CUDA C++, declare it extern \"C\" or list it in name_expressions", status);
+  }
+  if (status != 0) return nv::cuModuleGetFunction.error(status);
+  function->parameter_sizes = parameter_sizes_of(function->native);
+  return Access::make<Kernel>(std::move(function));
+}
+
+}  // namespace cushim::detail
+
+cushim::Result<cushim::Kernel> cushim::Kernel::load(const Context& context, std::string_view image, std::string_view entry) {
+  CUSHIM_LET(bound, context.bind());
+  platform::watch_main_thread();
+  CUSHIM_LET(module, detail::Module::load(detail::Access::device(context), std::string(image)));
+  return detail::Function::find(module, entry);
+}

@@ -1,0 +1,84 @@
+#include "runtime/allocation.hpp"
+
+#include "platform/lifetime.hpp"
+#include "platform/text.hpp"
+#include "runtime/guards.hpp"
+
+namespace cushim::detail {
+namespace {
+
+Error with_size(const Error& error, std::size_t bytes) {
+  return {error.reason(), error.library(), cat("allocating ", bytes, " bytes: ", error.message()), error.hint(), error.code()};
+}
+
+Result<void> wait_until_born(Allocation& memory, const StreamState& stream) {
+  const RelaxedCapture relaxed;
+  // A capture cannot wait for an event from outside it, so the host does.
+  const int status = (is_capturing(stream.native) ? nv::cuEventSynchronize : nv::cuEventQuery).status(memory.born->native);
+  if (status != 0) return nv::cuStreamWaitEvent(stream.native, memory.born->native, 0);
+  memory.known_born = true;
+  return {};
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Allocation>> Allocation::on_device(const Stream& stream, std::size_t bytes) {
+  StreamState& state = *Access::state(stream);
+  CUSHIM_LET(turn, state.take_turn());
+  platform::watch_main_thread();
+  auto memory = std::make_shared<Allocation>(stream, bytes);
+  if (bytes == 0) return memory;
+
+  // In a capture a stream-ordered allocation would become a node, and exist only while the graph runs.
+  const bool ordered = state.device.has_memory_pools && !is_capturing(state.native);
+  const RelaxedCapture relaxed;
+  nv::DevicePointer address = 0;
+  const Result<void> made = ordered ? nv::cuMemAllocAsync(&address, bytes, state.native) : nv::cuMemAlloc_v2(&address, bytes);
+  if (!made) return with_size(made.error(), bytes);
+  if (address == 0) return null_result(Library::driver, "cuMemAlloc");
+  memory->data = reinterpret_cast<void*>(address);
+  keep_for_graph(memory);
+  if (!ordered) return memory;
+
+  memory->kind = Kind::stream_ordered;
+  const SetUp setting_up(state.device);
+  CUSHIM_LET(born, EventState::record(state, EventState::untimed));
+  memory->born = std::move(born);
+  return memory;
+}
+
+Result<std::shared_ptr<Allocation>> Allocation::on_host(const Stream& stream, std::size_t bytes) {
+  constexpr unsigned portable = 1;
+  CUSHIM_LET(bound, stream.context().bind());
+  platform::watch_main_thread();
+  auto memory = std::make_shared<Allocation>(stream.context().default_stream(), bytes);
+  memory->kind = Kind::pinned;
+  const RelaxedCapture relaxed;
+  const Result<void> made = bytes == 0 ? Result<void>() : nv::cuMemHostAlloc(&memory->data, bytes, portable);
+  if (!made) return with_size(made.error(), bytes);
+  return memory;
+}
+
+Allocation::~Allocation() {
+  if (!data) return;
+  device().releases.run([kind = kind, data = data, address = address(), stream = stream, shared = used_on_other_streams.load()] {
+    const bool in_order = kind == Kind::stream_ordered && !is_capturing(stream.native());
+    if (shared || kind != Kind::stream_ordered) nv::cuCtxSynchronize.status();
+    if (kind == Kind::pinned) return check_release("cuMemFreeHost", data, nv::cuMemFreeHost.status(data));
+    if (in_order) return check_release("cuMemFreeAsync", data, nv::cuMemFreeAsync.status(address, stream.native()));
+    check_release("cuMemFree", data, nv::cuMemFree_v2.status(address));
+  });
+}
+
+Result<void> prepare_use(const std::shared_ptr<Allocation>& memory, StreamState& stream) {
+  if (!memory) return {};
+  keep_for_graph(memory);
+  if (Access::state(memory->stream).get() == &stream) [[likely]] {
+    return {};
+  }
+  memory->used_on_other_streams.store(true, std::memory_order_relaxed);
+  if (!memory->born || memory->known_born.load(std::memory_order_relaxed)) return {};
+  return wait_until_born(*memory, stream);
+}
+
+}  // namespace cushim::detail

@@ -1,0 +1,98 @@
+#include "cushim/context.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ostream>
+
+#include "loader/mapped_driver.hpp"
+#include "platform/immortal.hpp"
+#include "platform/lifetime.hpp"
+#include "platform/text.hpp"
+#include "runtime/device.hpp"
+#include "runtime/guards.hpp"
+
+namespace cushim {
+namespace {
+
+using detail::Access;
+
+struct ThreadStreams;
+constinit thread_local ThreadStreams* thread_streams = nullptr;
+
+struct ThreadStreams final : platform::ThreadEndHook {
+  ~ThreadStreams() override { thread_streams = nullptr; }
+  std::map<int, Stream> by_device;
+};
+
+}  // namespace
+
+void ContextGuard::restore() noexcept {
+  if (detail::may_release()) nv::cuCtxSetCurrent.status(previous_);
+}
+
+int Context::ordinal() const noexcept { return device_->info.ordinal; }
+const DeviceInfo& Context::info() const noexcept { return device_->info; }
+CUcontext Context::native() const noexcept { return device_->context; }
+Result<ContextGuard> Context::bind() const { return device_->bind(); }
+
+Stream Context::default_stream() const noexcept { return Access::make<Stream>(unowned(device_->default_stream)); }
+
+Stream Context::stream() const noexcept {
+  const Stream* guarded = detail::guarded_stream(*device_);
+  return guarded ? *guarded : default_stream();
+}
+
+Result<Stream> Context::thread_stream() const {
+  CUSHIM_TRY(device_->check());
+  if (!thread_streams) {
+    auto made = std::make_unique<ThreadStreams>();
+    if (!platform::delete_at_thread_end(made.get())) {
+      return Error(Reason::out_of_memory, Library::driver, "the OS has no thread-local slot left");
+    }
+    thread_streams = made.release();
+  }
+  auto& streams = thread_streams->by_device;
+  if (const auto known = streams.find(ordinal()); known != streams.end()) return known->second;
+  CUSHIM_LET(stream, create_stream());
+  return streams.emplace(ordinal(), stream).first->second;
+}
+
+Result<Stream> Context::create_stream(int priority) const {
+  CUSHIM_LET(bound, bind());
+  platform::watch_main_thread();
+  CUSHIM_LET(state, device_->streams.create(std::min(std::max(priority, device_->highest_priority), device_->lowest_priority)));
+  return Access::make<Stream>(std::move(state));
+}
+
+Result<Stream> Context::borrow_stream(CUstream native) const {
+  constexpr std::uintptr_t legacy = 1, per_thread = 2;
+  CUSHIM_LET(bound, bind());
+  const auto value = reinterpret_cast<std::uintptr_t>(native);
+  if (value <= legacy) return default_stream();
+  if (value == per_thread) {
+    return Error(Reason::invalid_argument, Library::driver,
+                 "CU_STREAM_PER_THREAD is another stream on each thread, so it cannot own handles", "use thread_stream()");
+  }
+  CUSHIM_LET(state, device_->streams.borrow(native));
+  return Access::make<Stream>(std::move(state));
+}
+
+std::ostream& operator<<(std::ostream& out, const Context& context) {
+  return out << cat("device ", context.ordinal(), " (", printable(context.info().name), ")");
+}
+
+Result<Context> context(int ordinal) {
+  CUSHIM_LET(device, detail::find_device(ordinal));
+  CUSHIM_TRY(device->check());
+  return Access::make<Context>(*device);
+}
+
+std::optional<Context> cached_context(int ordinal) noexcept {
+  detail::Device* device = loader::in_forked_child ? nullptr : detail::cached_device(ordinal);
+  if (!device) return std::nullopt;
+  return Access::make<Context>(*device);
+}
+
+bool has_current_context() noexcept { return loader::thread_has_context(); }
+
+}  // namespace cushim

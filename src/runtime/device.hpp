@@ -1,0 +1,98 @@
+// What lies behind a Context. It is made once for each device, and never destroyed.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "loader/bindings.hpp"
+#include "loader/try.hpp"
+#include "loader/verdicts.hpp"
+#include "runtime/access.hpp"
+#include "runtime/releases.hpp"
+#include "runtime/stream_pool.hpp"
+
+namespace cushim::detail {
+
+inline constexpr unsigned non_blocking_flag = 1;
+
+struct Device {
+  Device(DeviceInfo device_info, const LibraryInfo& driver, CUcontext primary);
+
+  /// Fails in a forked child, and for as long as the driver reports a kernel's fault.
+  Result<void> check() {
+    if (faulted.load(std::memory_order_relaxed) || loader::in_forked_child.load(std::memory_order_relaxed)) [[unlikely]] {
+      return explain_trouble();
+    }
+    return {};
+  }
+
+  /// check(), then make_current().
+  Result<ContextGuard> bind();
+  Result<ContextGuard> make_current() const;
+  void note_fault(const Error& error);
+
+  const DeviceInfo info;
+  const Version driver_version;
+  const bool simulated;
+  CUctx_st* const context;
+  bool has_memory_pools = false;
+  int lowest_priority = 0;
+  int highest_priority = 0;
+  /// Never captured, so that set-up can run there during a capture.
+  CUstream setup_stream = nullptr;
+  StreamState default_stream;
+  StreamPool streams;
+  Releases releases;
+
+ private:
+  Result<void> explain_trouble();
+
+  std::atomic<bool> faulted = false;
+  std::mutex fault_mutex;
+  std::optional<Error> first_fault;
+};
+
+/// Null until its context has been made.
+Device* cached_device(int ordinal) noexcept;
+Result<Device*> find_device(int ordinal);
+
+bool is_capturing(CUstream stream) noexcept;
+
+/// Lets this thread allocate and wait while a capture is open.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() noexcept : exchanged_(nv::cuThreadExchangeStreamCaptureMode.status(&mode_) == 0) {}
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() {
+    if (exchanged_) nv::cuThreadExchangeStreamCaptureMode.status(&mode_);
+  }
+
+ private:
+  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
+  bool exchanged_;
+};
+
+/// Marks the making of what cushim itself keeps. It is safe in a capture, and no leak to the simulated GPU.
+class SetUp {
+ public:
+  explicit SetUp(const Device& device) noexcept : simulated_(device.simulated) {
+    if (simulated_) nv::cushimSimOwnedScope.status(1);
+  }
+  SetUp(const SetUp&) = delete;
+  SetUp& operator=(const SetUp&) = delete;
+  ~SetUp() {
+    if (simulated_) nv::cushimSimOwnedScope.status(-1);
+  }
+
+ private:
+  RelaxedCapture relaxed_;
+  bool simulated_;
+};
+
+/// `call_failed`, for a function that claimed success and gave nothing.
+Error null_result(Library library, const char* function);
+/// `context_mismatch`.
+Error wrong_device(const char* what, const Device& its, const Device& wanted);
+
+}  // namespace cushim::detail

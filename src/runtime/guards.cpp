@@ -1,0 +1,43 @@
+#include "runtime/guards.hpp"
+
+#include "platform/immortal.hpp"
+
+namespace cushim {
+namespace {
+
+constinit thread_local StreamGuard* innermost_guard = nullptr;
+
+}  // namespace
+
+StreamGuard::StreamGuard(const Stream& stream) noexcept : stream_(stream), outer_(std::exchange(innermost_guard, this)) {}
+
+// A guard in an optional or on the heap may end out of turn.
+StreamGuard::~StreamGuard() {
+  for (StreamGuard** link = &innermost_guard; *link; link = &(*link)->outer_) {
+    if (*link == this) {
+      *link = outer_;
+      break;
+    }
+  }
+}
+
+const Stream* detail::guarded_stream(const Device& device) noexcept {
+  for (const StreamGuard* guard = innermost_guard; guard; guard = Access::outer(*guard)) {
+    if (&Access::state(Access::stream(*guard))->device == &device) return &Access::stream(*guard);
+  }
+  return nullptr;
+}
+
+Result<detail::StreamState*> detail::current_state() {
+  if (innermost_guard) return Access::state(Access::stream(*innermost_guard)).get();
+  CUSHIM_LET(device, find_device(0));
+  return &device->default_stream;
+}
+
+Result<Stream> current_stream() {
+  CUSHIM_LET(state, detail::current_state());
+  CUSHIM_TRY(state->device.check());
+  return innermost_guard ? detail::Access::stream(*innermost_guard) : detail::Access::make<Stream>(unowned(*state));
+}
+
+}  // namespace cushim

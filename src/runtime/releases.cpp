@@ -1,0 +1,64 @@
+#include "runtime/releases.hpp"
+
+#include "loader/log.hpp"
+#include "platform/lifetime.hpp"
+#include "platform/text.hpp"
+#include "runtime/device.hpp"
+
+namespace cushim::detail {
+namespace {
+
+/// Complaints wait here while a release runs, since a log sink may start a capture, which waits for that release.
+constinit thread_local std::vector<std::string>* held_complaints = nullptr;
+
+}  // namespace
+
+bool may_release() noexcept {
+  return !platform::is_exiting() && !loader::in_forked_child.load(std::memory_order_relaxed);
+}
+
+void check_release(const char* operation, const void* address, int status) noexcept {
+  if (status == 0 || status == nv::deinitialized) return;  // the driver has seen the exit before cushim has
+  ignore_exceptions([&] {
+    std::string line = cat(operation, "(0x", hex(reinterpret_cast<std::uintptr_t>(address)), ") failed with code ", status);
+    held_complaints ? held_complaints->push_back(std::move(line)) : loader::complain(line);
+  });
+}
+
+void Releases::submit(std::function<void()> release) {
+  std::unique_lock lock(mutex_);
+  if (captures_ > 0) return put_off_.push_back(std::move(release));
+  ++running_;
+  lock.unlock();
+
+  std::vector<std::string> complaints;
+  std::vector<std::string>* const outer = std::exchange(held_complaints, &complaints);
+  ignore_exceptions([&] {
+    const Result<ContextGuard> bound = device_.make_current();
+    const RelaxedCapture relaxed;  // the host program may have a capture of its own open
+    release();
+  });
+  held_complaints = outer;
+
+  lock.lock();
+  if (--running_ == 0) idle_.notify_all();
+  lock.unlock();
+  for (const std::string& line : complaints) loader::complain(line);
+}
+
+void Releases::capture_begins() {
+  std::unique_lock lock(mutex_);
+  ++captures_;
+  idle_.wait(lock, [this] { return running_ == 0; });
+}
+
+void Releases::capture_ends() noexcept {
+  std::vector<std::function<void()>> due;
+  {
+    const std::lock_guard lock(mutex_);
+    if (--captures_ == 0) due.swap(put_off_);
+  }
+  for (std::function<void()>& release : due) run(std::move(release));
+}
+
+}  // namespace cushim::detail

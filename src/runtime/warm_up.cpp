@@ -1,0 +1,70 @@
+#include "cushim/warm_up.hpp"
+
+#include <thread>
+
+#include "loader/settings.hpp"
+#include "platform/immortal.hpp"
+#include "platform/lifetime.hpp"
+#include "runtime/device.hpp"
+
+namespace cushim {
+namespace {
+
+struct WarmUpThreads {
+  std::mutex mutex;
+  std::vector<std::thread> threads;
+};
+
+constinit Immortal<WarmUpThreads> warm_up_threads;
+
+// NVIDIA's libraries must not be torn down under a thread that is still starting them.
+void join_warm_up_threads() {
+  if (loader::in_forked_child) return;
+  std::unique_lock lock(warm_up_threads->mutex);
+  std::vector<std::thread> threads = std::move(warm_up_threads->threads);
+  lock.unlock();
+  for (std::thread& thread : threads) thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
+}
+
+template <class Work>
+void start_warm_up_thread(Work work) {
+  const std::lock_guard lock(warm_up_threads->mutex);
+  warm_up_threads->threads.emplace_back([work] { ignore_exceptions(work); });
+}
+
+}  // namespace
+
+void warm_up(const std::vector<Library>& libraries) noexcept {
+  static constinit std::atomic<unsigned> begun = 0;  // a bit for each library, the driver's being for the context
+  ignore_exceptions([&] {
+    if (loader::in_forked_child || platform::is_exiting()) return;
+    unsigned wanted = 1;
+    for (const Library library : libraries) {
+      if (loader::index_of(library) < loader::library_count) wanted |= 1U << loader::index_of(library);
+    }
+    wanted &= ~begun.fetch_or(wanted);
+    if (wanted == 0) return;
+
+    loader::settings();  // reads the environment now, before the program can change it under another thread
+    loader::forbid_cuda_after_fork();
+    platform::pin_own_binary();
+    platform::on_exit(join_warm_up_threads);
+    platform::watch_for_exit();
+    platform::watch_main_thread();
+    // Both wait for cuInit. After it the context takes the GPU's time, and loading the CPU's.
+    if (wanted & 1) {
+      start_warm_up_thread([] {
+        if (is_available() && !platform::is_exiting()) (void)context();
+      });
+    }
+    if (wanted > 1) {
+      start_warm_up_thread([wanted] {
+        for (const Library library : all_libraries) {
+          if ((wanted >> loader::index_of(library) & 1) && !platform::is_exiting()) is_available(library);
+        }
+      });
+    }
+  });
+}
+
+}  // namespace cushim
