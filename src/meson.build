@@ -6,6 +6,7 @@ endforeach
 config.set('CUSHIM_CUDNN_MAJOR', cudnn_major)
 config.set_quoted('CUSHIM_VERSION', meson.project_version())
 config.set_quoted('CUSHIM_STUBS_FROM_BINDIR', stubs_from_bindir)
+config.set_quoted('CUSHIM_STUBS_INSTALLED', get_option('prefix') / stubs_install_dir)
 configure_file(output: 'cushim_config.h', configuration: config)
 
 subdir('api')
@@ -24,6 +25,7 @@ loader_sources = files(
   'loader/driver_rules.cpp', 'loader/error.cpp', 'loader/loading.cpp', 'loader/log.cpp', 'loader/mapped_driver.cpp',
   'loader/nvrtc_rules.cpp', 'loader/printing.cpp', 'loader/probe.cpp', 'loader/report.cpp', 'loader/report_json.cpp',
   'loader/report_text.cpp', 'loader/search.cpp', 'loader/selection.cpp', 'loader/set_rules.cpp', 'loader/settings.cpp',
+  'loader/simulation.cpp',
   'loader/verdicts.cpp',
 )
 runtime_sources = files(

@@ -1,9 +1,9 @@
 # Builds the stand-ins for NVIDIA's libraries into this folder, and defines for the rest of the build:
 #   stubs_dir       the folder
 #   stub_targets    the libraries, for a test's `depends`
+#   cushim_testing_dep
 #   simulated_env   an environment in which cushim loads them
 
-fs = import('fs')
 stubs_dir = meson.current_build_dir()
 simulated_env = environment({'CUSHIM_DRIVER_PATH': stubs_dir})
 stubs_include = include_directories('.')
@@ -13,7 +13,7 @@ stub_sources = {}
 subdir('ptx')
 subdir('driver')
 foreach folder : ['blas', 'dnn']
-  if have[folder] and fs.is_file(folder / 'meson.build')
+  if have[folder]
     subdir(folder)
   endif
 endforeach
@@ -58,14 +58,34 @@ foreach library, sources : stub_sources
 
   stub_targets += shared_library(
     name, sources, exports[0], 'common/failure.cpp',
-    include_directories: [stubs_include, public_include],
+    include_directories: [stubs_include, public_include, private_include],
     # Without cuda.h's renaming macros, each revision of a driver function goes by its own exported name.
     cpp_args: library == 'driver' ? ['-D__CUDA_API_VERSION_INTERNAL'] : [],
-    dependencies: [nvidia_headers_dep, library == 'driver' ? [ptx_dep, threads_dep] : []],
-    link_with: library == 'driver' ? [] : stub_targets[0],
+    dependencies: [nvidia_headers_dep, library == 'driver' ? [ptx_dep, system_deps] : []],
+    link_with: library == 'driver' ? platform_lib : stub_targets[0],
     gnu_symbol_visibility: 'inlineshidden',
     install: true,
     install_dir: stubs_install_dir,
     kwargs: linking,
   )
 endforeach
+
+testing_lib = static_library(
+  'cushim-testing', 'testing/testing.cpp',
+  include_directories: [stubs_include, private_include],
+  dependencies: cushim_dep.partial_dependency(compile_args: true, includes: true),
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+  install: true,
+)
+# The stand-ins are loaded, not linked, so this is what makes a build of a test bring them along.
+stubs_built = custom_target(
+  output: 'cushim_stubs_built.h', capture: true, command: [python, '-c', ''], depends: stub_targets,
+)
+cushim_testing_dep = declare_dependency(
+  link_with: testing_lib,
+  compile_args: '-DCUSHIM_STUB_DIR="@0@"'.format(stubs_dir.replace('\\', '/')),
+  sources: stubs_built,
+  dependencies: cushim_dep,
+  variables: {'stubdir': stubs_dir},
+)

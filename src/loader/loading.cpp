@@ -9,7 +9,7 @@
 
 namespace cushim::loader {
 
-constinit void (*before_loading)(const std::string& path) = nullptr;
+void (*before_loading)(const std::string& path) = nullptr;
 
 LoadedFiles::~LoadedFiles() {
   if (!kept_) std::for_each(handles_.rbegin(), handles_.rend(), platform::close_library);

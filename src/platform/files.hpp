@@ -75,6 +75,8 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 bool make_private_folder(const std::string& path);
 /// Readers see the old file or the whole new one. A writer that dies leaves a file that ends in ".tmp".
 bool replace_file(const std::string& path, std::string_view contents);
+/// Several processes may append to one file.
+bool append_to_file(const std::string& path, std::string_view text);
 void remove_file(const std::string& path);
 void touch(const std::string& path);
 

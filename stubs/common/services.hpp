@@ -1,7 +1,6 @@
 // The private interface from a library stand-in (cuBLAS, cuBLASLt, cuDNN) to the simulated driver.
 //
-// Entry points and deferred work both run under the driver's one lock, so a stand-in needs no lock of its own. Only
-// enqueue() and the two synchronize functions may let go of it meanwhile.
+// Entry points and deferred work both run under the driver's one lock, so a stand-in needs no lock of its own.
 #pragma once
 
 #include <cstddef>
@@ -60,16 +59,18 @@ class Services {
   /// Fails for a destroyed stream. The null stream and its two aliases belong to the current context.
   virtual Reply<StreamInfo> stream_info(CUstream_st* stream) noexcept = 0;
   virtual int driver_version() noexcept = 0;
+  /// False for a library, by its cushim::Library name, that the simulated host is to lack.
+  virtual bool provides(const char* library) noexcept = 0;
 
   // Memory. `what` names the argument in messages, which name the allocation too. Failures are reported as problems.
 
-  /// The bytes behind a range that the device can reach: its own, pinned or managed memory. Call it once to check an
-  /// argument, and again inside deferred work, since the allocation may be gone by then.
+  /// The bytes behind a range that the device can reach: its own, pinned or managed memory. Call it inside
+  /// deferred work, since the allocation may be gone by then.
   virtual Reply<std::byte*> device_bytes(const void* pointer, std::size_t size, std::string_view what) noexcept = 0;
+  /// The same check at the time of the call, which touches nothing.
+  virtual Outcome check_device_range(const void* pointer, std::size_t size, std::string_view what) noexcept = 0;
   /// Refuses null, a device pointer, and a range that overruns pinned memory.
   virtual Reply<std::byte*> host_bytes(const void* pointer, std::size_t size, std::string_view what) noexcept = 0;
-  /// Whether it lies in the address range of device memory, allocated or not.
-  virtual bool is_device_pointer(const void* pointer) noexcept = 0;
 
   // Work.
 
@@ -86,7 +87,8 @@ class Services {
 
   // What tests see.
 
-  /// Counts a handle or descriptor as live, for leak reports. `kind` is such as "cuBLAS handle".
+  /// Counts a handle or descriptor as live, for leak reports, and gives a number that is never given again.
+  /// `kind` is such as "cuBLAS handle".
   virtual std::uint64_t track(std::string_view kind) noexcept = 0;
   virtual void untrack(std::uint64_t id) noexcept = 0;
   /// Logs the call in progress. `details` is such as "m=2 n=3 A=buffer1+16", and must be the same on every run.
@@ -97,6 +99,9 @@ class Services {
   virtual void report(std::string_view problem) noexcept = 0;
   /// Whether the test asked that heuristics find no algorithm.
   virtual bool heuristics_withheld() noexcept = 0;
+
+  /// Why this thread's last call to fail did.
+  virtual const char* last_message() noexcept = 0;
 
   // For generated code.
 

@@ -28,11 +28,12 @@ struct Target {
 /// The newest PTX ISA that a driver reads: 12040 gives 84, 13000 gives 90.
 int newest_version_for_driver(int driver_version);
 
+/// Each kind's value is the CUresult that the real driver gives for it.
 struct LoadError {
   enum class Kind {
-    not_ptx,          ///< CUDA_ERROR_INVALID_IMAGE (200)
-    invalid,          ///< CUDA_ERROR_INVALID_PTX (218); a target beyond the device and a passed limit too
-    version_too_new,  ///< CUDA_ERROR_UNSUPPORTED_PTX_VERSION (222)
+    not_ptx = 200,
+    invalid = 218,  ///< a target beyond the device and a passed limit too
+    version_too_new = 222,
   };
   Kind kind = Kind::invalid;
   int line = 0;         ///< from 1
@@ -44,6 +45,7 @@ struct LoadError {
 
 struct Parameter {
   std::string name;
+  std::string type;  ///< such as "f32"; empty for an array
   std::size_t offset = 0;
   std::size_t size = 0;
 };
@@ -58,6 +60,8 @@ struct Kernel {
   int registers = 0;                   ///< a plausible stand-in (16 to 64, within .maxnreg): nothing is allocated
   std::uint32_t max_threads = 0;       ///< the product of .maxntid; 0 without one
   std::optional<Dim3> required_block;  ///< .reqntid
+  /// Names the first instruction that it may reach and that is not simulated. Empty if there is none.
+  std::string not_simulated;
 };
 
 /// A .global or .const variable. The driver gives each an allocation of its own.
@@ -102,7 +106,6 @@ struct Launch {
   std::span<const std::uint64_t> variable_addresses;  ///< one for each of Module::variables()
   /// The warp instructions that one block may execute before it counts as a runaway.
   std::uint64_t instruction_budget = default_instruction_budget;
-  bool cooperative = false;                     ///< cuLaunchCooperativeKernel
   std::function<void(std::string_view)> print;  ///< gets the text of each device printf
 };
 

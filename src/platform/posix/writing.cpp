@@ -46,6 +46,13 @@ bool replace_file(const std::string& path, std::string_view contents) {
   return false;
 }
 
+bool append_to_file(const std::string& path, std::string_view text) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (file < 0) return false;
+  const bool whole = write(file, text.data(), text.size()) == static_cast<ssize_t>(text.size());
+  return close(file) == 0 && whole;
+}
+
 void remove_file(const std::string& path) { unlink(path.c_str()); }
 
 void touch(const std::string& path) { utimes(path.c_str(), nullptr); }

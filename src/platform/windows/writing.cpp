@@ -29,6 +29,14 @@ bool replace_file(const std::string& path, std::string_view contents) {
   return false;
 }
 
+bool append_to_file(const std::string& path, std::string_view text) {
+  const HANDLE file = CreateFileW(wide_path(path).c_str(), FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr, OPEN_ALWAYS, 0, nullptr);
+  if (file == INVALID_HANDLE_VALUE) return false;
+  DWORD count = 0;
+  WriteFile(file, text.data(), static_cast<DWORD>(text.size()), &count, nullptr);
+  return CloseHandle(file) && count == text.size();
+}
+
 void remove_file(const std::string& path) { DeleteFileW(wide_path(path).c_str()); }
 
 void touch(const std::string& path) {
