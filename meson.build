@@ -30,6 +30,7 @@ stubs_from_bindir = run_command(
 
 subdir('src/api/generator')
 subdir('src')
+subdir('src/cli')
 
 have_simulator = get_option('simulator').require(have['driver'], error_message: 'it needs -Dcuda=enabled').allowed()
 if have_simulator
@@ -38,6 +39,9 @@ endif
 
 tests_option = get_option('tests').disable_auto_if(meson.is_subproject())
 doctest_dep = dependency('doctest', required: tests_option, include_type: 'system')
+if tests_option.allowed()
+  subdir('examples')
+endif
 if doctest_dep.found()
   subdir('tests')
 endif
@@ -53,7 +57,7 @@ summary(
     'cuDNN': have['dnn'],
     'NVRTC': have['nvrtc'],
     'simulated GPU': have_simulator,
-    'tests and examples': doctest_dep.found(),
+    'tests': doctest_dep.found(),
   },
   bool_yn: true,
 )

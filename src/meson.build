@@ -1,7 +1,7 @@
 # Builds the library, and defines cushim_lib, cushim_dep and cushim_dropin_dep.
 config = configuration_data()
 foreach library, supported : have
-  config.set('CUSHIM_HAVE_' + library.to_upper(), supported.to_string())
+  config.set10('CUSHIM_HAVE_' + library.to_upper(), supported)
 endforeach
 config.set('CUSHIM_CUDNN_MAJOR', cudnn_major)
 config.set_quoted('CUSHIM_VERSION', meson.project_version())

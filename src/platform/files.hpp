@@ -75,8 +75,9 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 bool make_private_folder(const std::string& path);
 /// Readers see the old file or the whole new one. A writer that dies leaves a file that ends in ".tmp".
 bool replace_file(const std::string& path, std::string_view contents);
+enum class Existing { keep, discard };
 /// Several processes may append to one file.
-bool append_to_file(const std::string& path, std::string_view text);
+bool append_to_file(const std::string& path, std::string_view text, Existing existing = Existing::keep);
 void remove_file(const std::string& path);
 void touch(const std::string& path);
 

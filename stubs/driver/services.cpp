@@ -186,7 +186,9 @@ void start_driver() {
 
 CUSHIM_SIM_EXPORT Services* cushimSimServices() { return &driver_services; }
 
-// cushim's own library calls these three.
+// cushim's own library and command call these.
+
+CUSHIM_SIM_EXPORT const char* cushimSimMistake() { return gpu().config.mistake.c_str(); }
 
 CUSHIM_SIM_EXPORT int cushimSimProvides(const char* library) { return services().provides(library) ? 1 : 0; }
 

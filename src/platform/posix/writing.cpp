@@ -46,8 +46,8 @@ bool replace_file(const std::string& path, std::string_view contents) {
   return false;
 }
 
-bool append_to_file(const std::string& path, std::string_view text) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+bool append_to_file(const std::string& path, std::string_view text, Existing existing) {
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (existing == Existing::discard ? O_TRUNC : 0), 0666);
   if (file < 0) return false;
   const bool whole = write(file, text.data(), text.size()) == static_cast<ssize_t>(text.size());
   return close(file) == 0 && whole;

@@ -29,8 +29,8 @@ bool replace_file(const std::string& path, std::string_view contents) {
   return false;
 }
 
-bool append_to_file(const std::string& path, std::string_view text) {
-  const HANDLE file = CreateFileW(wide_path(path).c_str(), FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr, OPEN_ALWAYS, 0, nullptr);
+bool append_to_file(const std::string& path, std::string_view text, Existing existing) {
+  const HANDLE file = CreateFileW(wide_path(path).c_str(), FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr, existing == Existing::discard ? CREATE_ALWAYS : OPEN_ALWAYS, 0, nullptr);
   if (file == INVALID_HANDLE_VALUE) return false;
   DWORD count = 0;
   WriteFile(file, text.data(), static_cast<DWORD>(text.size()), &count, nullptr);

@@ -1,0 +1,64 @@
+#include <cstdio>
+#include <exception>
+
+#include "cli/checks.hpp"
+#include "cli/options.hpp"
+#include "cushim_config.h"
+#include "loader/probe.hpp"
+#include "platform/console.hpp"
+#include "platform/text.hpp"
+
+namespace cushim::cli {
+
+const char* const usage = R"(usage: cushim doctor [OPTION...]
+       cushim simulate [OPTION...] -- COMMAND [ARGUMENT...]
+       cushim --help | --version
+
+cushim doctor says which of NVIDIA's libraries this host can use, and why not.
+  --verbose          list every file that was tried
+  --json             write the report as JSON
+  --check            run a small kernel, GEMM and convolution, and compare the results
+  --require LIST     exit with 1 unless these are available: driver,blas,blas_lt,dnn,nvrtc
+  --timeout SECONDS  give up on a driver that hangs (default: 30)
+  It exits with 0 if it could report, 1 if --require or --check is not met, and 2 on bad usage.
+
+cushim simulate runs an unchanged program on the simulated GPU, and exits as it does.
+  --gpu NAME         h100 (default), a100, l4, t4 or v100
+  --count N          how many (default: 1)
+  --driver VERSION   the driver's CUDA version, such as 12.4 (default: the newest)
+  --without LIST     libraries that the host lacks: blas,blas_lt,dnn
+  --trace FILE       write a line for each launch, copy and library call
+)";
+
+namespace {
+
+int dispatch(Arguments arguments) {
+  if (arguments.flag("doctor")) return doctor(std::move(arguments));
+  if (arguments.flag("simulate")) return simulate(std::move(arguments));
+  if (arguments.flag("--help", "-h") || arguments.flag("help")) return print(usage), success;
+  if (arguments.flag("--version", "-V")) return print("cushim " CUSHIM_VERSION "\n"), success;
+  // The doctor's own children.
+  if (const auto task = arguments.value(probe_child_option)) {
+    return platform::serve_parent([&](platform::Send send) { loader::serve_probe(*task, send); }), success;
+  }
+  if (arguments.flag(check_child_option)) return platform::serve_parent([](platform::Send send) { serve_checks(send); }), success;
+  throw UsageError{arguments.empty() ? "name a command: doctor or simulate" : cat("\"", arguments.peek(), "\" is not a command")};
+}
+
+}  // namespace
+}  // namespace cushim::cli
+
+int main(int count, char** values) {  // NOLINT(bugprone-exception-escape): only if a message cannot be allocated
+  using namespace cushim::cli;
+  try {
+    const int status = dispatch(Arguments(cushim::platform::arguments(count, values)));
+    if (std::ferror(stdout) == 0) return status;
+    complain("could not write to standard output");
+  } catch (const UsageError& error) {
+    complain(error.message + "; see `cushim --help`");
+    return bad_usage;
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+  return not_met;
+}

@@ -1,0 +1,1 @@
+stub_sources += {'dnn': files('convolution.cpp', 'descriptors.cpp')}
