@@ -7,6 +7,7 @@
 #include "loader/settings.hpp"
 #include "platform/console.hpp"
 #include "platform/process.hpp"
+#include "platform/system.hpp"
 #include "platform/text.hpp"
 
 namespace cushim::cli {

@@ -57,7 +57,7 @@ struct Kernel {
   std::size_t shared_bytes = 0;  ///< static only
   std::size_t local_bytes = 0;
   std::size_t constant_bytes = 0;
-  int registers = 0;                   ///< a plausible stand-in (16 to 64, within .maxnreg): nothing is allocated
+  int registers = 0;                   ///< a plausible stand-in (16 to 32, within .maxnreg): nothing is allocated
   std::uint32_t max_threads = 0;       ///< the product of .maxntid; 0 without one
   std::optional<Dim3> required_block;  ///< .reqntid
   /// Names the first instruction that it may reach and that is not simulated. Empty if there is none.
@@ -88,7 +88,7 @@ class DeviceMemory {
   /// The live allocation that holds `address`, if the launch's context may touch it.
   virtual std::optional<Region> find(std::uint64_t address) = 0;
   /// Words for an address that an access failed at, which may lie inside an allocation:
-  /// "0 bytes past the end of allocation #3 (4000 bytes)", "at offset 16 of allocation #2 (64 bytes, freed)".
+  /// "0 bytes past the end of buffer3 (4000 bytes)", "at offset 16 of buffer2 (64 bytes, freed)".
   virtual std::string describe(std::uint64_t address) = 0;
 
  protected:

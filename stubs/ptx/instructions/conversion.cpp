@@ -1,0 +1,116 @@
+// cvt, between every pair of types.
+#include "ptx/instructions/lanewise.hpp"
+
+namespace cushim::ptx {
+namespace {
+
+u64 highest_of(const Type& type) { return low_bits(type.bits - (type.is_signed() ? 1 : 0)); }
+u64 lowest_of(const Type& type) { return type.is_signed() ? ~highest_of(type) : 0; }
+
+u64 clamp_integer(const Type& to, const Type& from, u64 value) {
+  if (from.is_signed() && static_cast<s64>(value) < 0) return static_cast<u64>(std::max(static_cast<s64>(value), static_cast<s64>(lowest_of(to))));
+  return std::min(value, highest_of(to));
+}
+
+/// In a conversion, .ftz touches only the sides that are f32.
+bool flushes(Op op, const Type& side) { return op.has(Mod::ftz) && side.name == "f32"; }
+
+double source_value(Op op, u64 bits) {
+  const double value = to_double(bits, op.source_type->format, flushes(op, *op.source_type));
+  if (!op.has(Mod::whole)) return value;
+  if (op.rounding == Rounding::nearest_even) return std::nearbyint(value);
+  return op.rounding == Rounding::down ? std::floor(value) : op.rounding == Rounding::up ? std::ceil(value) : std::trunc(value);
+}
+
+u64 integer_to_integer(Op op, u64 a) { return op.type->extend(op.has(Mod::sat) ? clamp_integer(*op.type, *op.source_type, a) : a); }
+
+u64 integer_to_float(Op op, u64 a) {
+  const bool negative = op.source_type->is_signed() && static_cast<s64>(a) < 0;
+  if (op.has(Mod::sat)) return sim::encode_float(negative || a == 0 ? 0 : 1, op.type->format);
+  return sim::round_to_format(negative, negative ? 0 - a : a, 0, op.type->format, op.rounding);
+}
+
+u64 float_to_integer(Op op, u64 a) {
+  const Type& to = *op.type;
+  const double value = source_value(op, a);
+  if (std::isnan(value)) return to.bits == 64 || op.source_type->bits == 64 ? to.extend(u64{1} << (to.bits - 1)) : 0;
+  if (value >= std::ldexp(1.0, static_cast<int>(to.bits) - (to.is_signed() ? 1 : 0))) return highest_of(to);
+  if (value <= static_cast<double>(static_cast<s64>(lowest_of(to)))) return lowest_of(to);
+  return value < 0 ? static_cast<u64>(static_cast<s64>(value)) : static_cast<u64>(value);
+}
+
+u64 float_to_float(Op op, u64 a) {
+  const FloatFormat format = op.type->format;
+  const double value = source_value(op, a);
+  u64 bits = from_double(op, value, format, flushes(op, *op.type));
+  if (op.has(Mod::satfinite) && !std::isnan(value) && (bits & format.nan()) == format.overflow()) --bits;
+  return op.type->name == "tf32" ? bits << 13 : bits;
+}
+
+u64 two_floats_to_pair(Op op, u64 high, u64 low) { return float_to_float(op, high) << op.type->part_bits() | float_to_float(op, low); }
+u64 pair_to_pair(Op op, u64 a) { return two_floats_to_pair(op, part_of(*op.source_type, a, 1), part_of(*op.source_type, a, 0)); }
+
+u64 pack_two(Op op, u64 high, u64 low) {
+  const auto narrow = [&](u64 value) { return clamp_integer(*op.type, *op.source_type, value) & low_bits(op.type->bits); };
+  return narrow(high) << op.type->bits | narrow(low);
+}
+
+u64 pack_onto(Op op, u64 high, u64 low, u64 rest) { return rest << 16 | pack_two(op, high, low); }
+
+}  // namespace
+
+#define PTX_ALL_INTEGERS "u8|s8|" PTX_INTEGERS
+#define PTX_WHOLE "rni|rzi|rmi|rpi"
+
+Family conversion_forms() {
+  constexpr std::string_view one = "=~T ~U";
+  static constexpr Form forms[] = {
+      {"cvt", PTX_ALL_INTEGERS " " PTX_ALL_INTEGERS, one, lanewise<integer_to_integer>},
+      // .sat is allowed only where a value can be out of range.
+      {"cvt sat", "u8|u16|u32|u64 s8|" PTX_SIGNED, one, lanewise<integer_to_integer>},
+      {"cvt sat", "u8|s8 " PTX_UNSIGNED, one, lanewise<integer_to_integer>},
+      {"cvt sat", "s8 u8|" PTX_SIGNED, one, lanewise<integer_to_integer>},
+      {"cvt sat", "u16 u32|u64", one, lanewise<integer_to_integer>},
+      {"cvt sat", "s16 u16|u32|u64|s32|s64", one, lanewise<integer_to_integer>},
+      {"cvt sat", "u32|s64 u64", one, lanewise<integer_to_integer>},
+      {"cvt sat", "s32 u32|u64|s64", one, lanewise<integer_to_integer>},
+
+      {"cvt " PTX_ROUNDING " {ftz} {sat}", "f32 " PTX_ALL_INTEGERS, one, lanewise<integer_to_float>},
+      {"cvt " PTX_ROUNDING " {sat}", "f16|f64 " PTX_ALL_INTEGERS, one, lanewise<integer_to_float>},
+      {"cvt " PTX_ROUNDING, "bf16 " PTX_INTEGERS, one, lanewise<integer_to_float>, 90},
+      {"cvt " PTX_WHOLE " {ftz} {sat}", PTX_ALL_INTEGERS " f32", one, lanewise<float_to_integer>},
+      {"cvt " PTX_WHOLE " {sat}", PTX_ALL_INTEGERS " f16|f64", one, lanewise<float_to_integer>},
+      {"cvt " PTX_WHOLE, PTX_INTEGERS " bf16", one, lanewise<float_to_integer>, 90},
+
+      {"cvt {" PTX_WHOLE "} {ftz} {sat}", "f32 f32", one, lanewise<float_to_float>},
+      {"cvt {" PTX_WHOLE "} {sat}", "f64 f64", one, lanewise<float_to_float>},
+      {"cvt {" PTX_WHOLE "} {sat}", "f16 f16", one, lanewise<float_to_float>},
+      {"cvt {" PTX_WHOLE "}", "bf16 bf16", one, lanewise<float_to_float>, 90},
+      {"cvt {ftz} {sat}", "f32 f16", one, lanewise<float_to_float>},
+      {"cvt {ftz} {sat}", "f64 f32", one, lanewise<float_to_float>},
+      {"cvt {sat}", "f64 f16", one, lanewise<float_to_float>},
+      {"cvt", "f32 bf16", one, lanewise<float_to_float>, 80},
+      {"cvt ftz", "f32 bf16", one, lanewise<float_to_float>, 90},
+      {"cvt", "f64 bf16", one, lanewise<float_to_float>, 90},
+      {"cvt " PTX_ROUNDING " {ftz} {sat}", "f32 f64", one, lanewise<float_to_float>},
+      {"cvt " PTX_ROUNDING " {ftz} {sat}", "f16 f32", one, lanewise<float_to_float>},
+      {"cvt " PTX_ROUNDING " {sat}", "f16 f64", one, lanewise<float_to_float>},
+      {"cvt rn|rz {relu} {satfinite}", "f16|bf16 f32", one, lanewise<float_to_float>, 80},
+      {"cvt " PTX_ROUNDING " {ftz}", "bf16 f32", one, lanewise<float_to_float>, 90},
+      {"cvt " PTX_ROUNDING, "bf16 f64", one, lanewise<float_to_float>, 90},
+      {"cvt {" PTX_ROUNDING "}", "bf16 f16", one, lanewise<float_to_float>, 90},
+      {"cvt {" PTX_ROUNDING "}", "f16 bf16", one, lanewise<float_to_float>, 90},
+      {"cvt rna {satfinite}", "tf32 f32", "=T U", lanewise<float_to_float>, 80},
+      {"cvt rn|rz {relu}", "tf32 f32", "=T U", lanewise<float_to_float>, 90},
+
+      {"cvt rn|rz {relu} {satfinite}", "f16x2|bf16x2 f32", "=T U U", lanewise<two_floats_to_pair>, 80},
+      {"cvt rn satfinite {relu}", "e4m3x2|e5m2x2 f32", "=T U U", lanewise<two_floats_to_pair>, 89},
+      {"cvt rn satfinite {relu}", "e4m3x2|e5m2x2 f16x2", "=T U", lanewise<pair_to_pair>, 89},
+      {"cvt rn {relu}", "f16x2 e4m3x2|e5m2x2", "=T U", lanewise<pair_to_pair>, 89},
+      {"cvt pack sat", "u16|s16 s32", "=u32 U U", lanewise<pack_two>, 72},
+      {"cvt pack sat", "u8|s8 s32 b32", "=u32 U U V", lanewise<pack_onto>, 72},
+  };
+  return forms;
+}
+
+}  // namespace cushim::ptx

@@ -1,0 +1,125 @@
+// Integer arithmetic, and its carry chain.
+#include "ptx/instructions/lanewise.hpp"
+
+namespace cushim::ptx {
+namespace {
+
+u64 saturate32(Op op, u64 value) { return op.has(Mod::sat) ? static_cast<u64>(std::clamp<s64>(static_cast<s64>(value), INT32_MIN, INT32_MAX)) : value; }
+
+u64 high_product(const Type& type, u64 a, u64 b) {
+  if (type.bits < 64) return type.is_signed() ? static_cast<u64>(static_cast<s64>(a * b) >> type.bits) : a * b >> type.bits;
+  const u64 a_low = a & 0xffffffff, b_low = b & 0xffffffff;
+  const u64 middle = (a >> 32) * b_low + (a_low * b_low >> 32);
+  const u64 high = (a >> 32) * (b >> 32) + (middle >> 32) + ((a_low * (b >> 32) + (middle & 0xffffffff)) >> 32);
+  return type.is_signed() ? high - (a >> 63) * b - (b >> 63) * a : high;
+}
+
+u64 add(Op, u64 a, u64 b) { return a + b; }
+u64 subtract(Op, u64 a, u64 b) { return a - b; }
+u64 add_saturating(Op op, u64 a, u64 b) { return saturate32(op, a + b); }
+u64 subtract_saturating(Op op, u64 a, u64 b) { return saturate32(op, a - b); }
+u64 multiply(Op, u64 a, u64 b) { return a * b; }
+u64 multiply_high(Op op, u64 a, u64 b) { return high_product(*op.type, a, b); }
+u64 multiply_add(Op, u64 a, u64 b, u64 c) { return a * b + c; }
+u64 multiply_high_add(Op op, u64 a, u64 b, u64 c) { return saturate32(op, high_product(*op.type, a, b) + c); }
+
+u64 multiply24(Op op, u64 a, u64 b) {
+  const auto narrow = [&](u64 value) { return op.type->is_signed() ? sign_extend(value, 24) : static_cast<s64>(value & 0xffffff); };
+  return static_cast<u64>(narrow(a) * narrow(b) >> (op.has(Mod::hi) ? 16 : 0));
+}
+
+u64 multiply24_add(Op op, u64 a, u64 b, u64 c) { return saturate32(op, multiply24(op, a, b) + c); }
+
+// The ISA leaves division by zero open. GPUs give all ones.
+u64 divide(Op op, u64 a, u64 b) {
+  if (b == 0) return ~u64{0};
+  if (!op.type->is_signed()) return a / b;
+  return b == ~u64{0} ? 0 - a : static_cast<u64>(static_cast<s64>(a) / static_cast<s64>(b));
+}
+
+u64 remainder(Op op, u64 a, u64 b) { return b == 0 ? ~u64{0} : a - divide(op, a, b) * b; }
+u64 negate(Op, u64 a) { return 0 - a; }
+u64 magnitude(Op, s64 a) { return a < 0 ? 0 - static_cast<u64>(a) : static_cast<u64>(a); }
+u64 rectified(Op op, u64 value) { return op.has(Mod::relu) && static_cast<s64>(value) < 0 ? 0 : value; }
+u64 least(Op op, u64 a, u64 b) { return rectified(op, is_less(*op.type, a, b) ? a : b); }
+u64 greatest(Op op, u64 a, u64 b) { return rectified(op, is_less(*op.type, a, b) ? b : a); }
+u64 add_difference(Op op, u64 a, u64 b, u64 c) { return c + (is_less(*op.type, a, b) ? b - a : a - b); }
+
+u64 field(const Type& type, u64 value, unsigned index, unsigned bits) {
+  return type.is_signed() ? static_cast<u64>(sign_extend(value >> index * bits, bits)) : value >> index * bits & low_bits(bits);
+}
+
+template <auto function>
+u64 on_halves(Op op, u64 a, u64 b) {
+  const auto half = [&](unsigned index) { return function(op, field(*op.type, a, index, 16), field(*op.type, b, index, 16)) & 0xffff; };
+  return half(0) | half(1) << 16;
+}
+
+template <unsigned terms>
+u64 dot_product(Op op, u64 a, u64 b, u64 sum) {
+  for (unsigned i = 0; i < terms; ++i) sum += field(*op.type, a, i, 32 / terms) * field(*op.source_type, b, i + (op.has(Mod::hi) ? 2 : 0), 8);
+  return sum;
+}
+
+enum class Chain { sum, difference, product };
+
+// As in the hardware, a subtraction adds the complement, so its flag is the opposite of a borrow.
+template <Chain chain, bool carries_in>
+void with_carry(Warp& warp, Op op) {
+  const Source a = warp.in(op, 1), b = warp.in(op, 2), last = warp.in(op.operands.back());
+  const u64 mask = low_bits(op.type->bits);
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    bool& carry = warp.threads[lane].carry;
+    const u64 left = (chain != Chain::product ? a[lane] : op.has(Mod::hi) ? high_product(*op.type, a[lane], b[lane]) : a[lane] * b[lane]) & mask;
+    const u64 partial = (left + (chain == Chain::difference ? ~last[lane] : last[lane])) & mask;
+    const u64 sum = (partial + u64{carries_in ? carry : chain == Chain::difference}) & mask;
+    if (op.has(Mod::cc)) carry = partial < left || sum < partial;
+    warp.out(op)[lane] = sum;
+  });
+}
+
+}  // namespace
+
+Family integer_forms() {
+  static constexpr Form forms[] = {
+      {"add", PTX_INTEGERS, "=T T T", lanewise<add>},
+      {"sub", PTX_INTEGERS, "=T T T", lanewise<subtract>},
+      {"add sat", "s32", "=T T T", lanewise<add_saturating>},
+      {"sub sat", "s32", "=T T T", lanewise<subtract_saturating>},
+      {"add", "u16x2|s16x2", "=T T T", lanewise<on_halves<add>>, 90},
+      {"mul lo", PTX_INTEGERS, "=T T T", lanewise<multiply>},
+      {"mul hi", PTX_INTEGERS, "=T T T", lanewise<multiply_high>},
+      {"mul wide", "u16|u32|s16|s32", "=W T T", lanewise<multiply>},
+      {"mad lo", PTX_INTEGERS, "=T T T T", lanewise<multiply_add>},
+      {"mad hi", PTX_INTEGERS, "=T T T T", lanewise<multiply_high_add>},
+      {"mad hi sat", "s32", "=T T T T", lanewise<multiply_high_add>},
+      {"mad wide", "u16|u32|s16|s32", "=W T T W", lanewise<multiply_add>},
+      {"mul24 lo|hi", "u32|s32", "=T T T", lanewise<multiply24>},
+      {"mad24 lo|hi", "u32|s32", "=T T T T", lanewise<multiply24_add>},
+      {"mad24 hi sat", "s32", "=T T T T", lanewise<multiply24_add>},
+      {"sad", PTX_INTEGERS, "=T T T T", lanewise<add_difference>},
+      {"div", PTX_INTEGERS, "=T T T", lanewise<divide>},
+      {"rem", PTX_INTEGERS, "=T T T", lanewise<remainder>},
+      {"abs", PTX_SIGNED, "=T T", lanewise<magnitude>},
+      {"neg", PTX_SIGNED, "=T T", lanewise<negate>},
+      {"min", PTX_INTEGERS, "=T T T", lanewise<least>},
+      {"max", PTX_INTEGERS, "=T T T", lanewise<greatest>},
+      {"min relu", "s32", "=T T T", lanewise<least>, 90},
+      {"max relu", "s32", "=T T T", lanewise<greatest>, 90},
+      {"min", "u16x2", "=T T T", lanewise<on_halves<least>>, 90},
+      {"max", "u16x2", "=T T T", lanewise<on_halves<greatest>>, 90},
+      {"min {relu}", "s16x2", "=T T T", lanewise<on_halves<least>>, 90},
+      {"max {relu}", "s16x2", "=T T T", lanewise<on_halves<greatest>>, 90},
+      {"dp4a", "u32|s32 u32|s32", "=u32 T U u32", lanewise<dot_product<4>>, 61},
+      {"dp2a lo|hi", "u32|s32 u32|s32", "=u32 T U u32", lanewise<dot_product<2>>, 61},
+      {"add cc", "u32|s32|u64|s64", "=T T T", with_carry<Chain::sum, false>},
+      {"addc {cc}", "u32|s32|u64|s64", "=T T T", with_carry<Chain::sum, true>},
+      {"sub cc", "u32|s32|u64|s64", "=T T T", with_carry<Chain::difference, false>},
+      {"subc {cc}", "u32|s32|u64|s64", "=T T T", with_carry<Chain::difference, true>},
+      {"mad lo|hi cc", "u32|s32|u64|s64", "=T T T T", with_carry<Chain::product, false>},
+      {"madc lo|hi {cc}", "u32|s32|u64|s64", "=T T T T", with_carry<Chain::product, true>},
+  };
+  return forms;
+}
+
+}  // namespace cushim::ptx

@@ -1,0 +1,120 @@
+// The Module of ptx.hpp, and the linking that ends its parse.
+#include <cstring>
+
+#include "ptx/block.hpp"
+#include "ptx/parser.hpp"
+
+namespace cushim::ptx {
+namespace {
+
+/// The kernel, and each function that it may call.
+std::vector<std::size_t> reachable_from(const Program& program, std::size_t kernel) {
+  std::vector<std::size_t> found{kernel};
+  std::vector<bool> seen(program.functions.size());
+  const auto add = [&](std::size_t index) {
+    if (!seen[index] && !program.functions[index].is_kernel) found.push_back(index);
+    seen[index] = true;
+  };
+  bool added_targets = false;
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    const Function& function = program.functions[found[next]];
+    for (const std::size_t callee : function.callees) add(callee);
+    if (!function.calls_indirectly || std::exchange(added_targets, true)) continue;
+    for (std::size_t other = 0; other < seen.size(); ++other) {
+      if (program.functions[other].address_taken) add(other);
+    }
+  }
+  return found;
+}
+
+void link_kernel(Program& program, std::size_t index) {
+  const Function& entry = program.functions[index];
+  Kernel kernel = entry.kernel;
+  kernel.name = entry.name;
+  kernel.registers = std::clamp(static_cast<int>(entry.registers), 16, kernel.registers >= 16 ? std::min(kernel.registers, 32) : 32);
+  std::set<std::size_t> symbols;
+  for (const std::size_t reached : reachable_from(program, index)) {
+    const Function& function = program.functions[reached];
+    symbols.insert(function.symbols.begin(), function.symbols.end());
+    kernel.local_bytes += function.frame_bytes;
+    if (kernel.not_simulated.empty()) kernel.not_simulated = function.not_simulated;
+    if (function.defined || find_builtin(function.name)) continue;
+    if (function.name != "malloc" && function.name != "free" && !function.name.starts_with("cuda")) refuse(function.line, "unresolved function " + quoted(function.name));
+    kernel.not_simulated = text(quoted(function.name), " at PTX line ", function.line, " is not simulated");
+  }
+  if (!kernel.not_simulated.empty()) kernel.not_simulated = text("kernel ", kernel.name, ": ", kernel.not_simulated);
+
+  Program::KernelCode code{index, {}};
+  for (const std::size_t used : symbols) {
+    const Symbol& symbol = program.symbols[used];
+    if (symbol.space != Space::shared) continue;
+    code.shared_symbols.push_back(used);
+    if (symbol.size > 0) kernel.shared_bytes = round_up(kernel.shared_bytes, symbol.alignment) + symbol.size;
+  }
+  if (kernel.shared_bytes > limits::static_shared_bytes) {
+    refuse(entry.line, text(quoted(kernel.name), " uses ", kernel.shared_bytes, " bytes of static shared memory, and the most is ", limits::static_shared_bytes));
+  }
+  program.kernels.push_back(std::move(kernel));
+  program.kernel_code.push_back(std::move(code));
+}
+
+}  // namespace
+
+void link(Program& program) {
+  std::size_t constant_bytes = 0, global_bytes = 0;
+  for (const Symbol& symbol : program.symbols) {
+    if (symbol.space != Space::shared && symbol.size == 0) refuse(1, "unresolved variable " + quoted(symbol.name));
+    (symbol.space == Space::constant ? constant_bytes : global_bytes) += symbol.size;
+  }
+  if (constant_bytes > limits::constant_bytes) refuse(1, text("a module may have ", limits::constant_bytes, " bytes of .const variables"));
+  if (global_bytes > limits::variable_bytes) refuse(1, text("a module may have ", limits::variable_bytes, " bytes of variables"));
+  for (std::size_t index = 0; index < program.functions.size(); ++index) {
+    if (program.functions[index].is_kernel && program.functions[index].defined) link_kernel(program, index);
+  }
+  for (Kernel& kernel : program.kernels) kernel.constant_bytes = constant_bytes;
+}
+
+int newest_version_for_driver(int driver_version) {
+  const int major = driver_version / 1000, minor = std::min(driver_version % 1000 / 10, 9);
+  if (major == 12) return 80 + (minor <= 5 ? minor : minor - 1);
+  return (major - 4) * 10 + minor;
+}
+
+std::string LoadError::log() const { return text("ptx, line ", line, "; error   : ", message); }
+
+std::variant<Module, LoadError> Module::parse(std::string_view source, const Target& target) {
+  try {
+    if (source.size() > limits::module_bytes) refuse(1, text("a module may have ", limits::module_bytes, " bytes"));
+    auto program = std::make_shared<Program>();
+    program->target = target;
+    Parser(source, *program).parse_module();
+    link(*program);
+    return Module(std::move(program));
+  } catch (LoadError& error) {
+    return std::move(error);
+  }
+}
+
+int Module::version() const { return program_->version; }
+int Module::sm() const { return program_->sm; }
+std::span<const Kernel> Module::kernels() const { return program_->kernels; }
+std::span<const Variable> Module::variables() const { return program_->variables; }
+
+void Module::initialize(std::size_t variable, std::span<const u64> variable_addresses, std::span<std::byte> bytes) const {
+  std::fill(bytes.begin(), bytes.end(), std::byte{0});
+  for (const Symbol& symbol : program_->symbols) {
+    if (symbol.space == Space::shared || symbol.variable != variable) continue;
+    std::copy(symbol.initial.begin(), symbol.initial.end(), bytes.begin());
+    for (const Symbol::Reference& reference : symbol.references) {
+      const u64 bits = (variable_addresses[program_->symbols[reference.symbol].variable] + reference.addend) >> reference.shift;
+      std::memcpy(&bytes[reference.offset], &bits, reference.size);
+    }
+  }
+}
+
+std::optional<Fault> Module::run(std::size_t kernel, const Launch& launch, DeviceMemory& memory) const {
+  if (const std::string& why = program_->kernels[kernel].not_simulated; !why.empty()) return Fault{Fault::Kind::not_supported, 0, why};
+  return Block(*program_, kernel, launch, memory).run_grid();
+}
+
+}  // namespace cushim::ptx

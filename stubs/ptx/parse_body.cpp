@@ -1,0 +1,163 @@
+// A function's statements: blocks, labels, instructions and calls.
+#include <algorithm>
+
+#include "ptx/parser.hpp"
+
+namespace cushim::ptx {
+
+void Parser::emit(Instruction instruction) {
+  if (program_.code.size() == limits::instructions) in_.error(text("a module may have ", limits::instructions, " instructions"));
+  program_.code.push_back(std::move(instruction));
+}
+
+void Parser::leave_out(std::string_view what, int line) {
+  if (function_->not_simulated.empty()) function_->not_simulated = text(quoted(what), " at PTX line ", line, " is not simulated");
+}
+
+// A label may be used before it is defined, in its own block or in one inside it.
+void Parser::close_scope() {
+  const Scope closed = std::move(scopes_.back());
+  scopes_.pop_back();
+  for (const LabelUse& use : closed.label_uses) {
+    if (const auto label = closed.labels.find(use.name); label != closed.labels.end()) {
+      program_.code[use.instruction].targets[use.target] = label->second;
+    } else if (scopes_.size() > 1) {
+      scopes_.back().label_uses.push_back(use);
+    } else {
+      refuse(use.line, "undeclared label " + quoted(use.name));
+    }
+  }
+}
+
+void Parser::parse_block() {
+  while (!in_.accept("}")) {
+    if (skip_annotation() || parse_variables(in_.accept(".extern"))) continue;
+    if (in_.accept("{")) {
+      if (scopes_.size() > limits::nesting) in_.error(text("blocks may be nested ", limits::nesting, " deep"));
+      const std::size_t frame_top = scopes_.back().frame_top;
+      scopes_.emplace_back().frame_top = frame_top;
+      parse_block();
+      close_scope();
+      continue;
+    }
+    Instruction instruction;
+    if (in_.accept("@")) {
+      std::vector<Atom> guard;
+      parse_atoms(guard);
+      if (const std::string misfit = bind_value(guard[0], *find_type("pred"), "!", instruction); !misfit.empty()) in_.error("the guard " + misfit);
+      instruction.guard = std::exchange(instruction.operands, {})[0];
+      instruction.guarded = true;
+    }
+    const std::string_view word = in_.expect(Token::name, "an instruction");
+    instruction.line = in_.line();
+    !instruction.guarded && in_.accept(":") ? parse_label(word) : parse_instruction(std::move(instruction), word);
+  }
+}
+
+void Parser::parse_label(std::string_view name) {
+  if (in_.accept(".callprototype") || in_.accept(".calltargets")) {
+    // An indirect call is checked against the function that it reaches, when it runs.
+    while (in_.next().spelling != ";") continue;
+    declare(name, {});
+  } else if (in_.accept(".branchtargets")) {
+    do {
+      scopes_.back().label_lists[name].push_back(in_.expect(Token::name, "a label"));
+    } while (in_.accept(","));
+    in_.expect(";");
+  } else if (!scopes_.back().labels.emplace(name, program_.code.size()).second) {
+    in_.error("the label " + quoted(name) + " is defined twice");
+  }
+}
+
+void Parser::parse_instruction(Instruction instruction, std::string_view opcode) {
+  Spelling spelling{opcode, {}, {}};
+  instruction.name = opcode;
+  while (in_.peek().kind == Token::dotted) {
+    const std::string_view word = in_.next().spelling;
+    instruction.name += word;
+    const Type* type = find_type(word.substr(1));
+    type ? spelling.types.push_back(type) : spelling.modifiers.push_back(word.substr(1));
+  }
+  if (instruction.name == "call" || instruction.name == "call.uni") {
+    parse_call(instruction);
+    return emit(std::move(instruction));
+  }
+  if (is_not_simulated(spelling)) {
+    leave_out(instruction.name, instruction.line);
+    while (in_.next().spelling != ";") continue;
+    return;
+  }
+  const std::vector<const Form*> forms = find_forms(spelling);
+  if (forms.empty()) {
+    in_.error(is_known_opcode(opcode) ? text(quoted(instruction.name), " has types or modifiers that ", opcode, " does not take, or lacks one")
+                                      : "unknown instruction " + quoted(instruction.name));
+  }
+  std::vector<Syntax> operands;
+  for (bool more = !in_.at(";"); more; more = in_.accept(",")) operands.push_back(parse_operand());
+  in_.expect(";");
+
+  apply_spelling(spelling, instruction);
+  std::string misfit;
+  for (const Form* form : forms) {
+    Instruction bound = instruction;
+    bound.run = form->run;
+    const std::string why = program_.sm < form->least_sm ? text("it needs .target sm_", form->least_sm, " or higher") : bind(*form, spelling, operands, bound);
+    if (why.empty()) return emit(std::move(bound));
+    if (misfit.empty()) misfit = why;
+  }
+  refuse(instruction.line, text(quoted(instruction.name), ": ", misfit));
+}
+
+std::vector<Place> Parser::parse_call_list(bool written) {
+  std::vector<Atom> atoms;
+  in_.expect("(");
+  for (bool more = !in_.at(")"); more; more = in_.accept(",")) parse_atoms(atoms);
+  in_.expect(")");
+  std::vector<Place> places;
+  for (const Atom& atom : atoms) {
+    if (atom.kind == Atom::address_of && atom.space == Space::parameter && atom.operand.bank == Bank::registers) {
+      places.push_back({false, atom.operand, std::max<std::size_t>(atom.size, 1)});
+    } else if (atom.kind == Atom::in_register) {
+      places.push_back({true, atom.operand, std::max(atom.type->bytes(), 1U)});
+    } else if (atom.kind == Atom::constant && !written) {
+      places.push_back({true, constant_operand(atom.value.bits), 0});
+    } else {
+      in_.error(quoted(atom.spelling) + " is not a register or a .param of this function");
+    }
+  }
+  return places;
+}
+
+void Parser::parse_call(Instruction& instruction) {
+  CallSite& call = program_.calls.emplace_back();
+  if (in_.at("(")) {
+    call.results = parse_call_list(true);
+    in_.expect(",");
+  }
+  std::size_t member = 0;
+  const std::string_view name = in_.expect(Token::name, "a function");
+  Name* callee = find_name(name, member);
+  if (!callee || (callee->kind != Name::function && callee->kind != Name::registers)) in_.error("undeclared function " + quoted(name));
+  bool more = in_.accept(",");
+  if (more && in_.at("(")) {
+    call.arguments = parse_call_list(false);
+    more = in_.accept(",");
+  }
+  if (more != (callee->kind == Name::registers) || (more && !find_name(in_.expect(Token::name, "a prototype"), member))) {
+    in_.error("an indirect call, and no other, ends with a declared prototype");
+  }
+  in_.expect(";");
+  std::tie(instruction.run, instruction.call) = std::pair(run_call, &call);
+  if (callee->kind == Name::registers) {
+    find_name(name, member);
+    instruction.operands = {register_operand(*callee, member)};
+    function_->calls_indirectly = true;
+    return;
+  }
+  const Function& function = program_.functions[callee->index];
+  if (function.is_kernel || !call.fits(function)) refuse(instruction.line, "the call does not match the declaration of " + quoted(name));
+  call.callee = callee->index;
+  function_->callees.insert(callee->index);
+}
+
+}  // namespace cushim::ptx

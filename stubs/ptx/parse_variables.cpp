@@ -1,0 +1,187 @@
+// Declarations of registers and variables, and initialisers.
+#include <cstring>
+
+#include "ptx/parser.hpp"
+
+namespace cushim::ptx {
+
+std::size_t Declaration::size() const {
+  std::size_t bytes = element_bytes();
+  for (const std::size_t extent : extents) bytes *= extent;
+  return bytes;
+}
+
+std::optional<u64> convert_constant(const Constant& value, const Type& type) {
+  if (!value.float_type) return type.is_float() ? std::nullopt : std::optional(type.kind == Type::predicate ? u64{value.bits != 0} : value.bits);
+  const Type* as = type.kind == Type::untyped ? find_type(text("f", type.bits)) : &type;
+  if (!as || (as->name != "f32" && as->name != "f64")) return std::nullopt;
+  if (as == value.float_type) return value.bits;
+  if (type.kind == Type::untyped) return std::nullopt;
+  return sim::encode_float(sim::decode_float(value.bits, value.float_type->format), as->format);
+}
+
+Declaration Parser::parse_declaration() {
+  Declaration declaration;
+  bool of_pointee = false;  // what follows .ptr describes what the parameter points to
+  while (in_.peek().kind == Token::dotted) {
+    const std::string_view word = in_.next().spelling.substr(1);
+    if (word == "align") {
+      const std::size_t alignment = in_.count("an alignment", 1 << 16);
+      if (!std::has_single_bit(alignment)) in_.error("an alignment must be a power of two");
+      if (!of_pointee) declaration.alignment = alignment;
+    } else if (word == "v2" || word == "v4") {
+      declaration.width = word == "v2" ? 2 : 4;
+    } else if (word == "attribute") {
+      for (const char* part : {"(", ".managed", ")"}) in_.expect(part);
+      declaration.managed = true;
+    } else if (word == "texref" || word == "samplerref" || word == "surfref") {
+      declaration.type = find_type("b64");
+    } else if (find_type(word) && !declaration.type) {
+      declaration.type = find_type(word);
+    } else if (word == "ptr" || (of_pointee && (word == "global" || word == "shared" || word == "const" || word == "local"))) {
+      of_pointee = true;
+    } else {
+      in_.error("a declaration cannot have " + quoted(text(".", word)));
+    }
+  }
+  const Type* type = declaration.type;
+  if (!type) in_.unexpected("a type");
+  if ((type->parts > 1 || type->is_float()) && !type->name.starts_with('f')) in_.error(text("nothing can be declared .", type->name, "; use .b", type->bits));
+  declaration.alignment = std::max({declaration.alignment, declaration.element_bytes(), std::size_t{1}});
+  return declaration;
+}
+
+void Parser::parse_declarator(Declaration& declaration) {
+  declaration.name = in_.expect(Token::name, "a name");
+  declaration.extents.clear();
+  for (std::size_t elements = 1; in_.accept("["); in_.expect("]")) {
+    const std::size_t extent = in_.at("]") && declaration.extents.empty() ? 0 : in_.count("an array's size", limits::variable_bytes);
+    elements *= std::max<std::size_t>(extent, 1);
+    declaration.extents.push_back(extent);
+    if (elements * std::max<std::size_t>(declaration.element_bytes(), 1) > limits::variable_bytes || declaration.extents.size() > limits::nesting) {
+      in_.error(text("a variable may take ", limits::variable_bytes, " bytes, in ", limits::nesting, " dimensions"));
+    }
+  }
+}
+
+Name& Parser::declare(std::string_view name, Name meaning) {
+  const auto [place, is_new] = (meaning.count > 0 ? scopes_.back().families : scopes_.back().names).try_emplace(name, std::move(meaning));
+  if (!is_new && name != "_") in_.error(quoted(name) + " is declared twice");
+  return place->second;
+}
+
+Name& Parser::declare_registers(const Declaration& declaration) {
+  Name name;
+  std::tie(name.kind, name.type, name.width) = std::tuple(Name::registers, declaration.type, declaration.width);
+  if (!declaration.extents.empty()) in_.error("a register cannot be an array");
+  if (in_.accept("<")) {
+    name.count = std::max<std::size_t>(in_.count("a count of registers", 1 << 24), 1);
+    in_.expect(">");
+  }
+  return declare(declaration.name, std::move(name));
+}
+
+Name& Parser::declare_in_frame(const Declaration& declaration, Space space) {
+  std::size_t& top = scopes_.back().frame_top;
+  Name& name = declare(declaration.name, {});
+  std::tie(name.kind, name.space, name.size) = std::tuple(Name::variable, space, declaration.size());
+  name.address = {.slot = frame_register, .bias = round_up(top, declaration.alignment)};
+  top = name.address.bias + std::max<std::size_t>(name.size, 1);
+  if (top > limits::local_bytes) in_.error(text("a function's local memory may take ", limits::local_bytes, " bytes"));
+  function_->frame_bytes = std::max(function_->frame_bytes, top);
+  return name;
+}
+
+void Parser::declare_symbol(Declaration& declaration, Space space, bool is_extern) {
+  if (program_.symbols.size() == limits::symbols) in_.error(text("a module may have ", limits::symbols, " variables"));
+  // An .extern declaration may come before the definition.
+  const auto earlier = scopes_.back().names.find(declaration.name);
+  const bool completes = earlier != scopes_.back().names.end() && earlier->second.kind == Name::variable && earlier->second.space == space &&
+                         space != Space::shared && program_.symbols[earlier->second.index].size == 0;
+  Name& name = completes ? earlier->second : declare(declaration.name, {});
+  if (!completes) {
+    std::tie(name.kind, name.space, name.index) = std::tuple(Name::variable, space, program_.symbols.size());
+    name.address = {Bank::symbols, static_cast<std::uint32_t>(name.index)};
+    program_.symbols.emplace_back();
+  }
+  Symbol symbol{std::string(declaration.name), space, 0, declaration.alignment, 0, {}, {}};
+  if (in_.accept("=")) {
+    if (space == Space::shared || is_extern) in_.error("this variable cannot have an initial value");
+    parse_initializer(symbol, declaration, 0, 0);
+    if (declaration.size() == 0) {
+      declaration.extents[0] = 1;
+      declaration.extents[0] = round_up(symbol.initial.size(), std::max<std::size_t>(declaration.size(), 1)) / std::max<std::size_t>(declaration.size(), 1);
+    }
+  }
+  name.size = symbol.size = is_extern && (space != Space::shared || declaration.size() == 0) ? 0 : declaration.size();
+  if (symbol.size == 0 && !is_extern) in_.error(quoted(declaration.name) + " has no size");
+  symbol.variable = program_.variables.size();
+  if (space != Space::shared && !is_extern) program_.variables.push_back({symbol.name, symbol.size, symbol.alignment, space == Space::constant, declaration.managed});
+  program_.symbols[name.index] = std::move(symbol);
+}
+
+void Parser::parse_initializer(Symbol& symbol, const Declaration& declaration, std::size_t depth, std::size_t offset) {
+  std::vector<std::size_t> extents = declaration.extents;
+  if (declaration.width > 1) extents.push_back(declaration.width);
+  if (depth == extents.size()) return parse_initial_value(symbol, *declaration.type, offset);
+  std::size_t stride = declaration.type->bytes(), count = 0;
+  for (std::size_t inner = depth + 1; inner < extents.size(); ++inner) stride *= extents[inner];
+  in_.expect("{");
+  do {
+    const bool open_ended = depth == 0 && extents[0] == 0;
+    if (stride == 0 || (!open_ended && count == extents[depth]) || offset + count * stride > limits::module_bytes) in_.error("there are too many initial values");
+    parse_initializer(symbol, declaration, depth + 1, offset + count++ * stride);
+  } while (in_.accept(","));
+  in_.expect("}");
+}
+
+void Parser::parse_initial_value(Symbol& symbol, const Type& type, std::size_t offset) {
+  symbol.initial.resize(std::max(symbol.initial.size(), offset + type.bytes()));
+  const std::size_t size = std::min(type.bytes(), 8U);
+  const auto store = [&](u64 bits) { std::memcpy(&symbol.initial[offset], &bits, size); };
+  // 0xFF00(name) is one byte of an address, for a pointer inside an array of bytes.
+  std::optional<Constant> constant = in_.at_constant() ? std::optional(in_.constant()) : std::nullopt;
+  const bool masked = constant && in_.accept("(");
+  if (constant && !masked) {
+    const std::optional<u64> bits = convert_constant(*constant, type);
+    if (!bits) in_.error(text("the initial value is not a .", type.name));
+    return store(*bits);
+  }
+  const unsigned shift = masked ? static_cast<unsigned>(std::countr_zero(constant->bits)) % 64 : 0;
+  const bool generic = in_.accept("generic") && (in_.expect("("), true);
+  std::size_t member = 0;
+  Name* name = find_name(in_.expect(Token::name, "a constant or an address"), member);
+  if (generic) in_.expect(")");
+  const u64 addend = in_.accept("+") ? in_.constant().bits : 0;
+  if (masked) in_.expect(")");
+  if (name && name->kind == Name::function) {
+    program_.functions[name->index].address_taken = true;
+    return store((first_function_address + name->index) >> shift);
+  }
+  if (!name || name->kind != Name::variable || (name->space != Space::global && name->space != Space::constant)) {
+    in_.error("an initial address must be that of a declared function, or .global or .const variable");
+  }
+  symbol.references.push_back({offset, size, name->index, addend, shift});
+}
+
+bool Parser::parse_variables(bool is_extern) {
+  constexpr std::pair<std::string_view, Space> spaces[] = {{".reg", Space::generic}, {".local", Space::local}, {".param", Space::parameter},
+                                                           {".global", Space::global}, {".const", Space::constant}, {".shared", Space::shared}};
+  for (const auto& [directive, space] : spaces) {
+    if (!in_.accept(directive)) continue;
+    const bool in_frame = space == Space::local || space == Space::parameter, in_registers = space == Space::generic;
+    if ((in_frame || in_registers) && !function_) in_.error(text(directive, " belongs inside a function"));
+    Declaration declaration = parse_declaration();
+    if (declaration.type->kind == Type::predicate && !in_registers) in_.error("a predicate must be a register");
+    do {
+      parse_declarator(declaration);
+      if (in_registers) declare_registers(declaration);
+      if (in_frame) declare_in_frame(declaration, space);
+      if (!in_registers && !in_frame) declare_symbol(declaration, space, is_extern);
+    } while (in_.accept(","));
+    return in_.expect(";"), true;
+  }
+  return false;
+}
+
+}  // namespace cushim::ptx

@@ -1,0 +1,140 @@
+// Reads and checks a module. Its parts are in parse_*.cpp; each throws a LoadError.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "ptx/forms.hpp"
+#include "ptx/lexer.hpp"
+
+namespace cushim::ptx {
+
+/// What a name stands for.
+struct Name {
+  enum Kind { registers, variable, function, opaque };
+
+  Kind kind = opaque;
+  const Type* type = nullptr;
+  std::size_t width = 1;  ///< of a vector register
+  std::size_t count = 0;  ///< of a family such as %r<8>
+  Space space = Space::generic;
+  std::size_t size = 0;
+  Operand address;
+  std::size_t index = 0;                       ///< of a function, or of a symbol
+  std::map<std::size_t, std::uint32_t> slots;  ///< only the registers that are used get one
+};
+
+struct Declaration {
+  const Type* type = nullptr;
+  std::size_t width = 1;
+  std::size_t alignment = 0;
+  bool managed = false;
+  std::string_view name;
+  std::vector<std::size_t> extents;  ///< a first that is 0 is left to the initialiser
+
+  std::size_t element_bytes() const { return type->bytes() * width; }
+  std::size_t size() const;
+};
+
+/// One value of an operand, before its instruction's form says what it must be.
+struct Atom {
+  enum Kind { sink, in_register, constant, special, address_of, label };
+
+  Kind kind = sink;
+  std::string_view spelling;
+  Operand operand;
+  const Type* type = nullptr;
+  Constant value;
+  Space space = Space::generic;
+  std::size_t size = 0;
+  bool negated = false;
+};
+
+struct Syntax {
+  enum Shape { single, braces, brackets };
+
+  Shape shape = single;
+  std::vector<Atom> atoms;
+  std::optional<Atom> after_bar;
+};
+
+class Parser {
+ public:
+  Parser(std::string_view source, Program& program) : in_(source), program_(program) {}
+
+  void parse_module();
+
+ private:
+  struct LabelUse {
+    std::string_view name;
+    int line;
+    std::size_t instruction, target;
+  };
+  struct Scope {
+    std::unordered_map<std::string_view, Name> names, families;
+    std::unordered_map<std::string_view, std::uint32_t> labels;
+    std::unordered_map<std::string_view, std::vector<std::string_view>> label_lists;
+    std::vector<LabelUse> label_uses;
+    std::size_t frame_top = 0;
+  };
+
+  // parse_module.cpp
+  void parse_header();
+  void parse_function(bool is_kernel);
+  std::vector<Place> parse_parameters();
+  void parse_kernel_parameters();
+  void parse_tuning();
+  bool skip_annotation();
+
+  // parse_variables.cpp
+  bool parse_variables(bool is_extern);
+  Declaration parse_declaration();
+  void parse_declarator(Declaration& declaration);
+  Name& declare(std::string_view name, Name meaning);
+  Name& declare_registers(const Declaration& declaration);
+  Name& declare_in_frame(const Declaration& declaration, Space space);
+  void declare_symbol(Declaration& declaration, Space space, bool is_extern);
+  void parse_initializer(Symbol& symbol, const Declaration& declaration, std::size_t depth, std::size_t offset);
+  void parse_initial_value(Symbol& symbol, const Type& type, std::size_t offset);
+
+  // parse_body.cpp
+  void parse_block();
+  void close_scope();
+  void parse_label(std::string_view name);
+  void parse_instruction(Instruction instruction, std::string_view opcode);
+  void parse_call(Instruction& instruction);
+  std::vector<Place> parse_call_list(bool written);
+  void leave_out(std::string_view what, int line);
+  void emit(Instruction instruction);
+
+  // parse_operands.cpp
+  Name* find_name(std::string_view name, std::size_t& member);
+  Operand register_operand(Name& name, std::size_t member);
+  Operand constant_operand(u64 bits);
+  Operand address_of(Name& name);
+  bool parse_special(Atom& atom);
+  void parse_atoms(std::vector<Atom>& atoms);
+  Syntax parse_operand();
+
+  // bind_operands.cpp. Each returns what does not fit, or nothing.
+  std::string bind(const Form& form, const Spelling& spelling, const std::vector<Syntax>& given, Instruction& instruction);
+  std::string bind_operand(std::string_view rule, const Spelling& spelling, const Syntax& given, Instruction& instruction);
+  std::string bind_value(const Atom& atom, const Type& type, std::string_view rule, Instruction& instruction);
+  std::string bind_address(const Syntax& given, Instruction& instruction);
+  std::string bind_labels(std::string_view name, Instruction& instruction);
+
+  Lexer in_;
+  Program& program_;
+  std::deque<Scope> scopes_;
+  Function* function_ = nullptr;
+  std::unordered_map<u64, std::uint32_t> constant_slots_;
+};
+
+/// A constant's bits as that type. Nothing if it cannot be one.
+std::optional<u64> convert_constant(const Constant& value, const Type& type);
+/// Works out what each kernel can reach, and checks its limits.
+void link(Program& program);
+
+inline std::size_t round_up(std::size_t size, std::size_t alignment) { return (size + alignment - 1) / alignment * alignment; }
+
+}  // namespace cushim::ptx
