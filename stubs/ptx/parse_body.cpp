@@ -147,7 +147,7 @@ void Parser::parse_call(Instruction& instruction) {
     in_.error("an indirect call, and no other, ends with a declared prototype");
   }
   in_.expect(";");
-  std::tie(instruction.run, instruction.call) = std::pair(run_call, &call);
+  std::tie(instruction.run, instruction.call) = std::pair(&run_call, &call);
   if (callee->kind == Name::registers) {
     find_name(name, member);
     instruction.operands = {register_operand(*callee, member)};

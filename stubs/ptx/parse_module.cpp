@@ -168,7 +168,7 @@ void Parser::parse_function(bool is_kernel) {
     *function_ = std::move(parsed);
     parse_block();
     Instruction last;
-    std::tie(last.run, last.line, last.name) = std::tuple(run_return, in_.line(), "ret");
+    std::tie(last.run, last.line, last.name) = std::tuple(&run_return, in_.line(), "ret");
     emit(std::move(last));
   } else {
     in_.accept(";");

@@ -63,7 +63,7 @@ bool Parser::parse_special(Atom& atom) {
     return false;
   } else if (index >= static_cast<std::uint32_t>(Special::clock)) {
     Instruction tick;
-    std::tie(tick.run, tick.line) = std::pair(run_read_clock, in_.line());
+    std::tie(tick.run, tick.line) = std::pair(&run_read_clock, in_.line());
     emit(std::move(tick));
   }
   atom.kind = Atom::special;

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <string_view>
+#include <tuple>
+#include <utility>
 
 #include "common/floats.hpp"
 
@@ -41,10 +43,10 @@ enum class Space : std::uint8_t { generic, global, shared, local, constant, para
 
 // clang-format off
 #define CUSHIM_PTX_MODIFIERS(X) \
-  X(ftz) X(sat) X(satfinite) X(relu) X(approx) X(abs) X(NaN) X(cc) X(lo) X(hi) X(wide) X(shiftamt) X(clamp) X(l) X(to) \
+  X(ftz) X(sat) X(satfinite) X(relu) X(approx) X(abs) X(NaN) X(cc) X(lo) X(hi) X(shiftamt) X(clamp) X(l) X(to) \
   X(eq) X(ne) X(lt) X(le) X(gt) X(ge) X(ls) X(hs) X(equ) X(neu) X(ltu) X(leu) X(gtu) X(geu) X(num) X(nan) \
-  X(finite) X(infinite) X(number) X(notanumber) X(normal) X(subnormal) X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) \
-  X(add) X(inc) X(dec) X(min) X(max) X(exch) X(cas) X(popc) X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) \
+  X(finite) X(infinite) X(number) X(notanumber) X(normal) X(f4e) X(b4e) X(rc8) X(ecl) X(ecr) X(rc16) \
+  X(add) X(inc) X(dec) X(min) X(max) X(cas) X(popc) X(up) X(down) X(bfly) X(all) X(any) X(uni) X(ballot) \
   X(trans) X(arrive) X(red)
 // clang-format on
 

@@ -1,0 +1,146 @@
+// NVRTC and the disk cache, with no driver.
+#include "kernels/disk_cache.hpp"
+#include "kernels/includes.hpp"
+#include "loader/catalogue.hpp"
+#include "platform/library.hpp"
+#include "support/children.hpp"
+
+namespace {
+
+const CudaSource scale{"#include \"factor.h\"\ntemplate <class T> __global__ void scale(T* x) { *x *= FACTOR; }", {}, {{"factor.h", "#define FACTOR 41"}}, {"scale<int>"}};
+
+void need_nvrtc() {
+  if (!is_available(Library::nvrtc)) skip("NVRTC is not installed");
+}
+
+bool was_cached(const CudaSource& source, const char* architecture = "sm_80") { return compile_to_ptx(source, architecture).value().from_cache; }
+
+std::string only_entry() {
+  const std::vector<std::string> names = platform::list_folder("cache");
+  REQUIRE(names.size() == 1);
+  return "cache/" + names[0];
+}
+
+}  // namespace
+
+TEST_CASE("source compiles to PTX beside a truncated driver") {
+  write_bytes("a/" + loader::versioned_name("cuda", 1), read_bytes(built("FAKE_LIBRARY")).substr(0, 20000));
+  set_env("CUSHIM_SEARCH_PATH", here("a"));
+  need_nvrtc();
+  const CompiledSource compiled = compile_to_ptx(scale, " SM_80").value();
+  CHECK_HAS(compiled.image, ".target sm_80");
+  CHECK_HAS(compiled.image, ".entry " + compiled.lowered_names.at("scale<int>"));
+  CHECK_FALSE(platform::mapped_library(loader::versioned_name("cuda", 1)));
+}
+
+TEST_CASE("bad source and bad arguments are explained") {
+  need_nvrtc();
+  CHECK_HAS(explanation(compile_to_ptx({"int x = y;"}, "sm_80")), "\"y\" is undefined");
+  CHECK(outcome(compile_to_ptx({"", {"--no-such-option"}}, "sm_80")) == "compile_failed");
+  CHECK(outcome(compile_to_ptx({std::string("a\0b", 3)}, "sm_80")) == "invalid_argument");
+  for (const char* architecture : {"", "sm_", "hopper", "sm_80 -G"}) CHECK(outcome(compile_to_ptx(scale, architecture)) == "invalid_argument");
+}
+
+TEST_CASE("the cache's key covers source, headers, options, names and architecture") {
+  need_nvrtc();
+  CHECK_FALSE(was_cached(scale));
+  CHECK(was_cached(scale));
+  CHECK_FALSE(was_cached(scale, "sm_90"));
+  std::vector<CudaSource> variants(4, scale);
+  variants[0].code += "\n";
+  variants[1].headers["factor.h"] = "#define FACTOR 42";
+  variants[2].options = {"--use_fast_math"};
+  variants[3].name_expressions = {"scale<float>"};
+  for (const CudaSource& variant : variants) CHECK_FALSE(was_cached(variant));
+}
+
+TEST_CASE("a header on disk that changes is a miss") {
+  need_nvrtc();
+  write_bytes("include/outer.h", "#include \"deep/inner.h\"");
+  const CudaSource source{"#include <outer.h>\n__device__ int value = VALUE;", {"-I" + here("include")}};
+  for (const char* value : {"1234", "5678"}) {
+    write_bytes("include/deep/inner.h", cat("#define VALUE ", value));
+    CHECK_HAS(compile_to_ptx(source, "sm_80").value().image, value);
+    CHECK(was_cached(source));
+  }
+}
+
+TEST_CASE("source whose include is named by a macro is not cached") {
+  CHECK_FALSE(detail::describe_included_files({"  # include NAME\n"}));
+  CHECK(detail::describe_included_files({"// we #include nothing\n"}) == "");
+}
+
+TEST_CASE("a second process gets a hit without loading NVRTC") {
+  const std::string first = in_fork([] { return is_available(Library::nvrtc) ? compile_to_ptx(scale, "sm_80").value().image : ""; });
+  if (first.empty()) skip("NVRTC is not installed");
+  CHECK(compile_to_ptx(scale, "sm_80").value().image == first);
+  for (const int major : {12, 13}) CHECK_FALSE(platform::mapped_library(loader::versioned_name("nvrtc", major)));
+}
+
+TEST_CASE("a cache that cannot be written only costs a compile") {
+  write_bytes("cache", "a file where the folder should be");
+  need_nvrtc();
+  CHECK_FALSE(was_cached(scale));
+  CHECK_FALSE(was_cached(scale));
+}
+
+TEST_CASE("the cache can be turned off") {
+  set_env("CUSHIM_CACHE_DIR", "Off");
+  CHECK_FALSE(detail::DiskCache::open());
+}
+
+TEST_CASE("the cache's folder is private, and one that others can write is not used") {
+  skip_on_windows("this needs POSIX permissions");
+  REQUIRE(detail::DiskCache::open());
+  CHECK(fs::status("cache").permissions() == fs::perms::owner_all);
+  fs::permissions("cache", fs::perms::all);
+  CHECK_FALSE(detail::DiskCache::open());
+}
+
+TEST_CASE("format 1 stays as it is, and any damage to an entry is a miss") {
+  const detail::DiskCache cache = detail::DiskCache::open().value();
+  cache.write("key", {"image", {{"f<int>", "_Z1f"}}, "log"});
+  const std::string path = only_entry(), bytes = read_bytes(path);
+  CHECK(path == "cache/3dc94a19365b10ec.cushim-kernel");
+  CHECK(bytes == "13:cushim kernel1:13:key26:5:image3:log6:f<int>4:_Z1f16:c2d6143f42fd2aab");
+  CHECK(cache.read("key").value().lowered_names.at("f<int>") == "_Z1f");
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    std::string flipped = bytes;
+    flipped[i] ^= 1;
+    for (const std::string& damaged : {flipped, bytes.substr(0, i)}) {
+      write_bytes(path, damaged);
+      REQUIRE_MESSAGE(!cache.read("key"), damaged);
+    }
+  }
+}
+
+TEST_CASE("another key's entry under this key's name is a miss") {
+  const detail::DiskCache cache = detail::DiskCache::open().value();
+  cache.write("other", {"wrong", {}, ""});
+  fs::rename(only_entry(), "cache/" + hex(detail::fingerprint("key"), 16) + ".cushim-kernel");
+  CHECK_FALSE(cache.read("key"));
+}
+
+TEST_CASE("the cache stays within its size, and spares what is not its own") {
+  write_bytes("cache/notes.txt", std::string(50000, 'x'));
+  const detail::DiskCache cache(here("cache"), 20000);
+  for (int i = 0; i < 100; ++i) cache.write(cat(i), {std::string(500, 'k'), {}, ""});
+  std::uintmax_t total = 0;
+  for (const auto& file : fs::directory_iterator("cache")) total += file.file_size();
+  CHECK(total > 60000);
+  CHECK(total <= 70000);
+  CHECK(cache.read("99"));
+}
+
+TEST_CASE("writers of one key never let a reader see a mixture") {
+  const detail::DiskCache cache = detail::DiskCache::open().value();
+  on_threads(4, [&](int thread) {
+    for (int round = 0; round < 50; ++round) {
+      cache.write("key", {std::string(20000, static_cast<char>('a' + thread)), {}, ""});
+      const auto entry = cache.read("key");
+      if (!platform::is_windows) CHECK(entry);  // Windows refuses to open a file while it is being replaced
+      if (entry) CHECK(entry->image == std::string(20000, entry->image[0]));
+    }
+  });
+  CHECK(only_entry().ends_with(".cushim-kernel"));
+}

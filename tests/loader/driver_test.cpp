@@ -1,0 +1,157 @@
+// Drivers that load, and what they then say.
+#include "cushim/api/driver.hpp"
+#include "loader/host.hpp"
+
+HOST_CASE("no driver anywhere") { expect(Library::driver, "not_found", {driver_name, "install its driver"}); }
+
+HOST_CASE("no driver, in a container that has the device files") {
+  write_bytes("root/dev/nvidiactl", "");
+  expect(Library::driver, "not_found", {"--gpus all"});
+}
+
+HOST_CASE("a driver that lacks a function is available, and that slot is not supported") {
+  expect_from(Library::driver, driver("a"));
+  CUdeviceptr address = 0;
+  CHECK(api::driver().cuMemAlloc(&address, 1) == CUDA_ERROR_NOT_SUPPORTED);
+}
+
+#define FAILING_DRIVER(behaviour, reason, ...)      \
+  HOST_CASE("a driver with " behaviour) {           \
+    driver("a", behaviour);                         \
+    expect(Library::driver, reason, {__VA_ARGS__}); \
+    CHECK(device_count() == 0);                     \
+  }
+
+FAILING_DRIVER("version=11080", "too_old", "11.8", "12.0")
+FAILING_DRIVER("version=0", "init_failed", "nonsense")
+FAILING_DRIVER("version=-858993460", "init_failed", "nonsense")
+FAILING_DRIVER("devices=-5", "init_failed", "nonsense")
+FAILING_DRIVER("devices=0", "no_device", "no GPU")
+FAILING_DRIVER("init=100", "no_device", "100")
+FAILING_DRIVER("init=804", "version_mismatch", "804")
+FAILING_DRIVER("init=802", "init_failed", "802", "fabricmanager")
+FAILING_DRIVER("init=999", "init_failed", "999", "suspend", "permissions")
+FAILING_DRIVER("init=304", "init_failed", "304", "sandbox")
+FAILING_DRIVER("init=2", "init_failed", "protect_shadow_gap", "ulimit -v")
+FAILING_DRIVER("init=500", "init_failed", "500", "WSL")
+FAILING_DRIVER("init=12345 names=1", "init_failed", "12345")
+
+namespace {
+
+void set_kernel_module(const std::string& release) {
+  write_bytes("root/proc/driver/nvidia/version", cat("NVRM version: NVIDIA UNIX x86_64 Kernel Module  ", release, "  Sun Jul 27 07:14:19 UTC 2025\nGCC version:  12.2.0\n"));
+}
+
+std::string released_driver(const std::string& folder, const std::string& release, const std::string& behaviour = "") {
+  std::string path = Host::driver(folder, behaviour);
+  Host::name_release(path, release);
+  Host::use_path({"compat", "b"});
+  return path;
+}
+
+}  // namespace
+
+HOST_CASE("a mismatch names the file's version and the kernel module's") {
+  set_kernel_module("580.65.06");
+  released_driver("compat", "550.54.15", "init=803");
+  expect(Library::driver, "version_mismatch", {"550.54.15", "580.65.06", "803", "out of LD_LIBRARY_PATH"});
+  CHECK(availability().error().code() == 803);
+}
+
+HOST_CASE("an older compat driver is passed over before it is loaded") {
+  set_kernel_module("580.65.06");
+  released_driver("compat", "550.54.15", "crash=1");
+  expect_from(Library::driver, released_driver("b", "580.65.06"));
+}
+
+HOST_CASE("an older compat driver is passed over where the module is unknown") {
+  released_driver("compat", "580.95.05", "crash=1");
+  expect_from(Library::driver, released_driver("b", "580.178.04"));
+}
+
+HOST_CASE("a compat driver that is newer than the module is used") {
+  set_kernel_module("550.54.15");
+  released_driver("b", "550.54.15");
+  expect_from(Library::driver, released_driver("compat", "580.65.06"));
+}
+
+#define HIDDEN_BY(value)                                                              \
+  HOST_CASE("CUDA_VISIBLE_DEVICES='" value "' loads nothing, and may yet change") {   \
+    if (sizeof(value) == 1) skip_on_windows("Windows has no empty variables");        \
+    driver("a");                                                                      \
+    set_env("CUDA_VISIBLE_DEVICES", value);                                           \
+    expect(Library::driver, "devices_hidden", {"CUDA_VISIBLE_DEVICES=\"" value "\""}); \
+    CHECK_FALSE(is_mapped(driver_name));                                              \
+    set_env("CUDA_VISIBLE_DEVICES", "0");                                             \
+    CHECK(is_available());                                                            \
+  }
+
+HIDDEN_BY("")
+HIDDEN_BY("-1")
+
+HOST_CASE("hidden devices on a host with no driver are still not_found") {
+  set_env("CUDA_VISIBLE_DEVICES", "-1");
+  expect(Library::driver, "not_found");
+}
+
+HOST_CASE("a lack of memory is not cached") {
+  driver("a", "init=2 failures=1");
+  CHECK_FALSE(is_available());
+  CHECK(is_available());
+}
+
+HOST_CASE("any other failure is cached") {
+  driver("a", "init=999 failures=1");
+  CHECK_FALSE(is_available());
+  CHECK_FALSE(is_available());
+  CHECK(events() == "init ");
+}
+
+HOST_CASE("many threads ask, and the driver starts once, with no context and no other library") {
+  driver("a", "delay=20 devices=2");
+  const std::string other = blas("a");
+  on_threads(16, [](int) { CHECK(is_available()); });
+  CHECK(device_count() == 2);
+  CHECK(device_name(1).value() == "Fake GPU");
+  CHECK(outcome(device_info(2)) == "invalid_argument");
+  CHECK(outcome(device_info(-1)) == "invalid_argument");
+  CHECK(events() == "init ");
+  CHECK_FALSE(is_mapped(platform::file_name(other)));
+}
+
+HOST_CASE("the driver's table only loads, and keeps the real functions whatever cuInit says") {
+  driver("a", "init=100 version=12040");
+  int version = 0;
+  CHECK(api::driver().cuDriverGetVersion(&version) == CUDA_SUCCESS);
+  CHECK(events().empty());
+  CHECK_FALSE(is_available());
+  CHECK(api::driver().cuDriverGetVersion(&version) == CUDA_SUCCESS);
+  CHECK(version == 12040);
+}
+
+HOST_CASE("a null handle that comes with success is an error") {
+  driver("a"), blas("a"), dnn("a");
+  CHECK_HAS(explanation(cushim::blas()), "cublasCreate reported success, and gave a null handle");
+  CHECK_HAS(explanation(cushim::blas_lt()), "null handle");
+  CHECK_HAS(explanation(cushim::dnn()), "null handle");
+}
+
+HOST_CASE("the calibration key names the model and the driver's release") {
+  released_driver("b", "580.65.06", "sm=86");
+  CHECK(calibration_key().value() == "fake-gpu-sm86x0-cuda13.0-580.65.06");
+}
+
+HOST_CASE("with no driver every accessor gives a reason") {
+  for (const std::string& reason : {outcome(context()), outcome(current_stream()), outcome(device_info()), outcome(device_name()), outcome(calibration_key()),
+                                    outcome(Buffer::allocate(1)), outcome(PinnedBuffer::allocate(1)),
+                                    outcome(with_kernel("key", "entry", [](const PtxTarget&) { return ""; }, [](auto&, auto&) {}))}) {
+    CHECK(reason == "not_found");
+  }
+  for (const std::string& reason : {outcome(cushim::blas()), outcome(cushim::blas_lt()), outcome(blas_lt_workspace())}) {
+    CHECK(reason == (CUSHIM_HAVE_BLAS ? "needs_driver" : "compiled_out"));
+  }
+  for (const std::string& reason : {outcome(cushim::dnn()), outcome(dnn_workspace())}) CHECK(reason == (CUSHIM_HAVE_DNN ? "needs_driver" : "compiled_out"));
+  CHECK_FALSE(cached_context());
+  CHECK_FALSE(has_current_context());
+  warm_up({Library::blas});
+}

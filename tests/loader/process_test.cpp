@@ -1,0 +1,139 @@
+// Forks, probes, and programs that are built in unusual ways.
+#include "cushim/api/driver.hpp"
+#include "loader/host.hpp"
+
+#ifndef _WIN32
+#include <link.h>
+#include <sys/wait.h>
+#endif
+
+namespace {
+
+std::string ask_driver() { return outcome(availability()); }
+
+bool has_no_children() {
+#ifdef _WIN32
+  return true;
+#else
+  return waitpid(-1, nullptr, WNOHANG) == -1;
+#endif
+}
+
+}  // namespace
+
+HOST_CASE("a child forked before any query works") {
+  driver("a");
+  CHECK(in_fork(ask_driver) == "ok");
+}
+
+HOST_CASE("a child forked after loading alone works") {
+  driver("a");
+  int version = 0;
+  REQUIRE(api::driver().cuDriverGetVersion(&version) == CUDA_SUCCESS);
+  CHECK(in_fork(ask_driver) == "ok");
+}
+
+HOST_CASE("a child forked after a query answers forked, and leaves the driver alone") {
+  driver("a"), blas("a");
+  REQUIRE(is_available());
+  CHECK(in_fork([] { return cat(is_available(), device_count(), ask_driver(), outcome(context()), outcome(cushim::blas())); }) == "00forkedforkedforked");
+  CHECK(events() == "init ");
+  CHECK(is_available());
+}
+
+HOST_CASE("a child keeps its parent's reason for having no driver") {
+  REQUIRE_FALSE(is_available());
+  CHECK(in_fork(ask_driver) == "not_found");
+}
+
+HOST_CASE("a child forked while another thread is inside a query does not hang") {
+  skip_on_windows("Windows has no fork");
+  driver("a", "delay=300");
+  std::thread asking([] { is_available(); });
+  while (events().empty()) std::this_thread::sleep_for(1ms);
+  CHECK(in_fork(ask_driver) == "forked");
+  asking.join();
+}
+
+HOST_CASE("a probe gives the whole report, and leaves this process untouched") {
+  skip_on_windows("Windows probes in this process");
+  driver("a", "devices=2"), blas("a"), dnn("a"), nvrtc("a");
+  const Report probed = probe_isolated(30s);
+  CHECK_FALSE(is_mapped(driver_name));
+  CHECK(in_fork(ask_driver) == "ok");
+  REQUIRE_OK(configure({}));
+  CHECK(probed.to_json() == report().to_json());
+  CHECK(has_no_children());
+}
+
+HOST_CASE("once the driver has started a probe is the report") {
+  driver("a");
+  REQUIRE(is_available());
+  const Report probed = probe_isolated(30s);
+  CHECK(probed.available());
+  CHECK(events() == "init ");
+  CHECK(contains(probed.to_text(), "Windows has no fork") == platform::is_windows);
+}
+
+HOST_CASE("a driver that crashes is reported, and the other libraries still are") {
+  const std::string path = driver("a", "crash=1");
+  nvrtc("a");
+  CHECK_HAS(doctor_on(Library::driver), "\"crashed\"");
+  CHECK_HAS(doctor_on(Library::nvrtc), "\"available\": true");
+  if (platform::is_windows) return;
+  const Report probed = probe_isolated(30s);
+  CHECK_HAS(to_string(probed[Library::driver].error.value()), cat("crashed: ", path, " crashed the probe, with signal 6"));
+  CHECK(has_no_children());
+}
+
+HOST_CASE("a driver that hangs is timed out, and leaves no zombie") {
+  driver("a", "delay=1000000");
+  CHECK_HAS(doctor_on(Library::driver, "0.5"), "\"timed_out\"");
+  if (platform::is_windows) return;
+  CHECK(probe_isolated(300ms)[Library::driver].error.value().reason() == Reason::timed_out);
+  CHECK(has_no_children());
+}
+
+HOST_CASE("a probe that inherits the OS loader's lock is tried again") {
+  if (!platform::is_linux || under_tsan) skip("this needs glibc's own lock");
+  driver("a");
+  static std::atomic<bool> holding = false;
+  std::thread holder([] {
+#ifndef _WIN32
+    dl_iterate_phdr([](dl_phdr_info*, std::size_t, void*) { return holding = true, std::this_thread::sleep_for(200ms), 1; }, nullptr);
+#endif
+  });
+  wait_for(holding);
+  CHECK(probe_isolated(30s).available());
+  holder.join();
+}
+
+HOST_CASE("a statically linked program is told why it cannot load") {
+  driver("a");
+  CHECK(run_program({built("STATIC_PROGRAM")}) == "unsupported_platform[exit status 0]");
+}
+
+HOST_CASE("a plug-in that only asked can be unloaded, and the process forked") {
+  driver("a");
+  const platform::OpenedLibrary plugin = platform::open_library(built("PLUGIN"));
+  REQUIRE(plugin.handle);
+  CHECK(reinterpret_cast<bool (*)()>(platform::find_symbol(plugin.handle, "plugin_asks"))());
+  platform::close_library(plugin.handle);
+  if (!platform::is_windows) CHECK(in_fork([] { return "alive"; }) == "alive");
+}
+
+HOST_CASE("a plug-in is unloaded, and then a thread that used it ends") {
+  set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
+  const platform::OpenedLibrary plugin = platform::open_library(built("PLUGIN"));
+  REQUIRE(plugin.handle);
+  std::atomic<bool> used = false, unloaded = false;
+  std::thread user([&] {
+    CHECK(reinterpret_cast<bool (*)()>(platform::find_symbol(plugin.handle, "plugin_takes_a_stream"))());
+    used = true;
+    wait_for(unloaded);
+  });
+  wait_for(used);
+  platform::close_library(plugin.handle);
+  unloaded = true;
+  user.join();
+}

@@ -1,0 +1,163 @@
+// Libraries that come in sets.
+#include "loader/host.hpp"
+
+HOST_CASE("everything is found under its versioned name") {
+  driver("a");
+  const std::string paths[] = {blas("a"), dnn("a"), nvrtc("a")};
+  expect_from(Library::blas, paths[0]);
+  expect_from(Library::dnn, paths[1]);
+  expect_from(Library::nvrtc, paths[2]);
+  CHECK(availability(Library::blas_lt).value().version == Version{13, 1, 0});
+}
+
+HOST_CASE("with no driver the others are located, and not loaded") {
+  const std::string path = blas("a");
+  expect(Library::blas, "needs_driver");
+  CHECK(report()[Library::blas].info.value().path == path);
+  CHECK_HAS(doctor_on(Library::blas), json_string(path));
+  CHECK_FALSE(is_mapped(platform::file_name(path)));
+}
+
+HOST_CASE("a 12 driver gets cuBLAS and NVRTC 12") {
+  driver("a", "version=12040"), blas("a"), nvrtc("a");
+  const std::string compiler = nvrtc("b", 12);
+  expect_from(Library::blas, blas("b", 120400));
+  expect_from(Library::nvrtc, compiler);
+}
+
+HOST_CASE("a GPU below sm_75 gets cuBLAS 12") {
+  driver("a", "sm=70"), blas("a");
+  expect_from(Library::blas, blas("a", 120400));
+}
+
+HOST_CASE("cuBLAS 13 alone on a 12 driver") {
+  driver("a", "version=12040"), blas("a");
+  expect(Library::blas, "version_mismatch", {"CUDA 13", "12.4"});
+  expect(Library::blas_lt, "version_mismatch");
+}
+
+HOST_CASE("cuBLAS 13 alone on a GPU below sm_75") {
+  driver("a", "sm=70"), blas("a");
+  expect(Library::blas, "unsupported_device", {"sm_70"});
+}
+
+HOST_CASE("cuBLAS 11 is named as too old") {
+  driver("a"), blas("a", 111100);
+  expect(Library::blas, "too_old", {"cuBLAS 11"});
+}
+
+HOST_CASE("cuBLAS and cuBLASLt of two versions") {
+  driver("a"), blas("a"), blas_lt("a", 130000);
+  expect(Library::blas, "version_mismatch", {"13.1", "13.0"});
+}
+
+HOST_CASE("a consistent cuBLAS is chosen behind a mixed one") {
+  driver("a"), blas("a"), blas_lt("a", 130000);
+  expect_from(Library::blas, blas("b", 130200));
+  CHECK(availability(Library::blas_lt).value().version == Version{13, 2, 0});
+}
+
+HOST_CASE("a stray cuBLASLt that is asked for first does not spoil the set") {
+  driver("a"), blas_lt("a", 130000);
+  const std::string whole = blas("b");
+  CHECK(availability(Library::blas_lt).value().version == Version{13, 1, 0});
+  expect_from(Library::blas, whole);
+}
+
+HOST_CASE("a truncated cuBLASLt beside cuBLAS") {
+  driver("a"), blas("a");
+  cut_short(blas_lt("a", 130100));
+  expect(Library::blas, "bad_file", {"cublasLt", "truncated"});
+}
+
+HOST_CASE("a truncated cuBLASLt before a whole set") {
+  driver("a"), blas("a");
+  cut_short(blas_lt("a", 130100));
+  expect_from(Library::blas, blas("b"));
+}
+
+HOST_CASE("cuDNN without a part leaves the rest working") {
+  driver("a"), dnn("a");
+  fs::remove("a/" + dnn_part(some_part()));
+  expect_from(Library::blas, blas("a"));
+  expect(Library::dnn, "missing_dependency", {dnn_part(some_part())});
+}
+
+HOST_CASE("cuDNN with a truncated part that a later release added") {
+  driver("a"), blas("a"), dnn("a");
+  cut_short(put("a", dnn_part("future")));
+  expect(Library::dnn, "bad_file", {"future"});
+}
+
+HOST_CASE("cuDNN's parts on no search path are loaded with it") {
+  driver("a"), blas("a");
+  const std::string front = dnn("private");
+  set_env("CUSHIM_DNN_PATH", front);
+  expect_from(Library::dnn, front);
+  CHECK(is_mapped(dnn_part(some_part())));
+  CHECK(is_mapped(loader::versioned_name("cublasLt", 13)));
+}
+
+HOST_CASE("cuDNN's parts of two versions") {
+  driver("a"), blas("a"), dnn("a");
+  put("a", dnn_part(some_part()), cat("version=", dnn_version - 1));
+  expect(Library::dnn, "version_mismatch", {dnn_part(some_part())});
+}
+
+HOST_CASE("a consistent cuDNN is chosen behind a mixed one") {
+  driver("a"), blas("a"), dnn("a");
+  put("a", dnn_part(some_part()), cat("version=", dnn_version - 1));
+  expect_from(Library::dnn, dnn("b"));
+}
+
+HOST_CASE("cuDNN without the cuBLASLt of its own CUDA") {
+  driver("a"), blas("a"), dnn("a", "cudart=12090");
+  expect(Library::dnn, "missing_dependency", {"cuBLASLt of CUDA 12"});
+}
+
+HOST_CASE("cuDNN for CUDA 13 is passed over on a 12 driver") {
+  driver("a", "version=12040"), blas("a", 120400), dnn("a");
+  expect_from(Library::dnn, dnn("b", "cudart=12090"));
+}
+
+HOST_CASE("cuDNN of the other major is explained") {
+  if (!CUSHIM_HAVE_DNN) skip("cuDNN is compiled out");
+  driver("a");
+  put("a", loader::versioned_name("cudnn", 17 - dnn_major));
+  expect(Library::dnn, "version_mismatch", {cat("needs ", dnn_major)});
+}
+
+HOST_CASE("NVRTC needs no driver, and brings its builtins from no search path") {
+  cut_short(driver("a"));
+  const std::string path = nvrtc("private");
+  set_env("CUSHIM_NVRTC_PATH", here("private/"));
+  expect_from(Library::nvrtc, path);
+  CHECK(is_mapped(builtins(13)));
+}
+
+HOST_CASE("NVRTC without its builtins") {
+  nvrtc("a");
+  fs::remove("a/" + builtins(13));
+  expect(Library::nvrtc, "missing_dependency", {builtins(13)});
+}
+
+HOST_CASE("a real driver never takes a simulated library") {
+  driver("a");
+  const std::string real = blas("b");
+  set_env("CUSHIM_SEARCH_PATH", cat(built("STUBS"), platform::list_separator, here("b")));
+  set_env("CUSHIM_DRIVER_PATH", here("a"));
+  expect_from(Library::blas, real);
+}
+
+HOST_CASE("a simulated driver takes libraries from its own folder only") {
+  set_env("CUSHIM_BLAS_PATH", blas("a"));
+  set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
+  CHECK(availability(Library::blas).value().simulated);
+  CHECK(calibration_key().value().starts_with("simulated-"));
+}
+
+HOST_CASE("simulation is refused once another driver is mapped") {
+  REQUIRE(platform::open_library(driver("a")).handle);
+  set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
+  CHECK_HAS(explanation(availability()), "already in the process");
+}

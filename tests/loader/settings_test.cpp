@@ -1,0 +1,89 @@
+// Options, the environment, the log and the C interface.
+#include "cushim/cushim.h"
+#include "loader/host.hpp"
+#include "loader/settings.hpp"
+
+namespace {
+
+std::string disabled_by(const std::string& value) {
+  set_env("CUSHIM_DISABLE", value);
+  const loader::Settings read = loader::preview_settings();
+  std::string marks;
+  for (const Library library : all_libraries) marks += read[library].disabled_by ? 'x' : '-';
+  return marks;
+}
+
+}  // namespace
+
+HOST_CASE("CUSHIM_DISABLE is read as people type it") {
+  for (const char* all : {"1", "all", "ALL", " true ", "\"On\"", "'yes'", "1\r", "\xc2\xa0" "1", "“all”"}) CHECK(disabled_by(all) == "xxxxx");
+  for (const char* none : {"0", " ", "off", "False", "no", "\"\""}) CHECK(disabled_by(none) == "-----");
+  for (const char* two : {"dnn,nvrtc", "cuDNN, NVRTC", "nvrtc dnn,", "\"dnn\";'nvrtc'"}) CHECK(disabled_by(two) == "---xx");
+  for (const char* lt : {"cublasLt", "blas_lt", "BLAS-LT"}) CHECK(disabled_by(lt) == "--x--");
+}
+
+HOST_CASE("a value that makes no sense is a warning, and the rest of it holds") {
+  driver("a"), dnn("a");
+  set_env("CUSHIM_DISABLE", "dnn,cufft");
+  set_env("CUSHIM_LOG", "loud");
+  expect(Library::dnn, "disabled", {"CUSHIM_DISABLE"});
+  CHECK(is_available());
+  CHECK_HAS(report().to_text(), "warning: CUSHIM_DISABLE has \"cufft\"");
+  CHECK_HAS(report().to_text(), "warning: CUSHIM_LOG is \"loud\"");
+}
+
+HOST_CASE("a path may be quoted, start at home and end in a slash") {
+  set_env(platform::is_windows ? "USERPROFILE" : "HOME", here("home"));
+  set_env("CUSHIM_DRIVER_PATH", " \"~/my libs/\"\r");
+  expect_from(Library::driver, driver("home/my libs"));
+}
+
+HOST_CASE("configure works until first use, and the environment wins") {
+  const std::string chosen = driver("chosen");
+  nvrtc("a");
+  set_env("CUSHIM_DRIVER_PATH", chosen);
+  CHECK(outcome(configure({.paths = {{Library::driver, ""}}})) == "invalid_argument");
+  REQUIRE_OK(configure({.paths = {{Library::driver, driver("other")}}, .disabled = {Library::nvrtc}}));
+  CHECK(availability().value().path == chosen);
+  CHECK(outcome(availability(Library::nvrtc)) == "disabled");
+  CHECK_HAS(explanation(configure({})), "after cushim's first use");
+}
+
+HOST_CASE("the log sink may call cushim, and may throw") {
+  const std::string path = driver("a");
+  std::string log;
+  REQUIRE_OK(configure({.log_sink = [&](std::string_view line) {
+    log += cat(line, is_available() ? " +\n" : " -\n");
+    throw std::runtime_error("from the sink");
+  }}));
+  CHECK(is_available());
+  CHECK_HAS(log, path + ": loaded +");
+}
+
+HOST_CASE("a sink that asks for an answer which is never cached does not recurse") {
+  driver("a");
+  set_env("CUDA_VISIBLE_DEVICES", "-1");
+  int lines = 0;
+  REQUIRE_OK(configure({.log_sink = [&](std::string_view) { lines += is_available() ? 0 : 1; }}));
+  CHECK_FALSE(is_available());
+  CHECK(lines > 0);
+}
+
+HOST_CASE("CUSHIM_LOG traces to stderr") {
+  set_env("CUSHIM_LOG", "1");
+  expect_output("[cushim] driver: ");
+  CHECK_FALSE(is_available());
+}
+
+HOST_CASE("the C interface gives answers, reasons and the report") {
+  driver("a", "devices=3");
+  CHECK(cushim_is_available(CUSHIM_DRIVER) == 1);
+  CHECK(cushim_device_count() == 3);
+  CHECK(cushim_reason(CUSHIM_DRIVER) == nullptr);
+  CHECK(cushim_message(CUSHIM_DRIVER) == nullptr);
+  CHECK(cushim_is_available(99) == 0);
+  CHECK(std::string(cushim_reason(-1)) == "invalid_argument");
+  const auto take = [](char* text) { return std::string(std::unique_ptr<char, void (*)(char*)>(text, cushim_free).get()); };
+  CHECK(take(cushim_hint(CUSHIM_DNN)) == availability(Library::dnn).error().hint());
+  CHECK(take(cushim_report_json()) == report().to_json());
+}
