@@ -28,6 +28,10 @@ stubs_from_bindir = run_command(
   get_option('prefix') / stubs_install_dir, get_option('prefix') / get_option('bindir'), check: true,
 ).stdout().strip()
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+endif
+
 subdir('src/api/generator')
 subdir('src')
 subdir('src/cli')
@@ -46,6 +50,9 @@ if doctest_dep.found()
   subdir('tests')
 endif
 
+if get_option('fuzzers')
+  subdir('tests/fuzz')
+endif
 if get_option('benchmarks').enabled()
   subdir('bench')
 endif

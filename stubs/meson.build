@@ -82,10 +82,9 @@ testing_lib = static_library(
 stubs_built = custom_target(
   output: 'cushim_stubs_built.h', capture: true, command: [python, '-c', ''], depends: stub_targets,
 )
-cushim_testing_dep = declare_dependency(
+testing_alone_dep = declare_dependency(
   link_with: testing_lib,
   compile_args: '-DCUSHIM_STUB_DIR="@0@"'.format(stubs_dir.replace('\\', '/')),
   sources: stubs_built,
-  dependencies: cushim_dep,
-  variables: {'stubdir': stubs_dir},
 )
+cushim_testing_dep = declare_dependency(dependencies: [testing_alone_dep, cushim_dep], variables: {'stubdir': stubs_dir})

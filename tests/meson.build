@@ -1,6 +1,124 @@
+# Suites: host (needs no GPU), simulated and gpu (the same programs, on each kind of GPU), fuzz.
 test_include = include_directories('.')
-test_support_dep = declare_dependency(
-  link_with: static_library('test-support', 'support/main.cpp', dependencies: doctest_dep),
-  include_directories: test_include,
-  dependencies: [doctest_dep, threads_dep],
+run_cases = files('support/run_cases.py')
+test_deps = [doctest_dep, internals_dep]
+test_main = static_library('test-main', 'support/main.cpp', dependencies: doctest_dep, override_options: ['optimization=0'])
+test_program = {
+  'include_directories': test_include,
+  'link_with': [test_main, static_library('console', console_sources, dependencies: internals_dep)],
+  'cpp_args': cpp.get_supported_arguments('-Wno-deprecated-declarations') + ['-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS'],
+  # Tests spend their time in the library, and optimising them would triple the build.
+  'override_options': ['optimization=0'],
+}
+is_sanitized = get_option('b_sanitize') != 'none'
+is_native = not meson.is_cross_build()
+# The cross file says how to start a program, since the runner between Meson and the test is native.
+wrapper_env = {'CUSHIM_RUN_WITH': meson.get_external_property('run_with', '')}
+
+test_env = {'TESTS': meson.current_source_dir(), 'CUSHIM_COMMAND': cushim_command.full_path()}
+test_needs = [cushim_command]
+host_sources = files('api/values_test.cpp')
+static_library(
+  'no-exceptions', 'api/no_exceptions.cpp',
+  include_directories: public_include, override_options: ['cpp_eh=none'],
 )
+
+if have['driver']
+  # Their names are long, so that a test can write any other over them.
+  padding = '-'.join(['room', 'for', 'any', 'other', 'name', 'at', 'all', 'even', 'a', 'long', 'one'])
+  fake = {'name_prefix': is_windows ? '' : 'lib', 'override_options': ['b_sanitize=none']}
+  fake_library = shared_library('fake-library-' + padding, 'loader/fake_library.cpp', kwargs: fake)
+  helpers = {
+    'FAKE_LIBRARY': fake_library,
+    'FAKE_DEPENDANT': shared_library(
+      'fake-dependant-' + padding, 'loader/fake_library.cpp',
+      cpp_args: '-DFAKE_NEEDS_ANOTHER', link_with: fake_library, kwargs: fake,
+    ),
+    'PLUGIN': shared_module('plugin', 'loader/plugin.cpp', dependencies: cushim_dep),
+  }
+  if not (is_windows or is_macos or is_sanitized or is_shared)
+    helpers += {
+      'STATIC_PROGRAM': executable(
+        'static_program', 'loader/static_program.cpp', dependencies: cushim_dep, link_args: ['-static'],
+      ),
+    }
+  endif
+  toolkit_bins = []
+  foreach folder : nvidia_include_dirs
+    toolkit_bins += folder / '../bin'
+  endforeach
+  nvcc = find_program('nvcc', dirs: toolkit_bins, native: true, required: false)
+  if nvcc.found()
+    foreach name, compress : {'FATBIN': '-compress=false', 'COMPRESSED_FATBIN': '-compress-all'}
+      command = [nvcc, '-fatbin', '-arch=sm_75', '-Xfatbin', compress, '@INPUT@', '-o', '@OUTPUT@']
+      helpers += {name: custom_target(input: 'gpu/triple.cu', output: name.to_lower(), command: command, build_by_default: true)}
+    endforeach
+  endif
+  ptxas = find_program('ptxas', dirs: toolkit_bins, native: true, required: false)
+  if ptxas.found() and is_native
+    test_env += {'PTXAS': ptxas.full_path()}
+  endif
+  foreach name, target : helpers
+    test_env += {name: target.full_path()}
+    test_needs += target
+  endforeach
+  if not is_macos
+    host_sources += files(
+      'loader/bad_files_test.cpp', 'loader/driver_test.cpp', 'loader/places_test.cpp', 'loader/process_test.cpp',
+      'loader/readers_test.cpp', 'loader/sets_test.cpp', 'loader/settings_test.cpp',
+    )
+  endif
+  host_sources += files('kernels/compile_test.cpp')
+endif
+
+# Each is [name, suite, program, more of the environment].
+runs = [['loader', 'host', executable('loader_test', host_sources, dependencies: test_deps, kwargs: test_program), {}]]
+
+if have_simulator and have['blas'] and have['dnn'] and have['nvrtc']
+  test_env += {'STUBS': stubs_dir}
+  test_needs += stub_targets
+  dropin_deps = test_deps + declare_dependency(link_with: dropin_lib)
+  differential = declare_dependency(
+    link_with: static_library('differential', 'ptx/differential.cpp', include_directories: test_include, dependencies: ptx_dep),
+    dependencies: ptx_dep,
+  )
+  gpu_test = executable(
+    'gpu_test',
+    'gpu/conformance_test.cpp', 'gpu/kernels_test.cpp', 'gpu/libraries_test.cpp', 'gpu/programs_test.cpp',
+    'gpu/singletons_test.cpp', 'gpu/streams_test.cpp',
+    dependencies: test_deps + ptx_dep, kwargs: test_program,
+  )
+  real_only = [files('gpu/differential_test.cpp')]
+  cudart = []
+  if nvcc.found() and is_native and not is_sanitized
+    cudart = cpp.find_library('cudart_static', dirs: [toolkit_bins[0] / '../lib64', toolkit_bins[0] / '../lib'], required: false)
+    if cudart.found()
+      command = [nvcc, '-c', '-arch=sm_75', '-Xcompiler', '-fPIC', '@INPUT@', '-o', '@OUTPUT@']
+      real_only += [files('gpu/cudart_test.cpp'), custom_target(input: 'gpu/chevrons.cu', output: 'chevrons.o', command: command)]
+    endif
+  endif
+  simulator_test = executable(
+    'simulator_test',
+    'api/bindings_test.cpp', 'api/tables_test.cpp', 'ptx/instructions_test.cpp', 'ptx/parser_test.cpp',
+    'simulator/controls_test.cpp', 'simulator/runtime_test.cpp',
+    dependencies: dropin_deps + [differential, testing_alone_dep], kwargs: test_program,
+  )
+  runs += [
+    ['simulator, tables and PTX', 'host', simulator_test, {}],
+    ['per-thread streams', 'host', executable('per_thread_test', 'api/per_thread_test.cpp', dependencies: dropin_deps, kwargs: test_program), {}],
+    ['runtime, simulated', 'simulated', gpu_test, {'CUSHIM_DRIVER_PATH': stubs_dir, 'CUSHIM_SIM_COUNT': '2'}],
+    ['runtime', 'gpu', gpu_test, {}],
+    ['instructions and cudart', 'gpu', executable('real_gpu_test', real_only, dependencies: dropin_deps + [differential, cudart], kwargs: test_program), {}],
+  ]
+  test(
+    'command', python, args: files('cli/command_test.py'), protocol: 'tap', suite: 'host', timeout: 600, depends: test_needs,
+    env: test_env + {'SANITIZED': is_sanitized ? '1' : ''} + wrapper_env,
+  )
+endif
+
+foreach run : runs
+  test(
+    run[0], python, args: [run_cases, run[2]], suite: run[1], env: test_env + run[3] + wrapper_env,
+    protocol: 'tap', timeout: 1200, depends: test_needs,
+  )
+endforeach

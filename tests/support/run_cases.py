@@ -15,7 +15,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 SKIPPED = 77
-WRAPPER = shlex.split(os.environ.get("MESON_EXE_WRAPPER", ""))
+WRAPPER = shlex.split(os.environ.get("CUSHIM_RUN_WITH", ""))
 
 
 def run(program, *arguments):
