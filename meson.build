@@ -42,8 +42,12 @@ if have_simulator
 endif
 
 tests_option = get_option('tests').disable_auto_if(meson.is_subproject())
-doctest_dep = dependency('doctest', required: tests_option, include_type: 'system')
-if tests_option.allowed()
+if get_option('doctest_include_dir') != '' and tests_option.allowed()
+  doctest_dep = declare_dependency(compile_args: '-isystem' + get_option('doctest_include_dir'))
+else
+  doctest_dep = dependency('doctest', required: tests_option, include_type: 'system')
+endif
+if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
   subdir('examples')
 endif
 if doctest_dep.found()

@@ -16,7 +16,7 @@ template <class T>
 constexpr int passed_as = static_cast<int>(sizeof(T)) * (std::is_pointer_v<T> ? 1 : -1);  // NOLINT(bugprone-sizeof-expression)
 
 template <class Status, class... Theirs, class... Ours>
-bool same_abi(Status (*)(Theirs...), const nv::Binding<int(Ours...)>&) {
+bool same_abi(Status (*)(Theirs...), const cushim::nv::Binding<int(Ours...)>&) {
   return sizeof(Status) == sizeof(int) && std::vector<int>{passed_as<Theirs>...} == std::vector<int>{passed_as<Ours>...};
 }
 
@@ -24,9 +24,9 @@ bool same_abi(Status (*)(Theirs...), const nv::Binding<int(Ours...)>&) {
 
 TEST_CASE("each binding has its function's signature") {
 #define CHECK_BINDING(name, ...) CHECK_MESSAGE(same_abi(decltype (&::name)(nullptr), ours_##name), #name);
-#define NAME_OURS(name, ...) const nv::Binding<int(__VA_ARGS__)> ours_##name{Library::driver, #name};
+#define NAME_OURS(name, ...) const cushim::nv::Binding<int(__VA_ARGS__)> ours_##name{Library::driver, #name};
 #define CHECK_LIST(list) list(NAME_OURS) list(CHECK_BINDING)
-  using nv::DevicePointer, nv::Program;
+  using cushim::nv::DevicePointer, cushim::nv::Program;
   CHECK_LIST(CUSHIM_DRIVER_BINDINGS)
   CHECK_LIST(CUSHIM_BLAS_BINDINGS)
   CHECK_LIST(CUSHIM_BLAS_LT_BINDINGS)
@@ -35,7 +35,7 @@ TEST_CASE("each binding has its function's signature") {
 }
 
 TEST_CASE("statuses map to reasons by NVIDIA's own numbers") {
-  const auto reason = [](Library library, int status) { return nv::call_error(library, "call", status).reason(); };
+  const auto reason = [](Library library, int status) { return cushim::nv::call_error(library, "call", status).reason(); };
   CHECK(reason(Library::driver, CUDA_ERROR_OUT_OF_MEMORY) == Reason::out_of_memory);
   CHECK(reason(Library::driver, CUDA_ERROR_DEVICE_UNAVAILABLE) == Reason::device_busy);
   CHECK(reason(Library::driver, CUDA_ERROR_ILLEGAL_ADDRESS) == Reason::context_lost);
@@ -45,7 +45,7 @@ TEST_CASE("statuses map to reasons by NVIDIA's own numbers") {
   CHECK(reason(Library::dnn, CUDNN_STATUS_ALLOC_FAILED) == Reason::out_of_memory);
   CHECK(reason(Library::dnn, CUDNN_STATUS_ARCH_MISMATCH) == Reason::unsupported_device);
   CHECK(reason(Library::nvrtc, NVRTC_ERROR_OUT_OF_MEMORY) == Reason::out_of_memory);
-  CHECK(nv::not_supported_status(Library::dnn) == CUDNN_STATUS_NOT_SUPPORTED);
-  CHECK(nv::not_supported_status(Library::blas) == CUBLAS_STATUS_NOT_SUPPORTED);
-  CHECK(int{nv::memory_pools_supported} == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+  CHECK(cushim::nv::not_supported_status(Library::dnn) == CUDNN_STATUS_NOT_SUPPORTED);
+  CHECK(cushim::nv::not_supported_status(Library::blas) == CUBLAS_STATUS_NOT_SUPPORTED);
+  CHECK(int{cushim::nv::memory_pools_supported} == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
 }

@@ -12,24 +12,28 @@ namespace {
 
 int slots_called = 0;
 
+/// A status must fail, a number be 0, and a string be valid.
 template <class R, class... Parameters>
-void call_slot(const char* name, R (*slot)(Parameters...)) {
-  REQUIRE_MESSAGE(slot != nullptr, name);
-  ++slots_called;
+bool declines(R (*slot)(Parameters...)) {
   if constexpr (std::is_void_v<R>) {
-    slot(Parameters{}...);
+    return slot(Parameters{}...), true;
   } else if constexpr (std::is_same_v<R, const char*>) {
-    CHECK_MESSAGE(slot(Parameters{}...)[0] != '\0', name);
+    return slot(Parameters{}...)[0] != '\0';
   } else {
-    CHECK_MESSAGE((slot(Parameters{}...) != R{}) == std::is_enum_v<R>, name);  // a status fails, and a number is 0
+    return (slot(Parameters{}...) != R{}) == std::is_enum_v<R>;
   }
+}
+
+void note_slot(const char* name, bool declined) {
+  ++slots_called;
+  CHECK_MESSAGE(declined, std::string(name));
 }
 
 }  // namespace
 
 TEST_CASE("every slot of every table can be called with its library absent") {
   set_env("CUSHIM_DISABLE", "all");
-#define CALL(name) call_slot(#name, table.name);
+#define CALL(name) note_slot(#name, declines(table.name));
 #define CALL_ALL(library, each) \
   {                             \
     const auto& table = api::library(); \

@@ -16,7 +16,8 @@ TEST_CASE("asking makes no context") {
   CHECK(active == 0);
   CHECK_FALSE(cached_context());
   CHECK_FALSE(has_current_context());
-  CHECK(context().value() == cached_context().value());
+  const Context made = context().value();
+  CHECK(made == cached_context().value());
   CHECK(has_current_context());
   CHECK(outcome(context(device_count())) == "invalid_argument");
 }

@@ -14,8 +14,10 @@
 #include <vector>
 
 #include "cushim/cushim.hpp"
+#include "platform/binary.hpp"
 #include "platform/console.hpp"
 #include "platform/files.hpp"
+#include "platform/library.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
 #include "platform/text.hpp"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -22,6 +23,8 @@ def main() -> None:
         for folder in (prefix / "include", *sorted(prefix.glob("targets/*/include")), prefix / "Library/include")
         if folder != Path("/usr/include")  # -isystem on the compiler's own folder breaks #include_next
     ]
+    if (nvidia := importlib.util.find_spec("nvidia")) and nvidia.submodule_search_locations:
+        folders += [Path(packages, "cudnn/include") for packages in nvidia.submodule_search_locations]
     chosen: list[Path] = []
     for header in ("cuda.h", "cudnn.h"):
         holders = [folder for folder in chosen + folders if (folder / header).is_file()]
