@@ -13,7 +13,7 @@ examples += executable('tiny', 'tiny_backend/main.cpp', link_with: tiny_backend_
 foreach example : examples
   test(example.name() + ' on the CPU', example, suite: 'examples', env: {'CUSHIM_DISABLE': 'all'})
   if have_simulator
-    test(example.name(), example, suite: 'simulated', env: simulated_env, depends: stub_targets)
+    test(example.name(), example, suite: 'simulated', env: simulated_env, depends: stubs_built)
   endif
 endforeach
 if have_simulator and doctest_dep.found()

@@ -1,6 +1,6 @@
 # Builds the stand-ins for NVIDIA's libraries into this folder, and defines for the rest of the build:
 #   stubs_dir       the folder
-#   stub_targets    the libraries, for a test's `depends`
+#   stubs_built     for a test's `depends`
 #   cushim_testing_dep
 #   simulated_env   an environment in which cushim loads them
 

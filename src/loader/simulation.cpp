@@ -8,6 +8,14 @@
 #include "platform/text.hpp"
 
 namespace cushim::detail {
+namespace {
+
+void* control_of(platform::LibraryHandle driver) {
+  const auto get = driver ? loader::function_in<void*()>(driver, "cushimSimControl") : nullptr;
+  return get ? get() : nullptr;
+}
+
+}  // namespace
 
 Result<std::string> find_stub_folder(std::string_view built_in) {
   const std::string name = loader::versioned_name("cuda", 1), home = platform::parent(platform::executable_path());
@@ -27,16 +35,12 @@ Result<std::string> find_stub_folder(std::string_view built_in) {
                "set CUSHIM_STUB_DIR to what `pkg-config --variable=stubdir cushim-testing` prints");
 }
 
-Result<void> load_simulation(std::string_view built_in) {
-  if (simulation_control()) return {};
+Result<void> load_simulation(std::string_view built_in, FunctionRef<Result<void>(void*)> configure) {
+  if (void* control = simulation_control()) return configure(control);
   CUSHIM_LET(folder, find_stub_folder(built_in));
-  return loader::load_simulated_driver(folder);
+  return loader::load_simulated_driver(folder, [&](platform::LibraryHandle driver) { return configure(control_of(driver)); });
 }
 
-void* simulation_control() noexcept {
-  const platform::LibraryHandle driver = loader::loaded_handle(Library::driver);
-  const auto get = driver ? loader::function_in<void*()>(driver, "cushimSimControl") : nullptr;
-  return get ? get() : nullptr;
-}
+void* simulation_control() noexcept { return control_of(loader::loaded_handle(Library::driver)); }
 
 }  // namespace cushim::detail

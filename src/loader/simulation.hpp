@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "cushim/function_ref.hpp"
 #include "cushim/result.hpp"
 
 namespace cushim::detail {
@@ -11,7 +12,8 @@ namespace cushim::detail {
 /// The first that has a driver: CUSHIM_STUB_DIR, `built_in`, one near the run path or the program, the installed one.
 Result<std::string> find_stub_folder(std::string_view built_in);
 
-CUSHIM_API Result<void> load_simulation(std::string_view built_in);
+/// `configure` gets the simulated driver's controls.
+CUSHIM_API Result<void> load_simulation(std::string_view built_in, FunctionRef<Result<void>(void*)> configure);
 /// Null unless the loaded driver is simulated.
 CUSHIM_API void* simulation_control() noexcept;
 

@@ -8,6 +8,7 @@
 #include "loader/diagnosis.hpp"
 #include "loader/log.hpp"
 #include "loader/settings.hpp"
+#include "loader/try.hpp"
 #include "platform/immortal.hpp"
 #include "platform/lifetime.hpp"
 #include "platform/process.hpp"
@@ -230,16 +231,20 @@ void assume(Library library, const LibraryReport& report) {
   (library == Library::driver ? start_verdict : load_verdicts[index_of(library)]).offer(std::make_unique<Verdict>(verdict));
 }
 
-Result<void> load_simulated_driver(const std::string& folder) {
+Result<void> load_simulated_driver(const std::string& folder, detail::FunctionRef<Result<void>(platform::LibraryHandle)> prepare) {
   if (in_forked_child) return forked_error(Library::driver);
   Deciding deciding;
   Immortal<Verdict>& slot = load_verdicts[index_of(Library::driver)];
   if (const Verdict* earlier = slot.peek()) {
-    if (earlier->info && earlier->info->simulated) return {};
+    if (earlier->handle && earlier->info->simulated) return prepare(earlier->handle);
     return Error(Reason::invalid_argument, Library::driver, "the simulated GPU was turned on after cushim had looked for a real one",
                  "turn it on before any other use of cushim");
   }
-  const Verdict verdict{select(Library::driver, {.simulated_folder = folder}, Goal::load), {}};
+  const Host host{.simulated_folder = folder};
+  const Finding file = select(Library::driver, host, Goal::locate);
+  if (file.error) return *file.error;
+  if (const platform::LibraryHandle handle = platform::open_library(file.info->path).handle) CUSHIM_TRY(prepare(handle));
+  const Verdict verdict{select(Library::driver, host, Goal::load), {}};
   if (verdict.error) return *verdict.error;
   deciding.conclude(Library::driver, slot, verdict);
   return {};

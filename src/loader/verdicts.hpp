@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "cushim/function_ref.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/selection.hpp"
 
@@ -38,7 +39,7 @@ void forbid_cuda_after_fork() noexcept;
 
 /// For a probe: takes what an earlier child found out as given.
 void assume(Library library, const LibraryReport& report);
-/// Loads the simulated driver from `folder`, whatever the settings say.
-Result<void> load_simulated_driver(const std::string& folder);
+/// Loads the simulated driver from `folder`, whatever the settings say. `prepare` gets it before anything is asked of it.
+Result<void> load_simulated_driver(const std::string& folder, detail::FunctionRef<Result<void>(platform::LibraryHandle)> prepare);
 
 }  // namespace cushim::loader

@@ -111,7 +111,10 @@ CUresult cuInit(unsigned flags) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuDriverGetVersion(int* version) { return give(version, gpu().config.driver_version); }
+CUresult cuDriverGetVersion(int* version) {
+  gpu().config_fixed = true;
+  return give(version, gpu().config.driver_version);
+}
 
 CUresult cuGetErrorName(CUresult status, const char** name) { return write_name(status, name); }
 

@@ -19,10 +19,11 @@ void edit(bool open, const std::function<void(sim::Orders&, sim::Journal&)>& cha
 }  // namespace
 
 Result<void> simulate(const Simulation& simulation, std::string_view stub_folder) {
-  CUSHIM_TRY(detail::load_simulation(stub_folder));
-  std::string mistake = control()->configure(simulation);
-  if (mistake.empty()) return {};
-  return Error(Reason::invalid_argument, Library::driver, std::move(mistake));
+  return detail::load_simulation(stub_folder, [&](void* controls) -> Result<void> {
+    std::string mistake = static_cast<sim::Control*>(controls)->configure(simulation);
+    if (mistake.empty()) return {};
+    return Error(Reason::invalid_argument, Library::driver, std::move(mistake));
+  });
 }
 
 Scope::Scope(Reporter report, std::string_view stub_folder) : report_(std::move(report)) {

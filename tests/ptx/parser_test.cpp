@@ -40,7 +40,7 @@ std::vector<Sample> corpus() {
       {".reg .b32 %i;", "declared twice"}, {"call g;", "undeclared function"}, {"call f;", "does not match"}, {"mov.u32 %r0 1;", "expected ';'"},
       {"// caf\xc3\xa9", "ASCII"}, {"mov.u32 %r0, 09x;", "not a number"}, {".local .align 3 .b8 x[4];", "power of two"}};
   for (const auto& [statement, complaint] : bad) samples.push_back({in_kernel(statement), cat("line 7;|", complaint)});
-  samples.push_back({".version 7.0\n.target sm_90\n.address_size 64\n", "line 2;|has no target"});
+  samples.push_back({".version 7.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }", "line 2;|has no target"});
   samples.push_back({".version 8.7\n.target sm_120\n.address_size 64\n.entry k() { ret; }", "line 2;|does not run"});
   samples.push_back({".version 99.0\n.target sm_80\n", "line 1;|unsupported .version"});
   samples.push_back({module_header + ".entry k() { ret;", "line 4;|found the end"});

@@ -18,7 +18,11 @@ inline bool is_simulated() { return availability().value().simulated; }
 inline const api::DriverTable& cu() { return api::driver(); }
 
 struct Gpu {
-  static Context first_device() { return need(Library::driver), context().value(); }
+  static Context first_device() {
+    need(Library::driver);
+    REQUIRE_MESSAGE((!is_simulated() || platform::environment("CUSHIM_DRIVER_PATH")), "a stand-in is posing as the real GPU");
+    return context().value();
+  }
   const Context device = first_device();
 };
 
