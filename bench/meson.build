@@ -1,1 +1,36 @@
+# ci/bench runs these. They need a whole CUDA toolkit, for the baselines.
+toolkit_libs = []
+foreach folder : nvidia_include_dirs
+  toolkit_libs += [folder / '../lib64', folder / '../lib', folder / '../lib64/stubs']
+endforeach
+linked = {}
+foreach name : ['cuda', 'cublas', 'cublasLt', 'cudnn', 'nvrtc', 'cudart_static']
+  linked += {name: cpp.find_library(name, dirs: toolkit_libs, required: false)}
+endforeach
+benchmark_dep = dependency('benchmark', required: false, include_type: 'system')
+lean = ['-Wl,--gc-sections', '-s']
 
+executable('cold', 'cold.cpp', dependencies: internals_dep)
+executable('first_answer', 'first_answer.cpp', dependencies: cushim_dep, link_args: lean)
+executable('first_answer_none', 'first_answer.cpp', cpp_args: '-DWITH_NOTHING', link_args: lean)
+executable('first_result', 'first_result.cpp', dependencies: cushim_dropin_dep)
+executable('first_result_warm', 'first_result.cpp', cpp_args: '-DWITH_WARM_UP', dependencies: cushim_dropin_dep)
+executable('idle', 'idle.cpp', dependencies: cushim_dropin_dep)
+
+foreach name, library : linked
+  if not library.found()
+    warning('lib@0@ was not found, so the baselines and the in-process benchmarks are left out'.format(name))
+    subdir_done()
+  endif
+endforeach
+nvidia = [nvidia_headers_dep, system_deps]
+executable('first_answer_cudart', 'first_answer.cpp', cpp_args: '-DWITH_CUDART', dependencies: [nvidia, linked['cudart_static']])
+executable('first_result_direct', 'first_result.cpp', dependencies: [nvidia, linked['cuda'], linked['cublasLt']])
+executable('idle_direct', 'idle.cpp', dependencies: [nvidia, linked['cublas'], linked['cublasLt'], linked['cudnn'], linked['nvrtc']])
+
+if benchmark_dep.found()
+  executable('on_host', 'on_host.cpp', dependencies: [cushim_testing_dep, benchmark_dep, linked['cudart_static']])
+  # A library of its own, since the drop-in has the same names.
+  direct_calls = shared_library('direct_calls', 'direct_calls.cpp', dependencies: [nvidia, linked['cuda']])
+  executable('on_gpu', 'on_gpu.cpp', link_with: direct_calls, dependencies: [cushim_dropin_dep, benchmark_dep])
+endif

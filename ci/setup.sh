@@ -126,7 +126,7 @@ configure() {
   [[ -e build/$1/build.ninja ]] && again=(--wipe)
   say "configuring build/$1"
   mkdir -p build
-  meson setup "${again[@]}" "build/$1" "${options[@]}" >"build/$1.log" || { cat "build/$1.log"; exit 1; }
+  meson setup "${again[@]}" "build/$1" "${options[@]}" >"build/$1.log" 2>&1 || { cat "build/$1.log"; exit 1; }
   echo "${options[*]}" >"build/$1/.options"
 }
 

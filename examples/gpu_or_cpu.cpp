@@ -105,7 +105,7 @@ bool run(const char* name, cushim::Library library, Job on_gpu, Job on_cpu, cons
 }  // namespace
 
 int main() try {
-  const Floats a = pattern(n, 3), b = pattern(n, 5), filter = pattern(taps, 2);
+  const Floats a = pattern(n, 3), b = pattern(n, 5), filter = pattern(taps, 3);
   const bool multiplied = run("matmul", cushim::Library::blas_lt, multiply_on_gpu, multiply_on_cpu, a, b);
   const bool convolved = run("convolution", cushim::Library::dnn, convolve_on_gpu, convolve_on_cpu, a, filter);
   return multiplied && convolved ? 0 : 1;

@@ -53,9 +53,12 @@ Version dnn_version(std::size_t number) {
 
 /// 0.0 if the part does not tell.
 Version part_version(platform::LibraryHandle part) {
+  // These are not documented, and their form is known for cuDNN 9 alone.
   for (const char* variable : {"cudnn_adv_infer_version", "cudnn_ops_infer_version", "cudnn_graph_version"}) {
-    if (const void* number = platform::find_symbol(part, variable)) {
-      return dnn_version(*static_cast<const std::uint32_t*>(number));
+    const void* number = platform::find_symbol(part, variable);
+    if (number && *static_cast<const int*>(number) >> 16 == 9) {
+      const int packed = *static_cast<const int*>(number);  // 0x090e00 is 9.14.0
+      return {packed >> 16, packed >> 8 & 0xff, packed & 0xff};
     }
   }
   const auto get = function_in<std::size_t()>(part, "cudnnGetVersion");

@@ -50,6 +50,7 @@ struct Problem {
     }
     require(epilogue == CUBLASLT_EPILOGUE_DEFAULT || attributes_of(given.d).get(CUBLASLT_MATRIX_LAYOUT_ORDER) == CUBLASLT_ORDER_COL,
             CUBLAS_STATUS_NOT_SUPPORTED, "an epilogue needs a column-major D");
+    require((epilogue & CUBLASLT_EPILOGUE_BIAS) || !operation.get<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER), blas_invalid, "a bias pointer is set, and the epilogue has no bias");
     const int bias_type = operation.get(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE);
     if (epilogue & CUBLASLT_EPILOGUE_BIAS) {
       bias = {"bias", operation.get<const void*>(CUBLASLT_MATMUL_DESC_BIAS_POINTER), bias_type < 0 ? d.element : element_of(bias_type),

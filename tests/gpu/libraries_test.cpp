@@ -160,10 +160,14 @@ TEST_CASE_FIXTURE(Matrices, "cuBLASLt: batches, a transposition and each epilogu
       cublasLtMatmulDesc_t operation = nullptr;
       MUST(lt.cublasLtMatmulDescCreate(&operation, p.size == 8 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, p.size == 8 ? CUDA_R_64F : CUDA_R_32F));
       const auto set = [&](auto attribute, auto value) { MUST(lt.cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof(decltype(value)))); };
-      set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T), set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue), set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, offsets.native());
+      set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T), set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue);
       const Workspace scratch = blas_lt_workspace()->get();
-      MUST(lt.cublasLtMatmul(blas_lt()->get(), operation, scale(p, 0), left.data(), layout(p, depth, rows), right.data(), layout(p, depth, columns), scale(p, 1),
-                             prior.data(), layout(p, rows, columns), result.data(), layout(p, rows, columns), nullptr, scratch.data, scratch.size, nullptr));
+      const auto matmul = [&] { return lt.cublasLtMatmul(blas_lt()->get(), operation, scale(p, 0), left.data(), layout(p, depth, rows), right.data(), layout(p, depth, columns), scale(p, 1),
+                             prior.data(), layout(p, rows, columns), result.data(), layout(p, rows, columns), nullptr, scratch.data, scratch.size, nullptr); };
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, offsets.native());
+      if (epilogue == CUBLASLT_EPILOGUE_DEFAULT && p.blas == CUDA_R_32F) CHECK(matmul() == CUBLAS_STATUS_INVALID_VALUE);
+      if (!(epilogue & CUBLASLT_EPILOGUE_BIAS)) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, CUdeviceptr{0});
+      MUST(matmul());
       const Floats found = p.download(result), plain = expected_gemm(a, b, c, true, false);
       for (std::size_t i = 0; i < found.size(); ++i) {
         double x = plain[i] + (epilogue & CUBLASLT_EPILOGUE_BIAS ? bias[i % rows] : 0);

@@ -128,12 +128,16 @@ GPU_CASE("pinned memory is copied while the host goes on") {
 GPU_CASE("an owning handle moves, checks streams, and may die on another thread") {
   BlasLt made = BlasLt::create(device).value();
   BlasLt handle = std::move(made);
-  CHECK(handle.native() != blas_lt().value().get());
+  REQUIRE((handle.native() && blas_lt()));
   CHECK(handle.version() == availability(Library::blas_lt)->version);
   const Stream stream = device.create_stream().value();
   CHECK(handle.native_stream().value() == nullptr);
   CHECK(handle.native_stream(stream).value() == stream.native());
   std::thread([dying = std::move(handle)] {}).join();
+  // The real library gives every caller one counted handle, so the singleton must have survived that.
+  const Buffer three = Buffer::from(Floats{3}).value(), nine = Buffer::allocate(4).value();
+  lt_product(three, three, nine, 1, 1, 1);
+  CHECK(nine.to_vector<float>().value() == Floats{9});
   std::ostringstream out;
   out << device << "; " << device.default_stream();
   CHECK(out.str() == "device 0 (" + device.info().name + "); default stream of device 0");

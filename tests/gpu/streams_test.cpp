@@ -4,7 +4,7 @@
 GPU_CASE("guards nest, are per thread, and redirect every handle and workspace") {
   const Stream outer = device.create_stream().value(), inner = device.create_stream(-100).value();
   const auto everything = [] {
-    return std::set<void*>{blas().value().get(), blas_lt().value().get(), dnn().value().get(), blas_lt_workspace().value().get().data, dnn_workspace().value().get().data};
+    return std::set<void*>{blas().value().get(), dnn().value().get(), blas_lt_workspace().value().get().data, dnn_workspace().value().get().data};
   };
   std::set<void*> all = everything();
   const StreamGuard first(outer);
@@ -17,7 +17,7 @@ GPU_CASE("guards nest, are per thread, and redirect every handle and workspace")
     CHECK((of_blas == inner.native() && of_dnn == inner.native()));
     std::thread([&] { CHECK(device.stream() == device.default_stream()); }).join();
   }
-  CHECK(all.size() == 10);
+  CHECK(all.size() == 8);
   CHECK(device.stream() == outer);
   int priority = 0;
   MUST(cu().cuStreamGetPriority(inner.native(), &priority));

@@ -1,5 +1,6 @@
 // Libraries that come in sets.
 #include "loader/host.hpp"
+#include "loader/verdicts.hpp"
 
 HOST_CASE("everything is found under its versioned name") {
   driver("a");
@@ -160,4 +161,15 @@ HOST_CASE("simulation is refused once another driver is mapped") {
   REQUIRE(platform::open_library(driver("a")).handle);
   set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
   CHECK_HAS(explanation(availability()), "already in the process");
+}
+
+TEST_CASE("NVIDIA's own libraries pass every check, where they are installed") {
+  skip_on_windows("they are not installed under Wine");
+  write_bytes("a/" + driver_name, fake(driver_name));
+  set_env("CUSHIM_DRIVER_PATH", here("a"));
+  for (const Library library : {Library::blas, Library::blas_lt, Library::dnn, Library::nvrtc}) {
+    const loader::Finding installed = loader::locate(library);
+    if (installed.error) skip(installed.error->message());
+    CHECK(explanation(availability(library)) == "ok");
+  }
 }

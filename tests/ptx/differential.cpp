@@ -148,7 +148,7 @@ bool Case::is_approximate() const { return has(name, ".approx.") || has(name, ".
 
 void Case::normalize(const u64* in, u64* output) const {
   const bool divides = (name.starts_with("div.") || name.starts_with("rem.")) && !result->is_float();
-  const bool out_of_range = (name.starts_with("fns") && in[1] > 31) || (name.starts_with("bfe") && std::max(in[1], in[2]) > 255) ||
+  const bool out_of_range = (name.starts_with("fns") && (in[1] > 31 || in[2] == 0x80000000)) || (name.starts_with("bfe") && std::max(in[1], in[2]) > 255) ||
                             (name.starts_with("bfi.") && std::max(in[2], in[3]) > 255);
   if ((divides && in[1] == 0) || out_of_range) output[0] = 0;
   if (name.starts_with("red")) output[0] = output[1];

@@ -12,8 +12,8 @@ u64 clamp_integer(const Type& to, const Type& from, u64 value) {
   return std::min(value, highest_of(to));
 }
 
-/// In a conversion, .ftz touches only the sides that are f32.
-bool flushes(Op op, const Type& side) { return op.has(Mod::ftz) && side.name == "f32"; }
+/// In a conversion, .ftz touches only the sides that are f32, and on a GPU not even that on the way to f16.
+bool flushes(Op op, const Type& side) { return op.has(Mod::ftz) && side.name == "f32" && op.type->name != "f16"; }
 
 double source_value(Op op, u64 bits) {
   const double value = to_double(bits, op.source_type->format, flushes(op, *op.source_type));

@@ -8,8 +8,11 @@ namespace cushim::ptx {
 u64 from_double(Op op, double value, FloatFormat format, bool flush) {
   if (op.has(Mod::sat)) value = value > 0 ? std::min(value, 1.0) : 0.0;
   if (op.has(Mod::relu) && value <= 0) value = 0;
-  const u64 bits = sim::encode_float(value, format, op.rounding);
-  return flush ? flush_subnormal(bits, format) : bits;
+  const u64 bits = sim::encode_float(value, format, op.rounding), least_normal = u64{1} << format.fraction_bits;
+  if (!flush || (bits & format.nan()) > least_normal) return bits;
+  // A GPU asks whether the result is subnormal as if its exponent had no lower limit.
+  const bool is_tiny = (sim::encode_float(2 * value, format, op.rounding) & format.nan()) < 2 * least_normal;
+  return is_tiny ? bits & format.sign() : bits;
 }
 
 double sum_for_rounding(double a, double b, Rounding rounding) {

@@ -1,0 +1,20 @@
+// Each cold program prints what it measured as "name value" lines.
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+inline void must(bool condition) {
+  if (!condition) std::abort();
+}
+
+template <class Body>
+void print_time(const Body& body) {
+  std::chrono::steady_clock::now();  // the first reading of the clock faults its pages in
+  const auto start = std::chrono::steady_clock::now();
+  body();
+  std::printf("seconds %.9f\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+inline constexpr const char* empty_ptx = ".version 8.0\n.target sm_75\n.address_size 64\n.entry k(.param .u64 p, .param .u32 n) { ret; }";

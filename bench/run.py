@@ -1,0 +1,133 @@
+"""Measures cushim and each baseline in turn, and prints medians, spreads and ratios.
+
+usage: run.py BUILD_FOLDER
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Dict, List
+
+Samples = Dict[str, List[float]]
+BUILD = Path(sys.argv[1]).resolve() / "bench"
+
+
+def amount(values: list[float], unit: str) -> str:
+    median = statistics.median(values)
+    quartiles = statistics.quantiles(values, n=4, method="inclusive")
+    scales = {"s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")], "B": [(2**20, "MiB"), (2**10, "KiB")]}[unit]
+    scale, name = next((pair for pair in scales if median >= pair[0]), scales[-1])
+    return f"{median / scale:.4g} {name} ±{50 * (quartiles[2] - quartiles[0]) / median:.0f}%"
+
+
+def row(figure: str, ours: list[float], baseline: list[float], target: float | None = None, unit: str = "s") -> None:
+    ratio = statistics.median(ours) / statistics.median(baseline)
+    verdict = "" if target is None else f"{target:g}×{'' if ratio <= target else ', MISSED'}"
+    print(f"| {figure} | {amount(ours, unit)} | {amount(baseline, unit)} | {ratio:.3g}× | {verdict} |", flush=True)
+
+
+def cold(rounds: int, *commands: list[str]) -> list[Samples]:
+    """Runs each in a fresh process, in turn. A command may start with NAME=value words. One round warms the caches."""
+    results: list[Samples] = [defaultdict(list) for _ in commands]
+    for number in range(rounds + 1):
+        for samples, command in zip(results, commands):
+            settings = dict(word.split("=", 1) for word in command if "=" in word)
+            program, *arguments = [word for word in command if "=" not in word]
+            environment = {**os.environ, **settings}
+            start = time.monotonic()
+            output = subprocess.check_output([BUILD / program, *arguments], env=environment, text=True)
+            values = {"process": time.monotonic() - start}
+            values.update((name, float(value)) for name, value in map(str.split, output.splitlines()))
+            values["until_clock"] = values.get("clock", start) - start
+            for name, value in values.items() if number else ():
+                samples[name].append(value)
+    return results
+
+
+def in_process(program: str) -> Samples:
+    options = ["format=json", "repetitions=9", "min_time=0.05", "enable_random_interleaving=true"]
+    command = [str(BUILD / program), *(f"--benchmark_{option}" for option in options)]
+    samples: Samples = defaultdict(list)
+    for run in json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["benchmarks"]:
+        if run["run_type"] == "iteration":
+            # Google Benchmark divides the wall time by the calls of all threads.
+            samples[run["name"]].append(run["real_time"] * run["threads"] * 1e-9)
+            for counter in {"bare", "ours", "allocations"} & set(run):
+                samples[counter].append(run[counter])
+    return samples
+
+
+def without_gpu() -> None:
+    ours, cudart = cold(200, ["first_answer"], ["first_answer_cudart"])
+    row("first `is_available()` with no driver", ours["seconds"], cudart["seconds"], 1.5)
+    with tempfile.TemporaryDirectory() as home:
+        folders = [tempfile.mkdtemp(dir=home) for _ in range(500)]
+        many, few = cold(30, *([f"CUSHIM_SEARCH_PATH={':'.join(folders[:n])}", "first_answer"] for n in (500, 50)))
+    row("the same with 500 search folders, against 50", many["seconds"], few["seconds"], 10)
+    if not (BUILD / "on_host").exists():
+        return print("| the in-process figures need Google Benchmark |")
+    warm = in_process("on_host")
+    for threads in sorted({1, os.cpu_count() or 1}):
+        pair = (warm[f"cached_{name}/threads:{threads}"] for name in ("answer", "cudart"))
+        row(f"cached `is_available()` on {threads} thread(s)", next(pair), next(pair), 0.1)
+    row("interpreted saxpy of 2^20 elements", warm["saxpy_interpreted"], warm["saxpy_native"])
+    row("interpreted 256³ matmul", warm["matmul_interpreted"], warm["matmul_native"])
+    row("finding one of 10,000 kernels, against 1,000", warm["find_among_kernels/10000"], warm["find_among_kernels/1000"])
+    return row("a new stream beside 1,000, against 100", warm["recycle_among_streams/1000"], warm["recycle_among_streams/100"])
+
+
+def with_gpu() -> None:
+    warm = in_process("on_gpu")
+    row("a call through a table", warm["call_table"], warm["call_direct"], 1.05)
+    row("a call through the drop-in", warm["call_dropin"], warm["call_direct"], 1.05)
+    for threads in (1, 16):
+        row(f"a warm lease on {threads} thread(s)", warm[f"lease/threads:{threads}"], warm[f"lease_baseline/threads:{threads}"], 1.5)
+    row(f"warm `with_kernel` and launch ({max(warm['allocations']):.0f} allocations)", warm["ours"], warm["bare"], 1.03)
+    ours, bare = cold(15, ["first_answer"], ["cold", "bare_init"])
+    row("first `is_available()` on a GPU", ours["seconds"], bare["seconds"], 1.02)
+    plain, warmed, direct = cold(9, ["first_result"], ["first_result_warm"], ["first_result_direct"])
+    row("cold start to the first cuBLASLt result", plain["until_clock"], direct["until_clock"], 1)
+    row("the same with `warm_up`", warmed["until_clock"], direct["until_clock"], 1)
+    shared, apart = cold(2, *(["CUDA_CACHE_DISABLE=1", "cold", f"kernels_{way}"] for way in ("shared", "apart")))
+    row("first kernel on each of 16 threads", shared["seconds"], apart["seconds"], 0.15)
+    row("its device memory", shared["device_bytes"], apart["device_bytes"], 0.1, "B")
+
+
+def anywhere() -> None:
+    ours, direct = cold(20, ["idle"], ["idle_direct"])
+    row("start and exit of a drop-in program", ours["process"], direct["process"], 0.02)
+    row("its resident memory", ours["resident"], direct["resident"], 0.03, "B")
+    with tempfile.TemporaryDirectory() as cache:
+        hit, miss = cold(10, [f"CUSHIM_CACHE_DIR={cache}", "cold", "compile"], ["CUSHIM_CACHE_DIR=off", "cold", "compile"])
+    row("a kernel from source in a second process", hit["seconds"], miss["seconds"], 0.05)
+    if not importlib.util.find_spec("cuda") or not importlib.util.find_spec("cuda.pathfinder"):
+        return print("| finding libraries needs cuda-pathfinder for its baseline |")
+    for library in ("cublasLt", "cudnn"):
+        script = str(Path(__file__).resolve().with_name("pathfinder_time.py"))
+        ours, theirs = cold(7, ["cold", f"find_{library}"], [sys.executable, script, library])
+        row(f"finding {library}", ours["seconds"], theirs["seconds"], 0.1)
+    return None
+
+
+def main() -> None:
+    if not (BUILD / "idle_direct").exists():
+        sys.exit("the baselines need a whole CUDA toolkit, with cuDNN; set CUDA_HOME")
+    print("| figure | cushim | baseline | ratio | target |\n|---|---|---|---|---|")
+    has_gpu = cold(1, ["first_answer"])[0]["found"] == [1]
+    (with_gpu if has_gpu else without_gpu)()
+    anywhere()
+    added = (BUILD / "first_answer").stat().st_size - (BUILD / "first_answer_none").stat().st_size
+    print(f"| stripped size added by `is_available()` | {added / 1024:.0f} KiB | | | 150 KiB |")
+
+
+if __name__ == "__main__":
+    main()
