@@ -3,12 +3,15 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'buildtype=release', 'default_library=static'],
+  default_options: [
+    'cpp_std=c++20', 'warning_level=2', 'buildtype=release', 'default_library=static', 'pkgconfig.relocatable=true',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')
 python = find_program('python3', 'python', native: true)
 is_windows = host_machine.system() == 'windows'
+system_include = cpp.get_argument_syntax() == 'msvc' ? '/I' : '-isystem'
 threads_dep = dependency('threads')
 dl_dep = is_windows ? [] : cpp.find_library('dl', required: false)
 public_include = include_directories('include')
@@ -23,9 +26,9 @@ endif
 
 is_macos = host_machine.system() == 'darwin'
 stubs_install_dir = get_option('libdir') / 'cushim' / 'stubs'
+relative_path = [python, '-c', 'import posixpath, sys; print(posixpath.relpath(*sys.argv[1:]))']
 stubs_from_bindir = run_command(
-  python, '-c', 'import posixpath, sys; print(posixpath.relpath(*sys.argv[1:]))',
-  get_option('prefix') / stubs_install_dir, get_option('prefix') / get_option('bindir'), check: true,
+  relative_path, get_option('prefix') / stubs_install_dir, get_option('prefix') / get_option('bindir'), check: true,
 ).stdout().strip()
 
 if get_option('fuzzers')
@@ -41,9 +44,11 @@ if have_simulator
   subdir('stubs')
 endif
 
+subdir('packaging')
+
 tests_option = get_option('tests').disable_auto_if(meson.is_subproject())
 if get_option('doctest_include_dir') != '' and tests_option.allowed()
-  doctest_dep = declare_dependency(compile_args: '-isystem' + get_option('doctest_include_dir'))
+  doctest_dep = declare_dependency(compile_args: system_include + get_option('doctest_include_dir'))
 else
   doctest_dep = dependency('doctest', required: tests_option, include_type: 'system')
 endif

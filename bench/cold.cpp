@@ -28,10 +28,10 @@ void find() {
 }
 
 void compile() {
-  const CudaSource source{"extern \"C\" __global__ void k(float* x, float a) { x[threadIdx.x] = a * x[threadIdx.x] + 1; }"};
+  const CudaSource source{
+      "extern \"C\" __global__ void k(float* x, float a) { x[threadIdx.x] = a * x[threadIdx.x] + 1; }"};
   print_time([&] { must(compile_to_ptx(source, "sm_90").has_value()); });
 }
-
 
 template <class Body>
 void on_16_threads(const Body& body) {
@@ -51,10 +51,13 @@ void print_device_memory() {
 void kernels_shared() {
   on_16_threads([] {
     const StreamGuard guard(context()->thread_stream().value());
-    with_kernel("k", "k", [](const PtxTarget&) { return empty_ptx; }, [](const Kernel& kernel, const Stream& stream) {
-      kernel.launch(stream, {1, 1}, nullptr, 0).value();
-      return stream.synchronize();
-    }).value();
+    with_kernel(
+        "k", "k", [](const PtxTarget&) { return empty_ptx; },
+        [](const Kernel& kernel, const Stream& stream) {
+          kernel.launch(stream, {1, 1}, nullptr, 0).value();
+          return stream.synchronize();
+        })
+        .value();
   });
   const auto bound = context()->bind();
   print_device_memory();
@@ -75,7 +78,8 @@ void kernels_apart() {
     must(cu.cuCtxCreate(&own, 0, 0) == 0);
 #endif
     must(cu.cuModuleLoadData(&module, empty_ptx) == 0 && cu.cuModuleGetFunction(&function, module, "k") == 0);
-    must(cu.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr) == 0 && cu.cuCtxSynchronize() == 0);
+    must(cu.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr) == 0 &&
+         cu.cuCtxSynchronize() == 0);
     last = own;
   });
   api::driver().cuCtxSetCurrent(last);
@@ -85,7 +89,8 @@ void kernels_apart() {
 }  // namespace
 
 int main(int, char** arguments) {  // NOLINT(bugprone-exception-escape)
-  const std::map<std::string, void (*)()> figures{{"bare_init", bare_init}, {"find_cublasLt", find<Library::blas_lt>}, {"find_cudnn", find<Library::dnn>},
-                                                  {"compile", compile}, {"kernels_shared", kernels_shared}, {"kernels_apart", kernels_apart}};
+  const std::map<std::string, void (*)()> figures{
+      {"bare_init", bare_init}, {"find_cublasLt", find<Library::blas_lt>}, {"find_cudnn", find<Library::dnn>},
+      {"compile", compile},     {"kernels_shared", kernels_shared},        {"kernels_apart", kernels_apart}};
   figures.at(arguments[1])();
 }

@@ -24,7 +24,9 @@ int main() {
   must(cublasLtCreate(&handle) == 0 && cublasLtMatmulDescCreate(&matmul, CUBLAS_COMPUTE_32F, CUDA_R_32F) == 0);
   must(cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, 1, 1, 1) == 0);
   auto *in = reinterpret_cast<void*>(memory), *out = reinterpret_cast<void*>(memory + 256);
-  must(cublasLtMatmul(handle, matmul, &one, in, layout, in, layout, &zero, out, layout, out, layout, nullptr, nullptr, 0, nullptr) == 0);
+  must(cublasLtMatmul(handle, matmul, &one, in, layout, in, layout, &zero, out, layout, out, layout, nullptr, nullptr,
+                      0, nullptr) == 0);
   must(cuMemcpyDtoH(values + 1, memory + 256, 4) == 0 && values[1] == 9);
-  std::printf("clock %.9f\n", std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count());
+  std::printf("clock %.9f\n",
+              std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count());
 }

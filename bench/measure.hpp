@@ -17,4 +17,5 @@ void print_time(const Body& body) {
   std::printf("seconds %.9f\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
-inline constexpr const char* empty_ptx = ".version 8.0\n.target sm_75\n.address_size 64\n.entry k(.param .u64 p, .param .u32 n) { ret; }";
+inline constexpr const char* empty_ptx =
+    ".version 8.0\n.target sm_75\n.address_size 64\n.entry k(.param .u64 p, .param .u32 n) { ret; }";

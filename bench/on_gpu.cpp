@@ -54,7 +54,8 @@ const auto build = [](const PtxTarget&) { return empty_ptx; };
 void launch(State& state) {
   using Clock = std::chrono::steady_clock;
   const Buffer buffer = Buffer::allocate(4).value();
-  CUfunction function = with_kernel("k", "k", build, [](const Kernel& kernel, const Stream&) { return kernel.native(); }).value();
+  CUfunction function =
+      with_kernel("k", "k", build, [](const Kernel& kernel, const Stream&) { return kernel.native(); }).value();
   const auto launch_bare = api::driver().cuLaunchKernel;
   void* pointer = buffer.data();
   int count = 1;
@@ -69,10 +70,16 @@ void launch(State& state) {
   const std::size_t before = allocations;
   for ([[maybe_unused]] auto _ : state) {
     bare += time([&] { launch_bare(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr); });
-    ours += time([&] { with_kernel("k", "k", build, [&](const Kernel& kernel, const Stream& stream) { return kernel.launch(stream, {1, 1}, buffer, 1); }).value(); });
+    ours += time([&] {
+      with_kernel("k", "k", build, [&](const Kernel& kernel, const Stream& stream) {
+        return kernel.launch(stream, {1, 1}, buffer, 1);
+      }).value();
+    });
   }
   const auto allocated = static_cast<double>(allocations - before);
-  state.counters = {{"bare", {bare, benchmark::Counter::kAvgIterations}}, {"ours", {ours, benchmark::Counter::kAvgIterations}}, {"allocations", allocated}};
+  state.counters = {{"bare", {bare, benchmark::Counter::kAvgIterations}},
+                    {"ours", {ours, benchmark::Counter::kAvgIterations}},
+                    {"allocations", allocated}};
 }
 
 BENCHMARK(call_direct);

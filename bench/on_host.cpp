@@ -49,10 +49,13 @@ void interpret(State& state, const char* entry, const LaunchConfig& config, cons
 
 Buffer ones(int count) { return Buffer::from(Floats(count, 1)).value(); }
 
-void saxpy_interpreted(State& state) { interpret(state, "saxpy", {elements / 256, 256}, elements, 2.0F, ones(elements), ones(elements)); }
+void saxpy_interpreted(State& state) {
+  interpret(state, "saxpy", {elements / 256, 256}, elements, 2.0F, ones(elements), ones(elements));
+}
 
 void matmul_interpreted(State& state) {
-  interpret(state, "matmul", {{side / 16, side / 16}, {16, 16}}, side, ones(side * side), ones(side * side), ones(side * side));
+  interpret(state, "matmul", {{side / 16, side / 16}, {16, 16}}, side, ones(side * side), ones(side * side),
+            ones(side * side));
 }
 
 void saxpy_native(State& state) {
@@ -77,7 +80,9 @@ void matmul_native(State& state) {
 
 void find_among_kernels(State& state) {
   std::vector<std::string> keys;
-  const auto find = [](const std::string& key) { with_kernel(key, "k", [](const PtxTarget&) { return empty_ptx; }, [](auto&, auto&) {}).value(); };
+  const auto find = [](const std::string& key) {
+    with_kernel(key, "k", [](const PtxTarget&) { return empty_ptx; }, [](auto&, auto&) {}).value();
+  };
   for (int i = 0; i < state.range(0); ++i) find(keys.emplace_back("kernel number " + std::to_string(i)));
   for (std::size_t next = 0; [[maybe_unused]] auto _ : state) find(keys[next++ % keys.size()]);
 }

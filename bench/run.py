@@ -81,8 +81,14 @@ def without_gpu() -> None:
         row(f"cached `is_available()` on {threads} thread(s)", next(pair), next(pair), 0.1)
     row("interpreted saxpy of 2^20 elements", warm["saxpy_interpreted"], warm["saxpy_native"])
     row("interpreted 256³ matmul", warm["matmul_interpreted"], warm["matmul_native"])
-    row("finding one of 10,000 kernels, against 1,000", warm["find_among_kernels/10000"], warm["find_among_kernels/1000"])
-    return row("a new stream beside 1,000, against 100", warm["recycle_among_streams/1000"], warm["recycle_among_streams/100"])
+    row(
+        "finding one of 10,000 kernels, against 1,000",
+        warm["find_among_kernels/10000"],
+        warm["find_among_kernels/1000"],
+    )
+    return row(
+        "a new stream beside 1,000, against 100", warm["recycle_among_streams/1000"], warm["recycle_among_streams/100"]
+    )
 
 
 def with_gpu() -> None:
@@ -90,7 +96,12 @@ def with_gpu() -> None:
     row("a call through a table", warm["call_table"], warm["call_direct"], 1.05)
     row("a call through the drop-in", warm["call_dropin"], warm["call_direct"], 1.05)
     for threads in (1, 16):
-        row(f"a warm lease on {threads} thread(s)", warm[f"lease/threads:{threads}"], warm[f"lease_baseline/threads:{threads}"], 1.5)
+        row(
+            f"a warm lease on {threads} thread(s)",
+            warm[f"lease/threads:{threads}"],
+            warm[f"lease_baseline/threads:{threads}"],
+            1.5,
+        )
     row(f"warm `with_kernel` and launch ({max(warm['allocations']):.0f} allocations)", warm["ours"], warm["bare"], 1.03)
     ours, bare = cold(15, ["first_answer"], ["cold", "bare_init"])
     row("first `is_available()` on a GPU", ours["seconds"], bare["seconds"], 1.02)
@@ -107,7 +118,9 @@ def anywhere() -> None:
     row("start and exit of a drop-in program", ours["process"], direct["process"], 0.02)
     row("its resident memory", ours["resident"], direct["resident"], 0.03, "B")
     with tempfile.TemporaryDirectory() as cache:
-        hit, miss = cold(10, [f"CUSHIM_CACHE_DIR={cache}", "cold", "compile"], ["CUSHIM_CACHE_DIR=off", "cold", "compile"])
+        hit, miss = cold(
+            10, [f"CUSHIM_CACHE_DIR={cache}", "cold", "compile"], ["CUSHIM_CACHE_DIR=off", "cold", "compile"]
+        )
     row("a kernel from source in a second process", hit["seconds"], miss["seconds"], 0.05)
     if not importlib.util.find_spec("cuda") or not importlib.util.find_spec("cuda.pathfinder"):
         return print("| finding libraries needs cuda-pathfinder for its baseline |")

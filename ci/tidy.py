@@ -22,7 +22,7 @@ def tidy(source: Path, flags: list[str], folder: Path) -> bool:
 
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
-    tracked = subprocess.check_output(["git", "ls-files", "*.cpp"], text=True).split()
+    tracked = subprocess.check_output(["git", "ls-files", "*.cpp", "*.c"], text=True).split()
     left = {Path(name).resolve() for name in tracked}
     jobs: list[tuple[Path, list[str]]] = []
     paths: list[str] = []
@@ -41,7 +41,7 @@ def main() -> int:
     mingw = max(Path("/usr/lib/gcc/x86_64-w64-mingw32").glob("*-posix")) / "include/c++"
     target = ["--target=x86_64-w64-mingw32", "-DNOMINMAX", f"-isystem{mingw}", f"-isystem{mingw}/x86_64-w64-mingw32"]
     jobs.append((build / "windows.cpp", ["-std=c++20", *target, *paths]))
-    jobs += [(source, ["-std=c++20", *paths]) for source in sorted(left - set(windows))]
+    jobs += [(source, paths + ["-std=c++20"] * (source.suffix != ".c")) for source in sorted(left - set(windows))]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return int(not all(list(pool.map(lambda job: tidy(job[0], job[1], build), jobs))))
 

@@ -43,8 +43,9 @@ Floats multiply_on_gpu(const Floats& a, const Floats& b) {
   cublasLtMatrixLayout_t square = nullptr;
   check(lt.cublasLtMatmulDescCreate(&matmul, CUBLAS_COMPUTE_32F, CUDA_R_32F));
   check(lt.cublasLtMatrixLayoutCreate(&square, CUDA_R_32F, n, n, n));
-  check(lt.cublasLtMatmul(handle.get(), matmul, &one, left.data(), square, right.data(), square, &zero, product.data(), square,
-                          product.data(), square, nullptr, scratch.get().data, scratch.get().size, cushim::current_stream()->native()));
+  check(lt.cublasLtMatmul(handle.get(), matmul, &one, left.data(), square, right.data(), square, &zero, product.data(),
+                          square, product.data(), square, nullptr, scratch.get().data, scratch.get().size,
+                          cushim::current_stream()->native()));
   lt.cublasLtMatrixLayoutDestroy(square);
   lt.cublasLtMatmulDescDestroy(matmul);
   return product.to_vector<float>().value();
@@ -53,7 +54,8 @@ Floats multiply_on_gpu(const Floats& a, const Floats& b) {
 Floats convolve_on_cpu(const Floats& image, const Floats& filter) {
   Floats result(std::size_t{blurred} * blurred);
   for (int i = 0; i < blurred * blurred; ++i) {
-    for (int t = 0; t < taps * taps; ++t) result[i] += image[(i / blurred + t / taps) * n + i % blurred + t % taps] * filter[t];
+    for (int t = 0; t < taps * taps; ++t)
+      result[i] += image[(i / blurred + t / taps) * n + i % blurred + t % taps] * filter[t];
   }
   return result;
 }
@@ -77,7 +79,8 @@ Floats convolve_on_gpu(const Floats& image, const Floats& filter) {
   check(dnn.cudnnSetFilter4dDescriptor(weights, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, taps, taps));
   check(dnn.cudnnSetConvolution2dDescriptor(convolution, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
   check(dnn.cudnnConvolutionForward(handle.get(), &one, input, x.data(), weights, w.data(), convolution,
-                                    CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, scratch.get().data, scratch.get().size, &zero, output, y.data()));
+                                    CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, scratch.get().data,
+                                    scratch.get().size, &zero, output, y.data()));
   dnn.cudnnDestroyConvolutionDescriptor(convolution);
   dnn.cudnnDestroyFilterDescriptor(weights);
   dnn.cudnnDestroyTensorDescriptor(output);
@@ -97,8 +100,9 @@ bool run(const char* name, cushim::Library library, Job on_gpu, Job on_cpu, cons
     return true;
   }
   const bool same = on_gpu(a, b) == expected;
-  std::cout << " on " << (found->simulated ? "a simulated " : "") << cushim::device_name().value() << " through " << library << " "
-            << found->version << (same ? ", the same as on the CPU\n" : ", but the GPU's result differs\n");
+  std::cout << " on " << (found->simulated ? "a simulated " : "") << cushim::device_name().value() << " through "
+            << library << " " << found->version
+            << (same ? ", the same as on the CPU\n" : ", but the GPU's result differs\n");
   return same;
 }
 

@@ -17,12 +17,16 @@ std::string emit(const Expression& node, std::ostream& body, int& registers) {
   if (node.kind == Kind::y) return "%y";
   std::string result = "%t" + std::to_string(registers++);
   if (node.kind == Kind::constant) {
-    body << "  mov.f32 " << result << ", 0f" << std::hex << std::setw(8) << std::setfill('0') << std::bit_cast<std::uint32_t>(node.value) << ";\n";
+    body << "  mov.f32 " << result << ", 0f" << std::hex << std::setw(8) << std::setfill('0')
+         << std::bit_cast<std::uint32_t>(node.value) << ";\n";
     return result;
   }
   const std::string a = emit(*node.left, body, registers), b = emit(*node.right, body, registers);
   // An explicit .rn keeps the JIT from fusing a multiply and an add, so the GPU rounds as the CPU does.
-  const char* opcode = node.kind == Kind::add ? "add.rn" : node.kind == Kind::sub ? "sub.rn" : node.kind == Kind::mul ? "mul.rn" : "max";
+  const char* opcode = node.kind == Kind::add   ? "add.rn"
+                       : node.kind == Kind::sub ? "sub.rn"
+                       : node.kind == Kind::mul ? "mul.rn"
+                                                : "max";
   body << "  " << opcode << ".f32 " << result << ", " << a << ", " << b << ";\n";
   return result;
 }
@@ -30,7 +34,10 @@ std::string emit(const Expression& node, std::ostream& body, int& registers) {
 float interpret(const Expression& node, float x, float y) {
   if (!node.left) return node.kind == Kind::x ? x : node.kind == Kind::y ? y : node.value;
   const float a = interpret(*node.left, x, y), b = interpret(*node.right, x, y);
-  return node.kind == Kind::add ? a + b : node.kind == Kind::sub ? a - b : node.kind == Kind::mul ? a * b : std::fmax(a, b);
+  return node.kind == Kind::add   ? a + b
+         : node.kind == Kind::sub ? a - b
+         : node.kind == Kind::mul ? a * b
+                                  : std::fmax(a, b);
 }
 
 }  // namespace
@@ -43,7 +50,8 @@ std::string lower(const Expression& expression) {
   .reg .pred %outside;
   .reg .u32 %i, %n, %block, %width;
   .reg .u64 %address;
-  .reg .f32 %x, %y, %t<)" + std::to_string(registers) + R"(>;
+  .reg .f32 %x, %y, %t<)" +
+         std::to_string(registers) + R"(>;
   mov.u32 %i, %tid.x;
   mov.u32 %block, %ctaid.x;
   mov.u32 %width, %ntid.x;
@@ -57,9 +65,11 @@ std::string lower(const Expression& expression) {
   ld.param.u64 %address, [y];
   mad.wide.u32 %address, %i, 4, %address;
   ld.f32 %y, [%address];
-)" + body.str() + R"(  ld.param.u64 %address, [out];
+)" + body.str() +
+         R"(  ld.param.u64 %address, [out];
   mad.wide.u32 %address, %i, 4, %address;
-  st.f32 [%address], )" + result + R"(;
+  st.f32 [%address], )" +
+         result + R"(;
   ret;
 }
 )";

@@ -62,7 +62,9 @@ struct Call {
   std::size_t shared_bytes = 0;
   std::vector<Argument> arguments = {};
 
-  std::string to_text() const { return (kind == Kind::launch ? "launch " : "") + name + " on " + stream + ": " + details; }
+  std::string to_text() const {
+    return (kind == Kind::launch ? "launch " : "") + name + " on " + stream + ": " + details;
+  }
 };
 
 struct LiveAllocation {

@@ -14,7 +14,9 @@ struct Check {
   Result<void> (*run)();
 };
 
-constexpr Check all_checks[] = {{"kernel", Library::driver, check_kernel}, {"gemm", Library::blas_lt, check_gemm}, {"convolution", Library::dnn, check_convolution}};
+constexpr Check all_checks[] = {{"kernel", Library::driver, check_kernel},
+                                {"gemm", Library::blas_lt, check_gemm},
+                                {"convolution", Library::dnn, check_convolution}};
 
 Result<void> on_every_device(const Check& check) {
   CUSHIM_TRY(availability(check.library));
@@ -47,7 +49,9 @@ std::vector<CheckResult> run_checks(const Report& found, std::chrono::millisecon
     const auto child = platform::Child::start({platform::executable_path(), check_child_option});
     std::optional<std::string> bytes;
     while (child && (bytes = child->read(deadline)) && !bytes->empty()) output += *bytes;
-    trouble = !child ? "no child process could be started" : bytes ? "the checks ended with " + child->ending() : "the checks timed out";
+    trouble = !child  ? "no child process could be started"
+              : bytes ? "the checks ended with " + child->ending()
+                      : "the checks timed out";
   }
   std::vector<CheckResult> results;
   Unpacker in(output);

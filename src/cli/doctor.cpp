@@ -70,10 +70,12 @@ int doctor(Arguments arguments) {
   const std::vector<CheckResult> checks = check ? run_checks(found, timeout) : std::vector<CheckResult>{};
   if (json) print(check ? with_checks(found.to_json(), checks) : found.to_json());
   for (const CheckResult& result : json ? std::vector<CheckResult>{} : checks) {
-    print(cat("check ", result.name, ": ", result.outcome, result.message.empty() ? "" : cat(" (", printable(result.message), ")"), "\n"));
+    print(cat("check ", result.name, ": ", result.outcome,
+              result.message.empty() ? "" : cat(" (", printable(result.message), ")"), "\n"));
   }
 
-  bool met = std::none_of(checks.begin(), checks.end(), [](const CheckResult& result) { return result.outcome == "failed"; });
+  bool met =
+      std::none_of(checks.begin(), checks.end(), [](const CheckResult& result) { return result.outcome == "failed"; });
   for (const Library library : required) {
     if (const auto& error = found[library].error) {
       complain(cat(to_string(library), " is required, and unavailable (", to_string(error->reason()), ")"));

@@ -41,8 +41,10 @@ int dispatch(Arguments arguments) {
   if (const auto task = arguments.value(probe_child_option)) {
     return platform::serve_parent([&](platform::Send send) { loader::serve_probe(*task, send); }), success;
   }
-  if (arguments.flag(check_child_option)) return platform::serve_parent([](platform::Send send) { serve_checks(send); }), success;
-  throw UsageError{arguments.empty() ? "name a command: doctor or simulate" : cat("\"", arguments.peek(), "\" is not a command")};
+  if (arguments.flag(check_child_option))
+    return platform::serve_parent([](platform::Send send) { serve_checks(send); }), success;
+  throw UsageError{arguments.empty() ? "name a command: doctor or simulate"
+                                     : cat("\"", arguments.peek(), "\" is not a command")};
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ constexpr int cannot_start = 126, no_such_command = 127;  // as shells have them
 void set_without(const std::set<Library>& libraries) {
   std::string list;
   for (const Library library : libraries) {
-    if (!loader::entry(library).needs_driver) throw UsageError{cat("--without takes blas, blas_lt and dnn, not ", to_string(library))};
+    if (!loader::entry(library).needs_driver)
+      throw UsageError{cat("--without takes blas, blas_lt and dnn, not ", to_string(library))};
     list += cat(list.empty() ? "" : ",", to_string(library));
   }
   if (!list.empty()) platform::set_environment("CUSHIM_SIM_WITHOUT", list);
@@ -33,7 +34,8 @@ void check_settings(const std::string& driver) {
 
 void begin_trace(const std::string& path) {
   // Truncated in place, so that a link or /dev/stderr stays what it is.
-  if (!platform::append_to_file(path, "# cushim trace 1\n", platform::Existing::discard)) throw UsageError{"cannot write the trace to " + path};
+  if (!platform::append_to_file(path, "# cushim trace 1\n", platform::Existing::discard))
+    throw UsageError{"cannot write the trace to " + path};
 }
 
 void prepend_to(const char* variable, const std::string& item) {
@@ -65,7 +67,8 @@ int simulate(Arguments arguments) {
   if (arguments.empty()) throw UsageError{"simulate needs a command to run, after --"};
   set_without(without);
 
-  const Result<std::string> folder = detail::find_stub_folder(platform::join(platform::parent(platform::executable_path()), "../../stubs"));
+  const Result<std::string> folder =
+      detail::find_stub_folder(platform::join(platform::parent(platform::executable_path()), "../../stubs"));
   if (!folder) return complain(to_string(folder.error())), cannot_start;
   const std::string driver = loader::versioned_name("cuda", 1);
   check_settings(platform::join(*folder, driver));

@@ -28,7 +28,8 @@ Result<void> compare(const Buffer& result, const Floats& expected) {
   CUSHIM_LET(values, result.to_vector<float>());
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (values[i] == expected[i]) continue;
-    return Error(Reason::call_failed, Library::driver, cat("element ", i, " is ", std::to_string(values[i]), ", not ", std::to_string(expected[i])));
+    return Error(Reason::call_failed, Library::driver,
+                 cat("element ", i, " is ", std::to_string(values[i]), ", not ", std::to_string(expected[i])));
   }
   return {};
 }
@@ -69,8 +70,8 @@ Result<void> check_gemm() {
   const float one = 1, zero = 0;
   CUSHIM_CALL(blas_lt, cublasLtMatmulDescCreate, &operation, CUBLAS_COMPUTE_32F, CUDA_R_32F)
   CUSHIM_CALL(blas_lt, cublasLtMatrixLayoutCreate, &layout, CUDA_R_32F, 2, 2, 2)
-  CUSHIM_CALL(blas_lt, cublasLtMatmul, handle.get(), operation, &one, a.data(), layout, b.data(), layout, &zero, c.data(), layout, c.data(), layout,
-              nullptr, scratch.get().data, scratch.get().size, nullptr)
+  CUSHIM_CALL(blas_lt, cublasLtMatmul, handle.get(), operation, &one, a.data(), layout, b.data(), layout, &zero,
+              c.data(), layout, c.data(), layout, nullptr, scratch.get().data, scratch.get().size, nullptr)
   return compare(c, {23, 34, 31, 46});
 #else
   return availability(Library::blas_lt).error();
@@ -94,7 +95,8 @@ Result<void> check_convolution() {
   CUSHIM_CALL(dnn, cudnnSetTensor4dDescriptor, input, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 3, 3)
   CUSHIM_CALL(dnn, cudnnSetTensor4dDescriptor, output, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 2, 2)
   CUSHIM_CALL(dnn, cudnnSetFilter4dDescriptor, filter, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2)
-  CUSHIM_CALL(dnn, cudnnSetConvolution2dDescriptor, operation, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT)
+  CUSHIM_CALL(dnn, cudnnSetConvolution2dDescriptor, operation, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
+              CUDNN_DATA_FLOAT)
   CUSHIM_CALL(dnn, cudnnConvolutionForward, handle.get(), &one, input, x.data(), filter, w.data(), operation,
               CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, output, y.data())
   return compare(y, {37, 47, 67, 77});

@@ -15,11 +15,15 @@ namespace {
 /// NVRTC takes C strings, and would silently compile only what comes before a NUL.
 Result<void> check_text(const CudaSource& source) {
   const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
-  const auto any_nul = [&](const std::vector<std::string>& list) { return std::any_of(list.begin(), list.end(), has_nul); };
-  bool found = has_nul(source.code) || has_nul(source.name) || any_nul(source.options) || any_nul(source.name_expressions);
+  const auto any_nul = [&](const std::vector<std::string>& list) {
+    return std::any_of(list.begin(), list.end(), has_nul);
+  };
+  bool found =
+      has_nul(source.code) || has_nul(source.name) || any_nul(source.options) || any_nul(source.name_expressions);
   for (const auto& [name, text] : source.headers) found = found || has_nul(name) || has_nul(text);
   if (!found) return {};
-  return Error(Reason::invalid_argument, Library::nvrtc, "the source, or one of its headers, options or names, holds a NUL byte");
+  return Error(Reason::invalid_argument, Library::nvrtc,
+               "the source, or one of its headers, options or names, holds a NUL byte");
 }
 
 /// All that the output depends on but the compiler. Nothing where that cannot be known.

@@ -27,7 +27,8 @@ std::uint64_t fingerprint(std::string_view bytes) {
 std::optional<DiskCache> DiskCache::open() {
   const loader::Settings& settings = loader::settings();
   std::string folder = settings.cache_dir;
-  if (const std::string home = platform::user_cache_folder(); folder.empty() && !home.empty()) folder = platform::join(home, "cushim");
+  if (const std::string home = platform::user_cache_folder(); folder.empty() && !home.empty())
+    folder = platform::join(home, "cushim");
   if (settings.cache_size == 0 || folder.empty() || !platform::make_private_folder(folder)) return std::nullopt;
   return DiskCache(std::move(folder), settings.cache_size);
 }
@@ -88,7 +89,8 @@ void DiskCache::trim_to(std::uint64_t bytes) const {
     total += file.size;
     entries.emplace_back(file, std::move(path));
   }
-  std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.first.modified < b.first.modified; });
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return a.first.modified < b.first.modified; });
   for (const auto& [file, path] : entries) {
     if (total <= bytes) break;
     platform::remove_file(path);

@@ -11,7 +11,8 @@ namespace cushim::detail {
 namespace {
 
 /// The values of an option, in all its spellings: -Ix, -I=x, -I x, --include-path=x.
-std::vector<std::string> option_values(const std::vector<std::string>& options, std::string_view brief, std::string_view full) {
+std::vector<std::string> option_values(const std::vector<std::string>& options, std::string_view brief,
+                                       std::string_view full) {
   std::vector<std::string> values;
   for (std::size_t i = 0; i < options.size(); ++i) {
     std::string_view option = loader::tidy(options[i]);
@@ -95,7 +96,8 @@ std::optional<std::string> describe_included_files(const CudaSource& source) {
   IncludeScan includes(std::move(folders));
   includes.scan(source.code, home_of(source.name));
   for (const auto& [name, text] : source.headers) includes.scan(text, home_of(name));
-  for (const std::string& name : option_values(source.options, "-include", "--pre-include")) includes.add(name, platform::absolute("."));
+  for (const std::string& name : option_values(source.options, "-include", "--pre-include"))
+    includes.add(name, platform::absolute("."));
   return includes.finish();
 }
 

@@ -25,7 +25,8 @@ Result<std::shared_ptr<Module>> build_module(Device& device, BuildKernel build) 
     compiled.image = std::move(*image);
   } else {
     const auto* given = std::get_if<const CudaSource*>(&code);
-    CUSHIM_LET(output, compile(given ? **given : std::get<CudaSource>(code), {device.info.sm(), !device.simulated, ""}));
+    CUSHIM_LET(output,
+               compile(given ? **given : std::get<CudaSource>(code), {device.info.sm(), !device.simulated, ""}));
     compiled = std::move(output);
   }
   CUSHIM_LET(bound, device.bind());  // `build` may have changed the context
@@ -43,7 +44,8 @@ bool is_bad_luck(const Error& error) {
 Result<std::shared_ptr<Module>> cached_module(Device& device, std::string_view key, BuildKernel build) {
   ModuleSlot& slot = cached_modules.find_or_add({device.info.ordinal, key, {}});
   if (slot.builder == std::this_thread::get_id()) {
-    return Error(Reason::invalid_argument, Library::driver, cat("building the kernel \"", key, "\" asks for that same key"));
+    return Error(Reason::invalid_argument, Library::driver,
+                 cat("building the kernel \"", key, "\" asks for that same key"));
   }
   const std::lock_guard lock(slot.building);
   if (slot.outcome) return *slot.outcome;
@@ -58,7 +60,8 @@ Result<std::shared_ptr<Module>> cached_module(Device& device, std::string_view k
 
 }  // namespace
 
-Result<const Kernel*> cached_kernel(const Context& context, std::string_view key, std::string_view entry, BuildKernel build) {
+Result<const Kernel*> cached_kernel(const Context& context, std::string_view key, std::string_view entry,
+                                    BuildKernel build) {
   Device& device = Access::device(context);
   const KernelName name{device.info.ordinal, key, entry};
   if (const Kernel* kernel = cached_kernels.find(name)) [[likely]] {

@@ -17,8 +17,8 @@ bool is_launchable(const Dim3& extents) {
 Error launch_error(const detail::Function& function, const LaunchConfig& config, const Error& cause) {
   const auto triple = [](const Dim3& extents) { return cat("(", extents.x, ", ", extents.y, ", ", extents.z, ")"); };
   return {cause.reason(), cause.library(),
-          cat("launching ", function.name, " with grid ", triple(config.grid), ", block ", triple(config.block), " and ",
-              config.shared_bytes, " shared bytes: ", cause.message()),
+          cat("launching ", function.name, " with grid ", triple(config.grid), ", block ", triple(config.block),
+              " and ", config.shared_bytes, " shared bytes: ", cause.message()),
           cause.hint(), cause.code()};
 }
 
@@ -46,13 +46,15 @@ Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& confi
   using detail::Access;
   detail::Function& function = *function_;
   detail::StreamState& state = *Access::state(stream);
-  if (&state.device != &function.module->device) return detail::wrong_device("the stream", state.device, function.module->device);
+  if (&state.device != &function.module->device)
+    return detail::wrong_device("the stream", state.device, function.module->device);
   if (!is_launchable(config.grid) || !is_launchable(config.block)) {
     return launch_error(function, config, bad_arguments("each extent must be from 1 to 2147483647"));
   }
   const auto& sizes = function.parameter_sizes;
   if (sizes && sizes->size() != arguments.size()) {
-    return bad_arguments(cat(function.name, " takes ", sizes->size(), " argument(s), and was given ", arguments.size()));
+    return bad_arguments(
+        cat(function.name, " takes ", sizes->size(), " argument(s), and was given ", arguments.size()));
   }
 
   std::array<void*, 64> few;  // left unset: a launch is too quick to pay for clearing it
@@ -62,7 +64,8 @@ Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& confi
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const KernelArgument& argument = arguments[i];
     if (sizes && (*sizes)[i] != argument.size_) {
-      return bad_arguments(cat("argument ", i, " of ", function.name, " takes ", (*sizes)[i], " bytes, and was given ", argument.size_));
+      return bad_arguments(
+          cat("argument ", i, " of ", function.name, " takes ", (*sizes)[i], " bytes, and was given ", argument.size_));
     }
     if (!argument.object_) return bad_arguments(cat("the bytes of argument ", i, " of ", function.name, " are null"));
     pointers[i] = const_cast<void*>(argument.object_);
@@ -71,7 +74,8 @@ Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& confi
     const bool pinned = argument.kind_ == KernelArgument::Kind::pinned;
     const auto& memory = pinned ? Access::memory(*static_cast<const PinnedBuffer*>(argument.object_))
                                 : Access::memory(*static_cast<const Buffer*>(argument.object_));
-    if (memory && !pinned && &memory->device() != &state.device) return detail::wrong_device("a buffer", memory->device(), state.device);
+    if (memory && !pinned && &memory->device() != &state.device)
+      return detail::wrong_device("a buffer", memory->device(), state.device);
     CUSHIM_TRY(detail::prepare_use(memory, state));
     static constinit void* no_memory = nullptr;
     pointers[i] = memory ? &memory->data : &no_memory;
@@ -83,9 +87,9 @@ Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& confi
   }
   detail::keep_for_graph(function_);
   const auto narrow = [](auto extent) { return static_cast<unsigned>(extent); };
-  const int status = nv::cuLaunchKernel.status(function.native, narrow(config.grid.x), narrow(config.grid.y), narrow(config.grid.z),
-                                               narrow(config.block.x), narrow(config.block.y), narrow(config.block.z),
-                                               narrow(config.shared_bytes), state.native, pointers, nullptr);
+  const int status = nv::cuLaunchKernel.status(
+      function.native, narrow(config.grid.x), narrow(config.grid.y), narrow(config.grid.z), narrow(config.block.x),
+      narrow(config.block.y), narrow(config.block.z), narrow(config.shared_bytes), state.native, pointers, nullptr);
   if (status != 0) return launch_error(function, config, nv::cuLaunchKernel.error(status));
   return {};
 }

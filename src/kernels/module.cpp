@@ -46,7 +46,8 @@ Result<std::shared_ptr<Module>> Module::load(Device& device, const std::string& 
   void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1), reinterpret_cast<void*>(4), nullptr};
   auto module = std::make_shared<Module>(device);
   const RelaxedCapture relaxed;
-  const Result<void> loaded = nv::cuModuleLoadDataEx(&module->native, image.c_str(), std::size(options), options, values);
+  const Result<void> loaded =
+      nv::cuModuleLoadDataEx(&module->native, image.c_str(), std::size(options), options, values);
   if (loaded) return module;
 
   module->native = nullptr;
@@ -54,10 +55,11 @@ Result<std::shared_ptr<Module>> Module::load(Device& device, const std::string& 
   if (error.reason() == Reason::out_of_memory || error.reason() == Reason::context_lost) return error;
   log.resize(std::strlen(log.c_str()));
   constexpr int unsupported_ptx_version = 222;
-  return Error(Reason::compile_failed, Library::driver,
-               log.empty() || contains(error.message(), log) ? error.message() : cat(error.message(), ":\n", log),
-               error.code() == unsupported_ptx_version ? "start the PTX with PtxTarget::header(), or upgrade the driver" : "",
-               error.code());
+  return Error(
+      Reason::compile_failed, Library::driver,
+      log.empty() || contains(error.message(), log) ? error.message() : cat(error.message(), ":\n", log),
+      error.code() == unsupported_ptx_version ? "start the PTX with PtxTarget::header(), or upgrade the driver" : "",
+      error.code());
 }
 
 Module::~Module() {
@@ -77,7 +79,8 @@ Result<Kernel> Function::find(const std::shared_ptr<Module>& module, std::string
 
   const RelaxedCapture relaxed;  // the driver may load the code only now
   const bool nameable = !symbol.empty() && symbol.find('\0') == std::string::npos;
-  const int status = nameable ? nv::cuModuleGetFunction.status(&function->native, module->native, symbol.c_str()) : nv::not_found;
+  const int status =
+      nameable ? nv::cuModuleGetFunction.status(&function->native, module->native, symbol.c_str()) : nv::not_found;
   if (status == nv::not_found) {
     return Error(Reason::invalid_argument, Library::driver, cat("the module has no entry named \"", entry, "\""),
                  "in CUDA C++, declare it extern \"C\" or list it in name_expressions", status);
@@ -89,7 +92,8 @@ Result<Kernel> Function::find(const std::shared_ptr<Module>& module, std::string
 
 }  // namespace cushim::detail
 
-cushim::Result<cushim::Kernel> cushim::Kernel::load(const Context& context, std::string_view image, std::string_view entry) {
+cushim::Result<cushim::Kernel> cushim::Kernel::load(const Context& context, std::string_view image,
+                                                    std::string_view entry) {
   CUSHIM_LET(bound, context.bind());
   platform::watch_main_thread();
   CUSHIM_LET(module, detail::Module::load(detail::Access::device(context), std::string(image)));

@@ -20,7 +20,8 @@ Result<std::string> choose_architecture(const CompileTarget& target) {
   int best = 0;
   for (const int sm : known) best = sm <= target.sm ? std::max(best, sm) : best;
   if (best == 0) {
-    return Error(Reason::unsupported_device, Library::nvrtc, cat("this NVRTC cannot compile for sm_", target.sm), "install NVRTC 12");
+    return Error(Reason::unsupported_device, Library::nvrtc, cat("this NVRTC cannot compile for sm_", target.sm),
+                 "install NVRTC 12");
   }
   return cat(best == target.sm && target.cubin_allowed ? "sm_" : "compute_", best);
 }
@@ -50,7 +51,8 @@ Result<CompiledSource> run_nvrtc(const CudaSource& source, const CompileTarget& 
     has_architecture |= option.starts_with("-arch") || option.starts_with("--gpu-architecture");
   }
   if (has_architecture && !target.exactly.empty()) {
-    return Error(Reason::invalid_argument, Library::nvrtc, "the architecture is given twice: as an argument, and in the options");
+    return Error(Reason::invalid_argument, Library::nvrtc,
+                 "the architecture is given twice: as an argument, and in the options");
   }
   CUSHIM_LET(architecture, choose_architecture(target));
   const std::string architecture_option = "--gpu-architecture=" + architecture;
@@ -59,18 +61,21 @@ Result<CompiledSource> run_nvrtc(const CudaSource& source, const CompileTarget& 
   if (nvrtc >= Version{12, 9}) options.push_back("--no-cache");
 
   nv::Program program = nullptr;
-  CUSHIM_TRY(nv::nvrtcCreateProgram(&program, source.code.c_str(), source.name.c_str(), static_cast<int>(header_names.size()),
-                                    header_texts.data(), header_names.data()));
+  CUSHIM_TRY(nv::nvrtcCreateProgram(&program, source.code.c_str(), source.name.c_str(),
+                                    static_cast<int>(header_names.size()), header_texts.data(), header_names.data()));
   const auto destroy = [](nv::Program* made) { nv::nvrtcDestroyProgram.status(made); };
   const std::unique_ptr<nv::Program, decltype(destroy)> owner(&program);
-  for (const std::string& expression : source.name_expressions) CUSHIM_TRY(nv::nvrtcAddNameExpression(program, expression.c_str()));
+  for (const std::string& expression : source.name_expressions)
+    CUSHIM_TRY(nv::nvrtcAddNameExpression(program, expression.c_str()));
 
   const Result<void> built = nv::nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
   CompiledSource compiled;
   compiled.log = fetch(program, nv::nvrtcGetProgramLogSize, nv::nvrtcGetProgramLog).value_or("");
   drop_terminator(compiled.log);
   if (!built && built.error().reason() == Reason::out_of_memory) return built.error();
-  if (!built) return Error(Reason::compile_failed, Library::nvrtc, cat(built.error().message(), ":\n", compiled.log), "", built.error().code());
+  if (!built)
+    return Error(Reason::compile_failed, Library::nvrtc, cat(built.error().message(), ":\n", compiled.log), "",
+                 built.error().code());
 
   // There is a cubin only where the architecture was a real one.
   if (target.cubin_allowed) compiled.image = fetch(program, nv::nvrtcGetCUBINSize, nv::nvrtcGetCUBIN).value_or("");

@@ -16,15 +16,11 @@ Reason driver_reason(int status) {
     case 101:  // no such device
     case 400:  // no such handle
       return Reason::invalid_argument;
-    case out_of_memory:
-      return Reason::out_of_memory;
+    case out_of_memory: return Reason::out_of_memory;
     case 46:  // the device is in exclusive or prohibited mode
-    case 216:
-      return Reason::device_busy;
-    case 201:
-      return Reason::context_mismatch;
-    default:
-      return Reason::call_failed;
+    case 216: return Reason::device_busy;
+    case 201: return Reason::context_mismatch;
+    default: return Reason::call_failed;
   }
 }
 
@@ -72,11 +68,13 @@ Error call_error(Library library, const char* function, int status) {
   if (call.ends_with("_v2")) call.remove_suffix(3);
   const Reason reason = reason_for(library, status);
   const char* hint = reason == Reason::out_of_memory ? "free some memory, and try again"
-                     : reason == Reason::device_busy ? "another process may hold the GPU in exclusive mode; see nvidia-smi"
+                     : reason == Reason::device_busy
+                         ? "another process may hold the GPU in exclusive mode; see nvidia-smi"
                      : reason == Reason::context_lost
                          ? "a kernel has faulted, and the process must be restarted; compute-sanitizer finds the kernel"
                          : "";
-  const Error error{reason, library, cat(call, " failed with ", name ? name : "status", " (", status, ")", explanation), hint, status};
+  const Error error{reason, library, cat(call, " failed with ", name ? name : "status", " (", status, ")", explanation),
+                    hint, status};
   if (const auto observe = fault_observer.load(); observe && reason == Reason::context_lost) observe(error);
   return error;
 }

@@ -27,7 +27,8 @@ Version lt_version(platform::LibraryHandle library) {
 Result<void> check_major(Library library, Plan& plan, const Host& host) {
   const int major = plan.file.major();
   CUSHIM_TRY(check_cuda_major(library, plan.file, major, host));
-  if (!check_cuda_major(library, plan.file, major, {.highest_sm = host.lowest_sm})) plan.doubt = "one GPU is too old for it";
+  if (!check_cuda_major(library, plan.file, major, {.highest_sm = host.lowest_sm}))
+    plan.doubt = "one GPU is too old for it";
   return {};
 }
 
@@ -37,8 +38,9 @@ Result<Candidate> find_own_lt(const Candidate& blas) {
     Result<Candidate> sibling = examine_sibling(Library::blas, blas, name);
     if (sibling || sibling.error().reason() != Reason::not_found) return sibling;
   }
-  Result<Candidate> found = Error(Reason::missing_dependency, Library::blas, cat(blas.path, " needs ", name, ", which was not found"),
-                                  "reinstall cuBLAS, which comes with it");
+  Result<Candidate> found =
+      Error(Reason::missing_dependency, Library::blas, cat(blas.path, " needs ", name, ", which was not found"),
+            "reinstall cuBLAS, which comes with it");
   search(Library::blas_lt, {name}, [&](const std::string& path, const char* via) {
     Result<Candidate> file = examine(Library::blas, path, via);
     if (!file || !check_file_versions(Library::blas, blas, *file)) return false;

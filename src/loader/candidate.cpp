@@ -20,14 +20,10 @@ bool is_link_stub(const Candidate& file) {
 
 const char* describe(FileKind kind) {
   switch (kind) {
-    case FileKind::folder:
-      return "is a folder, not a library";
-    case FileKind::dangling_link:
-      return "is a dangling link";
-    case FileKind::forbidden:
-      return "cannot be reached: permission denied";
-    default:
-      return "is not a regular file";
+    case FileKind::folder: return "is a folder, not a library";
+    case FileKind::dangling_link: return "is a dangling link";
+    case FileKind::forbidden: return "cannot be reached: permission denied";
+    default: return "is not a regular file";
   }
 }
 

@@ -13,14 +13,14 @@ namespace cushim::loader {
 struct Rules;
 
 struct Entry {
-  const char* title;         ///< for messages
-  const char* words;         ///< what people call it in CUSHIM_DISABLE, in lower case, without "_" or "-"
-  const char* variable;      ///< names its file or folder
-  const char* stem;          ///< of its file name
-  std::array<int, 2> majors; ///< those that cushim loads, best first; 0 for none
-  int other_major;           ///< one that is looked for only to explain why it is not used
-  const char* wheel;         ///< its folder under site-packages/nvidia, beside cu13
-  const char* required;      ///< the functions without which it is of no use
+  const char* title;          ///< for messages
+  const char* words;          ///< what people call it in CUSHIM_DISABLE, in lower case, without "_" or "-"
+  const char* variable;       ///< names its file or folder
+  const char* stem;           ///< of its file name
+  std::array<int, 2> majors;  ///< those that cushim loads, best first; 0 for none
+  int other_major;            ///< one that is looked for only to explain why it is not used
+  const char* wheel;          ///< its folder under site-packages/nvidia, beside cu13
+  const char* required;       ///< the functions without which it is of no use
   const char* build_option;
   bool compiled_in;
   bool needs_driver;

@@ -13,7 +13,8 @@ std::string uuid_of(int device) {
   std::array<unsigned char, 16> bytes{};
   if (nv::cuDeviceGetUuid_v2.status(bytes.data(), device) != 0) return {};
   std::string text = "GPU";
-  for (std::size_t i = 0; i < bytes.size(); ++i) text += (i % 2 == 0 && i != 2 && i <= 10 ? "-" : "") + hex(bytes[i], 2);
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    text += (i % 2 == 0 && i != 2 && i <= 10 ? "-" : "") + hex(bytes[i], 2);
   return text;
 }
 
@@ -40,7 +41,8 @@ Result<std::vector<DeviceInfo>> start_driver(const Finding& loaded) {
   const std::string& path = loaded.info->path;
   if (const int code = nv::cuInit.status(0)) return init_error("cuInit", code, path, loaded.handle);
   int count = 0;
-  if (const int code = nv::cuDeviceGetCount.status(&count)) return init_error("cuDeviceGetCount", code, path, loaded.handle);
+  if (const int code = nv::cuDeviceGetCount.status(&count))
+    return init_error("cuDeviceGetCount", code, path, loaded.handle);
   if (count == 0) return no_device_error("cuDeviceGetCount gave 0", 0);
   if (count < 0 || count > most_devices) {
     return Error(Reason::init_failed, Library::driver, cat(path, " counts ", count, " devices, which is nonsense"),

@@ -18,7 +18,8 @@ struct InitAdvice {
 
 constexpr InitAdvice init_advice[] = {
     {2, Reason::init_failed,
-     "the driver could not reserve address space: raise `ulimit -v`, or under ASan set ASAN_OPTIONS=protect_shadow_gap=0"},
+     "the driver could not reserve address space: raise `ulimit -v`, or under ASan set "
+     "ASAN_OPTIONS=protect_shadow_gap=0"},
     {3, Reason::forked, "the driver was started before this process was forked; fork first, or use exec or spawn"},
     {46, Reason::device_busy, "another process may hold the GPU in exclusive mode; see nvidia-smi"},
     {101, Reason::init_failed, "check CUDA_VISIBLE_DEVICES for a repeated or unknown device"},
@@ -52,9 +53,9 @@ Error mismatch_error(const std::string& path, const std::string& detail, int cod
   const std::string real_path = platform::real_path(path), release = driver_release(real_path);
   const std::optional<std::string> module = kernel_module_version();
   const std::string file = release.empty() ? real_path : cat(real_path, " is version ", release, ", and");
-  const std::string message = module && !release.empty()
-                                  ? cat(real_path, " is version ", release, ", but the kernel module is ", *module)
-                                  : cat(file, " does not suit the kernel module", module ? ", which is " + *module : "");
+  const std::string message =
+      module && !release.empty() ? cat(real_path, " is version ", release, ", but the kernel module is ", *module)
+                                 : cat(file, " does not suit the kernel module", module ? ", which is " + *module : "");
   return {Reason::version_mismatch, Library::driver, cat(message, " (", detail, ")"),
           contains(real_path, "/compat") || code == 804
               ? cat("take ", platform::parent(path), " out of ", platform::library_path_variable,
@@ -96,7 +97,8 @@ Error not_found_error(Library library, const std::vector<std::string>& names, co
   }
   if (const auto& place = settings()[library].path) {
     return {Reason::not_found, library,
-            cat(place->via, " is ", place->path, platform::exists(place->path) ? ", which has no " + wanted : ", which does not exist"),
+            cat(place->via, " is ", place->path,
+                platform::exists(place->path) ? ", which has no " + wanted : ", which does not exist"),
             cat("correct ", place->via, ", or unset it to search the usual places")};
   }
   std::string hint = cat("install ", known.title, ", or name its folder in ", known.variable);
@@ -109,8 +111,10 @@ Error not_found_error(Library library, const std::vector<std::string>& names, co
 }
 
 Error link_stub_error(Library library, const Candidate& file, int code) {
-  return {Reason::toolkit_stub, library, file.path + " is the CUDA toolkit's stub, which is only for linking",
-          cat("take ", file.folder(), " out of ", platform::library_path_variable, ", and install ", entry(library).title), code};
+  return {
+      Reason::toolkit_stub, library, file.path + " is the CUDA toolkit's stub, which is only for linking",
+      cat("take ", file.folder(), " out of ", platform::library_path_variable, ", and install ", entry(library).title),
+      code};
 }
 
 Error no_device_error(const std::string& detail, int code) {
@@ -133,7 +137,8 @@ Error init_error(const char* call, int code, const std::string& path, platform::
   for (const InitAdvice& advice : init_advice) {
     if (advice.code == code) return {advice.reason, Library::driver, message, advice.hint, code};
   }
-  return {Reason::init_failed, Library::driver, message, "see whether nvidia-smi works, and read the system's log", code};
+  return {Reason::init_failed, Library::driver, message, "see whether nvidia-smi works, and read the system's log",
+          code};
 }
 
 Error forked_error(Library library) {

@@ -13,9 +13,10 @@ namespace {
 /// In the order in which they need each other, and then any that a later release has added.
 std::vector<std::string> part_names(const Candidate& front) {
   const int major = entry(Library::dnn).majors[0];
-  std::vector<std::string> names = split(major == 8 ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
-                                                    : "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled",
-                                         " ");
+  std::vector<std::string> names =
+      split(major == 8 ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
+                       : "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled",
+            " ");
   for (std::string& name : names) name = versioned_name("cudnn_" + name, major);
   const std::string pattern = versioned_name("cudnn_*", major);
   const std::string start = pattern.substr(0, pattern.find('*')), end = pattern.substr(pattern.find('*') + 1);
@@ -32,7 +33,8 @@ Result<void> check_dnn(Plan& plan, const Host& host) {
   for (const std::string& name : part_names(front)) {
     Result<Candidate> part = examine_sibling(Library::dnn, front, name);
     if (!part && part.error().reason() == Reason::not_found) {
-      return Error(Reason::missing_dependency, Library::dnn, cat(front.path, " needs its part ", name, ", which is not beside it"),
+      return Error(Reason::missing_dependency, Library::dnn,
+                   cat(front.path, " needs its part ", name, ", which is not beside it"),
                    "reinstall cuDNN, and keep all its files in one folder");
     }
     CUSHIM_TRY(part);
@@ -83,7 +85,8 @@ Result<Version> verify_dnn(const Attempt& attempt, const Host& host) {
   CUSHIM_TRY(check_loadable_major(Library::dnn, plan.file, version.major));
   for (std::size_t i = 0; i < plan.companions.size(); ++i) {
     const Version part = part_version(attempt.companions[i]);
-    if (part.major != 0 && part != version) return mixed_set(Library::dnn, plan.file, version, plan.companions[i], part);
+    if (part.major != 0 && part != version)
+      return mixed_set(Library::dnn, plan.file, version, plan.companions[i], part);
   }
   if (!plan.file.binary.simulated) CUSHIM_TRY(load_its_blas_lt(attempt, host));
   return version;

@@ -59,7 +59,8 @@ Result<Version> verify_driver(const Attempt& attempt, const Host&) {
   attempt.files.keep();  // a driver's code has run, so it may have threads and exit handlers
   if (code != 0) return init_error("cuDriverGetVersion", code, file.path, attempt.handle);
   if (number < 1000 || number >= 100000) {
-    return Error(Reason::init_failed, Library::driver, cat(file.path, " gives ", number, " as its version, which is nonsense"),
+    return Error(Reason::init_failed, Library::driver,
+                 cat(file.path, " gives ", number, " as its version, which is nonsense"),
                  "reinstall the NVIDIA driver");
   }
   const Version version = cuda_version(number);

@@ -22,12 +22,15 @@ std::string_view to_string(Library library) noexcept {
 }
 
 std::string_view to_string(Reason reason) noexcept {
-  static constexpr const char* names[] = {
-      "compiled_out",       "disabled",         "unsupported_platform", "not_found",        "bad_file",
-      "missing_dependency", "missing_symbol",   "toolkit_stub",         "too_old",          "version_mismatch",
-      "no_device",          "devices_hidden",   "init_failed",          "needs_driver",     "forked",
-      "crashed",            "timed_out",        "invalid_argument",     "out_of_memory",    "device_busy",
-      "unsupported_device", "context_mismatch", "context_lost",         "compile_failed",   "call_failed"};
+  static constexpr const char* names[] = {"compiled_out",     "disabled",     "unsupported_platform",
+                                          "not_found",        "bad_file",     "missing_dependency",
+                                          "missing_symbol",   "toolkit_stub", "too_old",
+                                          "version_mismatch", "no_device",    "devices_hidden",
+                                          "init_failed",      "needs_driver", "forked",
+                                          "crashed",          "timed_out",    "invalid_argument",
+                                          "out_of_memory",    "device_busy",  "unsupported_device",
+                                          "context_mismatch", "context_lost", "compile_failed",
+                                          "call_failed"};
   static_assert(std::size(names) == static_cast<std::size_t>(Reason::call_failed) + 1);
   return name_from(names, reason);
 }

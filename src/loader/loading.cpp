@@ -68,15 +68,18 @@ Error LoadedFiles::explain(const Candidate& file, const platform::OpenedLibrary&
   using Failure = platform::OpenedLibrary::Failure;
   const std::string message = cat(file.path, " does not load: ", opened.error);
   if (opened.failure == Failure::out_of_memory) {
-    return {Reason::out_of_memory, library_, message, "check `ulimit -v`, and that its file system is not mounted noexec"};
+    return {Reason::out_of_memory, library_, message,
+            "check `ulimit -v`, and that its file system is not mounted noexec"};
   }
-  if (opened.failure == Failure::other) return {Reason::bad_file, library_, message, cat("reinstall ", entry(library_).title)};
+  if (opened.failure == Failure::other)
+    return {Reason::bad_file, library_, message, cat("reinstall ", entry(library_).title)};
 
   std::string names;
   for (const std::string& name : unfound) {
     // Windows does not say which import it missed. Its API sets and its own DLLs are never the cause.
-    const bool missed = platform::is_windows ? !lowercase(name).starts_with("api-ms-") && !platform::mapped_library(name)
-                                             : contains(opened.error, name);
+    const bool missed = platform::is_windows
+                            ? !lowercase(name).starts_with("api-ms-") && !platform::mapped_library(name)
+                            : contains(opened.error, name);
     if (missed) names += names.empty() ? name : ", " + name;
   }
   return {Reason::missing_dependency, library_,

@@ -28,7 +28,8 @@ Value ask_mapped_driver(const char* function) noexcept {
 bool host_started_driver() noexcept { return ask_mapped_driver<int>("cuDeviceGetCount") > 0; }
 
 bool thread_has_context() noexcept {
-  if (in_forked_child || !loaded_handle(Library::driver)) return ask_mapped_driver<CUcontext>("cuCtxGetCurrent") != nullptr;
+  if (in_forked_child || !loaded_handle(Library::driver))
+    return ask_mapped_driver<CUcontext>("cuCtxGetCurrent") != nullptr;
   CUcontext current = nullptr;
   return nv::cuCtxGetCurrent.status(&current) == 0 && current;
 }

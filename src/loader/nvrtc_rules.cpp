@@ -8,7 +8,8 @@ namespace cushim::loader {
 namespace {
 
 std::string builtins_name(int major, std::string_view minor) {
-  return platform::is_windows ? cat("nvrtc-builtins64_", major, minor, ".dll") : cat("libnvrtc-builtins.so.", major, ".", minor);
+  return platform::is_windows ? cat("nvrtc-builtins64_", major, minor, ".dll")
+                              : cat("libnvrtc-builtins.so.", major, ".", minor);
 }
 
 Result<Candidate> find_builtins(const Candidate& nvrtc, const Version& version) {
@@ -36,8 +37,8 @@ Result<Version> verify_nvrtc(const Attempt& attempt, const Host&) {
   const Candidate& file = attempt.plan.file;
   Version version;
   if (const int code = function_in<int(int*, int*)>(attempt.handle, "nvrtcVersion")(&version.major, &version.minor)) {
-    return Error(Reason::init_failed, Library::nvrtc, cat(file.path, " does not tell its version (nvrtcVersion: ", code, ")"),
-                 "reinstall NVRTC", code);
+    return Error(Reason::init_failed, Library::nvrtc,
+                 cat(file.path, " does not tell its version (nvrtcVersion: ", code, ")"), "reinstall NVRTC", code);
   }
   CUSHIM_LET(builtins, find_builtins(file, version));
   CUSHIM_TRY(attempt.files.load(builtins));

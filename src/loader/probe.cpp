@@ -26,7 +26,8 @@ std::string pack_library(const LibraryReport& found) {
     bytes += pack(static_cast<int>(error->reason()), error->message(), error->hint(), error->code());
   }
   if (const auto& info = found.info) {
-    bytes += pack(info->path, info->version.major, info->version.minor, info->version.patch, info->found_via, info->simulated);
+    bytes += pack(info->path, info->version.major, info->version.minor, info->version.patch, info->found_via,
+                  info->simulated);
   }
   for (const TriedFile& file : found.tried) bytes += pack(file.path, file.outcome);
   return bytes;
@@ -41,7 +42,8 @@ LibraryReport unpack_library(Library library, Unpacker& in) {
     std::string message = in.text(), hint = in.text();
     found.error = Error(reason, library, std::move(message), std::move(hint), in.number());
   }
-  if (has_info) found.info = LibraryInfo{in.text(), {in.number(), in.number(), in.number()}, in.text(), in.number() != 0};
+  if (has_info)
+    found.info = LibraryInfo{in.text(), {in.number(), in.number(), in.number()}, in.text(), in.number() != 0};
   while (const auto path = in.next()) found.tried.push_back({std::string(*path), in.text()});
   return found;
 }
@@ -49,7 +51,9 @@ LibraryReport unpack_library(Library library, Unpacker& in) {
 class Supervisor {
  public:
   Supervisor(std::chrono::milliseconds deadline, StartProbe start)
-      : allowed_(std::clamp<std::chrono::milliseconds>(deadline, 0ms, 24h * 365)), deadline_(Clock::now() + allowed_), start_(start) {}
+      : allowed_(std::clamp<std::chrono::milliseconds>(deadline, 0ms, 24h * 365)),
+        deadline_(Clock::now() + allowed_),
+        start_(start) {}
 
   Report run() && {
     while (contains(task_, "?")) {
@@ -59,7 +63,8 @@ class Supervisor {
       if (child) {
         watch(*child);
       } else {
-        give_up(Reason::init_failed, "no child process could be started to ask about it", "check `ulimit -u` and `ulimit -n`");
+        give_up(Reason::init_failed, "no child process could be started to ask about it",
+                "check `ulimit -u` and `ulimit -n`");
       }
     }
     add_settings(report_, settings_);
@@ -104,7 +109,8 @@ class Supervisor {
     if (kind == log_record) trace(settings_, in.text());
     if (kind == loading_record) loading_ = in.text();
     if (kind == device_record) {
-      report_.devices.push_back({in.number(), in.text(), in.text(), {in.number(), in.number(), 0}, in.number<std::size_t>(), in.number()});
+      report_.devices.push_back(
+          {in.number(), in.text(), in.text(), {in.number(), in.number(), 0}, in.number<std::size_t>(), in.number()});
     }
     if (kind == library_record && contains(task_, "?")) {
       report_[pending()] = unpack_library(pending(), in);
@@ -114,7 +120,8 @@ class Supervisor {
   }
 
   void crash(const std::string& ending) {
-    give_up(Reason::crashed, cat(loading_.empty() ? "the search for it" : loading_, " crashed the probe, with ", ending),
+    give_up(Reason::crashed,
+            cat(loading_.empty() ? "the search for it" : loading_, " crashed the probe, with ", ending),
             cat("reinstall ", entry(pending()).title, ", or turn it off with CUSHIM_DISABLE=", to_string(pending())));
   }
 

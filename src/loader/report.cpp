@@ -21,9 +21,9 @@ void add_settings(Report& report, const Settings& in_force) {
     if (auto value = platform::environment(name)) report.environment.push_back({name, std::move(*value)});
   };
   for (const Library library : all_libraries) add(entry(library).variable);
-  for (const char* name : {"CUSHIM_DISABLE", "CUSHIM_SEARCH_PATH", "CUSHIM_SYSTEM_ROOT", "CUDA_VISIBLE_DEVICES",
-                           platform::library_path_variable, "LD_PRELOAD", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX",
-                           "VIRTUAL_ENV"}) {
+  for (const char* name :
+       {"CUSHIM_DISABLE", "CUSHIM_SEARCH_PATH", "CUSHIM_SYSTEM_ROOT", "CUDA_VISIBLE_DEVICES",
+        platform::library_path_variable, "LD_PRELOAD", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"}) {
     add(name);
   }
 }

@@ -7,7 +7,8 @@ namespace {
 const char* json_bool(bool value) { return value ? "true" : "false"; }
 
 /// One member to a line, indented by `depth`.
-std::string json_block(const char* open, const std::vector<std::string>& members, const char* close, std::size_t depth) {
+std::string json_block(const char* open, const std::vector<std::string>& members, const char* close,
+                       std::size_t depth) {
   std::string text = open;
   for (const std::string& member : members) {
     text += cat(&member == members.data() ? "\n" : ",\n", std::string(2 * depth + 2, ' '), member);
@@ -32,7 +33,8 @@ std::string library_json(const LibraryReport& found) {
        cat(R"("path": )", info ? json_string(info->path) : "null"),
        cat(R"("version": )", info && info->version.major != 0 ? json_string(to_string(info->version)) : "null"),
        cat(R"("found_via": )", info ? json_string(info->found_via) : "null"),
-       cat(R"("simulated": )", json_bool(info && info->simulated)), cat(R"("tried": )", json_block("[", tried, "]", 3))},
+       cat(R"("simulated": )", json_bool(info && info->simulated)),
+       cat(R"("tried": )", json_block("[", tried, "]", 3))},
       "}", 2);
 }
 

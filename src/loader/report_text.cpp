@@ -42,7 +42,8 @@ std::string Report::to_text(TextStyle style) const {
     text += cat("device ", device.ordinal, ": ", printable(device.name), ", sm_", device.sm(), ", ",
                 device.multiprocessors, " multiprocessors, ", device.total_memory >> 20, " MiB\n");
   }
-  for (const std::string& warning : warnings) text += cat(paint("warning", yellow, style), ": ", printable(warning), "\n");
+  for (const std::string& warning : warnings)
+    text += cat(paint("warning", yellow, style), ": ", printable(warning), "\n");
   if (!environment.empty()) text += "environment:\n";
   for (const auto& [name, value] : environment) text += cat("  ", printable(name), "=", printable(value), "\n");
   return text;

@@ -14,7 +14,7 @@ struct Host {
   int lowest_sm = 0;
   int highest_sm = 0;
   std::string simulated_folder = {};  ///< set where the driver is simulated
-  int only_major = 0;            ///< set where the library must suit another
+  int only_major = 0;                 ///< set where the library must suit another
 };
 
 struct Plan {

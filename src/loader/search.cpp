@@ -127,8 +127,8 @@ class Search {
   bool installed_toolkits() const {
     const auto toolkit = [this](const std::string& home) { return under(home, toolkit_layout, well_known); };
     if (!is_windows) return each_folder(system_path("/"), toolkit_homes, toolkit);
-    const std::string programs = settings().system_root.empty() ? typed_path("ProgramFiles").value_or("")
-                                                                : system_path("/Program Files");
+    const std::string programs =
+        settings().system_root.empty() ? typed_path("ProgramFiles").value_or("") : system_path("/Program Files");
     return !programs.empty() && (each_match(programs, "NVIDIA GPU Computing Toolkit/CUDA/v*", toolkit) ||
                                  under(programs, "NVIDIA/CUDNN/v*/bin/1*/x64 NVIDIA/CUDNN/v*/bin/1*", well_known));
   }

@@ -14,17 +14,12 @@ namespace {
 /// The headline is the failure that came nearest to working.
 int usefulness(Reason reason) {
   switch (reason) {
-    case Reason::toolkit_stub:
-      return 1;
-    case Reason::bad_file:
-      return 2;
+    case Reason::toolkit_stub: return 1;
+    case Reason::bad_file: return 2;
     case Reason::missing_dependency:
-    case Reason::missing_symbol:
-      return 3;
-    case Reason::out_of_memory:
-      return 5;
-    default:
-      return 4;
+    case Reason::missing_symbol: return 3;
+    case Reason::out_of_memory: return 5;
+    default: return 4;
   }
 }
 
@@ -83,10 +78,12 @@ class Selection {
     CUSHIM_LET(file, examine(library_, path, via));
     if (entry(library_).needs_driver && file.binary.simulated == host_.simulated_folder.empty()) {
       return Error(Reason::version_mismatch, library_,
-                   path + (file.binary.simulated ? " is simulated, and the driver is not" : " cannot run on the simulated driver"),
+                   path + (file.binary.simulated ? " is simulated, and the driver is not"
+                                                 : " cannot run on the simulated driver"),
                    "use the simulated libraries together, through `cushim simulate`, or not at all");
     }
-    if (host_.only_major == 0 && library_ != Library::driver) CUSHIM_TRY(check_loadable_major(library_, file, file.major()));
+    if (host_.only_major == 0 && library_ != Library::driver)
+      CUSHIM_TRY(check_loadable_major(library_, file, file.major()));
     if (host_.only_major != 0 && file.major() != host_.only_major) {
       return Error(Reason::version_mismatch, library_, cat(path, " is version ", file.major()));
     }
@@ -155,7 +152,8 @@ Finding select(Library library, const Host& host, Goal goal) { return Selection(
 Result<void> check_loadable_major(Library library, const Candidate& file, int major) {
   const Entry& known = entry(library);
   if (major == 0 || major == known.majors[0] || major == known.majors[1]) return {};
-  const std::string wanted = known.majors[1] == 0 ? cat(known.majors[0]) : cat(known.majors[1], " or ", known.majors[0]);
+  const std::string wanted =
+      known.majors[1] == 0 ? cat(known.majors[0]) : cat(known.majors[1], " or ", known.majors[0]);
   return Error(major < known.majors[1] ? Reason::too_old : Reason::version_mismatch, library,
                cat(file.path, " is ", known.title, " ", major, ", and this build of cushim needs ", wanted),
                cat("install ", known.title, " ", wanted));

@@ -10,8 +10,9 @@ Result<void> check_cuda_major(Library library, const Candidate& file, int major,
   if (file.binary.simulated) return {};  // a stand-in suits whichever driver is simulated
   const std::string subject = cat(file.path, " is for CUDA ", major);
   if (host.driver.major != 0 && major > host.driver.major) {
-    return Error(Reason::version_mismatch, library, cat(subject, ", but the driver supports ", to_string(host.driver)),
-                 cat("install the CUDA ", host.driver.major, " build of ", entry(library).title, ", or upgrade the driver"));
+    return Error(
+        Reason::version_mismatch, library, cat(subject, ", but the driver supports ", to_string(host.driver)),
+        cat("install the CUDA ", host.driver.major, " build of ", entry(library).title, ", or upgrade the driver"));
   }
   if (major >= 13 && host.highest_sm != 0 && host.highest_sm < oldest_sm_of_13) {
     return Error(Reason::unsupported_device, library,

@@ -42,8 +42,8 @@ void read_disabled(Settings& made) {
     const std::optional<Library> named = library_named(word);
     const std::optional<bool> all = word == "all" ? true : as_switch(word);
     if (!named && !all && !word.empty()) {
-      made.warnings.push_back(
-          cat("CUSHIM_DISABLE has \"", part, "\", which is not all, driver, blas, blas_lt, dnn or nvrtc; it is ignored"));
+      made.warnings.push_back(cat("CUSHIM_DISABLE has \"", part,
+                                  "\", which is not all, driver, blas, blas_lt, dnn or nvrtc; it is ignored"));
     }
     for (const Library library : all_libraries) {
       if (all == true || named == library) made.libraries[index_of(library)].disabled_by = "CUSHIM_DISABLE";
@@ -55,8 +55,8 @@ void read_search_paths(Settings& made) {
   const std::string list = typed_value("CUSHIM_SEARCH_PATH").value_or("");
   for (const std::string& part : split(list, platform::is_windows ? ";" : ":;")) {
     if (tidy(part).empty()) continue;
-    const std::string& folder = made.search_paths.emplace_back(
-        platform::SearchFolder{as_path(tidy(part)), "CUSHIM_SEARCH_PATH"}).path;
+    const std::string& folder =
+        made.search_paths.emplace_back(platform::SearchFolder{as_path(tidy(part)), "CUSHIM_SEARCH_PATH"}).path;
     if (platform::status(folder).kind != platform::FileKind::folder) {
       made.warnings.push_back(cat("CUSHIM_SEARCH_PATH has ", folder, ", which is not a folder"));
     }
@@ -85,7 +85,8 @@ Settings make_settings(const Options& options) {
   made.cache_size = as_switch(typed_value("CUSHIM_CACHE_DIR").value_or("on")) == false ? 0 : options.cache_size;
   if (const auto log = typed_value("CUSHIM_LOG")) {
     made.trace = as_switch(*log).value_or(false);
-    if (!as_switch(*log)) made.warnings.push_back(cat("CUSHIM_LOG is \"", *log, "\", which is not 1 or 0; it is ignored"));
+    if (!as_switch(*log))
+      made.warnings.push_back(cat("CUSHIM_LOG is \"", *log, "\", which is not 1 or 0; it is ignored"));
   }
   return made;
 }
@@ -110,9 +111,10 @@ std::optional<std::string> find_mistake(const Options& options) {
 
 std::string_view tidy(std::string_view value) {
   // The last are a no-break space, a zero-width space, a byte-order mark and curly quotes.
-  static constexpr const char* litter[] = {" ",        "\t",           "\r",           "\n",           "\"",
-                                           "'",        "\xc2\xa0",     "\xe2\x80\x8b", "\xef\xbb\xbf", "\xe2\x80\x98",
-                                           "\xe2\x80\x99", "\xe2\x80\x9c", "\xe2\x80\x9d"};
+  static constexpr const char* litter[] = {
+      " ",           "\t",           "\r",           "\n",           "\"",           "'",
+      "\xc2\xa0",    "\xe2\x80\x8b", "\xef\xbb\xbf", "\xe2\x80\x98", "\xe2\x80\x99", "\xe2\x80\x9c",
+      "\xe2\x80\x9d"};
   for (std::size_t before = 0; before != value.size();) {
     before = value.size();
     for (const std::string_view mark : litter) {

@@ -24,8 +24,10 @@ Result<std::string> find_stub_folder(std::string_view built_in) {
     folders = {std::move(*named)};
   } else {
     if (!built_in.empty()) folders.emplace_back(built_in);
-    for (const auto& place : platform::user_library_folders()) folders.push_back(platform::join(place.path, "cushim/stubs"));
-    folders.insert(folders.end(), {platform::join(home, CUSHIM_STUBS_FROM_BINDIR), platform::join(home, "stubs"), CUSHIM_STUBS_INSTALLED});
+    for (const auto& place : platform::user_library_folders())
+      folders.push_back(platform::join(place.path, "cushim/stubs"));
+    folders.insert(folders.end(), {platform::join(home, CUSHIM_STUBS_FROM_BINDIR), platform::join(home, "stubs"),
+                                   CUSHIM_STUBS_INSTALLED});
   }
   for (const std::string& folder : folders) {
     const Result<loader::Candidate> file = loader::examine(Library::driver, platform::join(folder, name), "");
@@ -38,7 +40,8 @@ Result<std::string> find_stub_folder(std::string_view built_in) {
 Result<void> load_simulation(std::string_view built_in, FunctionRef<Result<void>(void*)> configure) {
   if (void* control = simulation_control()) return configure(control);
   CUSHIM_LET(folder, find_stub_folder(built_in));
-  return loader::load_simulated_driver(folder, [&](platform::LibraryHandle driver) { return configure(control_of(driver)); });
+  return loader::load_simulated_driver(folder,
+                                       [&](platform::LibraryHandle driver) { return configure(control_of(driver)); });
 }
 
 void* simulation_control() noexcept { return control_of(loader::loaded_handle(Library::driver)); }

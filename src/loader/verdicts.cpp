@@ -64,7 +64,8 @@ std::optional<Error> ruled_out(Library library) {
                  cat("build cushim with -D", option, "=enabled"));
   }
   if (const char* setting = settings()[library].disabled_by) {
-    return Error(Reason::disabled, library, cat(known.title, " is disabled by ", setting), cat("take it out of ", setting));
+    return Error(Reason::disabled, library, cat(known.title, " is disabled by ", setting),
+                 cat("take it out of ", setting));
   }
   if (!platform::can_load_libraries()) {
     return Error(Reason::unsupported_platform, library, "a statically linked program cannot load libraries",
@@ -114,9 +115,11 @@ class Deciding {
 
   VerdictPtr start() {
     if (start_verdict.peek()) return unowned(*start_verdict.peek());
-    if (std::optional<Verdict> hidden = hidden_shortcut()) return conclude(Library::driver, start_verdict, std::move(*hidden));
+    if (std::optional<Verdict> hidden = hidden_shortcut())
+      return conclude(Library::driver, start_verdict, std::move(*hidden));
     VerdictPtr driver = load(Library::driver);
-    if (driver->error) return driver->transient ? driver : unowned(start_verdict.offer(std::make_unique<Verdict>(*driver)));
+    if (driver->error)
+      return driver->transient ? driver : unowned(start_verdict.offer(std::make_unique<Verdict>(*driver)));
 
     Verdict verdict = *driver;
     cuda_in_use = true;
@@ -125,16 +128,19 @@ class Deciding {
     platform::watch_for_exit();
     if (devices) verdict.devices = std::move(*devices);
     if (!devices) verdict.error = devices.error();
-    verdict.transient = !devices && (devices.error().code() == nv::out_of_memory || devices.error().reason() == Reason::device_busy);
-    note(Library::driver, devices ? cat("started, with ", verdict.devices.size(), " device(s)") : verdict.error->message());
+    verdict.transient =
+        !devices && (devices.error().code() == nv::out_of_memory || devices.error().reason() == Reason::device_busy);
+    note(Library::driver,
+         devices ? cat("started, with ", verdict.devices.size(), " device(s)") : verdict.error->message());
     return remember(start_verdict, std::move(verdict));
   }
 
   VerdictPtr conclude(Library library, Immortal<Verdict>& slot, Verdict verdict) {
     if (is_tracing()) {
       for (const TriedFile& file : verdict.tried) note(library, cat(file.path, ": ", file.outcome));
-      note(library, verdict.error ? cat("unavailable (", to_string(verdict.error->reason()), "): ", verdict.error->message())
-                                  : cat("version ", to_string(verdict.info->version), ", via ", verdict.info->found_via));
+      note(library, verdict.error
+                        ? cat("unavailable (", to_string(verdict.error->reason()), "): ", verdict.error->message())
+                        : cat("version ", to_string(verdict.info->version), ", via ", verdict.info->found_via));
     }
     return remember(slot, std::move(verdict));
   }
@@ -163,7 +169,8 @@ class Deciding {
     if (known.needs_driver) {
       const VerdictPtr driver = start();
       if (const auto& error = driver->error) {
-        return refusal(Error(Reason::needs_driver, library, cat(known.title, " needs the driver, and ", error->message()), error->hint()),
+        return refusal(Error(Reason::needs_driver, library,
+                             cat(known.title, " needs the driver, and ", error->message()), error->hint()),
                        driver->transient);
       }
       if (nv::cushimSimProvides.exists() && nv::cushimSimProvides.status(to_string(library).data()) == 0) {
@@ -186,7 +193,8 @@ class Deciding {
 
 VerdictPtr answer(Library library, bool start) {
   if (index_of(library) >= library_count) {
-    return std::make_shared<Verdict>(refusal(Error(Reason::invalid_argument, Library::driver, cat("there is no Library ", index_of(library)))));
+    return std::make_shared<Verdict>(
+        refusal(Error(Reason::invalid_argument, Library::driver, cat("there is no Library ", index_of(library)))));
   }
   const Verdict* cached = (start ? start_verdict : load_verdicts[index_of(library)]).peek();
   if (in_forked_child.load(std::memory_order_relaxed)) [[unlikely]] {
@@ -228,22 +236,26 @@ void forbid_cuda_after_fork() noexcept {
 void assume(Library library, const LibraryReport& report) {
   Verdict verdict;
   static_cast<LibraryReport&>(verdict) = report;
-  (library == Library::driver ? start_verdict : load_verdicts[index_of(library)]).offer(std::make_unique<Verdict>(verdict));
+  (library == Library::driver ? start_verdict : load_verdicts[index_of(library)])
+      .offer(std::make_unique<Verdict>(verdict));
 }
 
-Result<void> load_simulated_driver(const std::string& folder, detail::FunctionRef<Result<void>(platform::LibraryHandle)> prepare) {
+Result<void> load_simulated_driver(const std::string& folder,
+                                   detail::FunctionRef<Result<void>(platform::LibraryHandle)> prepare) {
   if (in_forked_child) return forked_error(Library::driver);
   Deciding deciding;
   Immortal<Verdict>& slot = load_verdicts[index_of(Library::driver)];
   if (const Verdict* earlier = slot.peek()) {
     if (earlier->handle && earlier->info->simulated) return prepare(earlier->handle);
-    return Error(Reason::invalid_argument, Library::driver, "the simulated GPU was turned on after cushim had looked for a real one",
+    return Error(Reason::invalid_argument, Library::driver,
+                 "the simulated GPU was turned on after cushim had looked for a real one",
                  "turn it on before any other use of cushim");
   }
   const Host host{.simulated_folder = folder};
   const Finding file = select(Library::driver, host, Goal::locate);
   if (file.error) return *file.error;
-  if (const platform::LibraryHandle handle = platform::open_library(file.info->path).handle) CUSHIM_TRY(prepare(handle));
+  if (const platform::LibraryHandle handle = platform::open_library(file.info->path).handle)
+    CUSHIM_TRY(prepare(handle));
   const Verdict verdict{select(Library::driver, host, Goal::load), {}};
   if (verdict.error) return *verdict.error;
   deciding.conclude(Library::driver, slot, verdict);

@@ -39,7 +39,9 @@ void forbid_cuda_after_fork() noexcept;
 
 /// For a probe: takes what an earlier child found out as given.
 void assume(Library library, const LibraryReport& report);
-/// Loads the simulated driver from `folder`, whatever the settings say. `prepare` gets it before anything is asked of it.
-Result<void> load_simulated_driver(const std::string& folder, detail::FunctionRef<Result<void>(platform::LibraryHandle)> prepare);
+/// Loads the simulated driver from `folder`, whatever the settings say. `prepare` gets it before anything is asked of
+/// it.
+Result<void> load_simulated_driver(const std::string& folder,
+                                   detail::FunctionRef<Result<void>(platform::LibraryHandle)> prepare);
 
 }  // namespace cushim::loader

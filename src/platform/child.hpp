@@ -18,7 +18,8 @@ using Send = detail::FunctionRef<void(std::string_view)>;
 
 class Child {
  public:
-  /// Runs `body` in a copy of this process, whose standard streams go nowhere. Null where there is no fork, or it fails.
+  /// Runs `body` in a copy of this process, whose standard streams go nowhere. Null where there is no fork, or it
+  /// fails.
   static std::unique_ptr<Child> fork(detail::FunctionRef<void(Send)> body);
   /// Runs a program whose standard output is the pipe. Null if it cannot be started.
   static std::unique_ptr<Child> start(const std::vector<std::string>& command);

@@ -8,13 +8,15 @@ namespace cushim::detail {
 namespace {
 
 Error with_size(const Error& error, std::size_t bytes) {
-  return {error.reason(), error.library(), cat("allocating ", bytes, " bytes: ", error.message()), error.hint(), error.code()};
+  return {error.reason(), error.library(), cat("allocating ", bytes, " bytes: ", error.message()), error.hint(),
+          error.code()};
 }
 
 Result<void> wait_until_born(Allocation& memory, const StreamState& stream) {
   const RelaxedCapture relaxed;
   // A capture cannot wait for an event from outside it, so the host does.
-  const int status = (is_capturing(stream.native) ? nv::cuEventSynchronize : nv::cuEventQuery).status(memory.born->native);
+  const int status =
+      (is_capturing(stream.native) ? nv::cuEventSynchronize : nv::cuEventQuery).status(memory.born->native);
   if (status != 0) return nv::cuStreamWaitEvent(stream.native, memory.born->native, 0);
   memory.known_born = true;
   return {};
@@ -33,7 +35,8 @@ Result<std::shared_ptr<Allocation>> Allocation::on_device(const Stream& stream, 
   const bool ordered = state.device.has_memory_pools && !is_capturing(state.native);
   const RelaxedCapture relaxed;
   nv::DevicePointer address = 0;
-  const Result<void> made = ordered ? nv::cuMemAllocAsync(&address, bytes, state.native) : nv::cuMemAlloc_v2(&address, bytes);
+  const Result<void> made =
+      ordered ? nv::cuMemAllocAsync(&address, bytes, state.native) : nv::cuMemAlloc_v2(&address, bytes);
   if (!made) return with_size(made.error(), bytes);
   if (address == 0) return null_result(Library::driver, "cuMemAlloc");
   memory->data = reinterpret_cast<void*>(address);
@@ -61,13 +64,14 @@ Result<std::shared_ptr<Allocation>> Allocation::on_host(const Stream& stream, st
 
 Allocation::~Allocation() {
   if (!data) return;
-  device().releases.run([kind = kind, data = data, address = address(), stream = stream, shared = used_on_other_streams.load()] {
-    const bool in_order = kind == Kind::stream_ordered && !is_capturing(stream.native());
-    if (shared || kind != Kind::stream_ordered) nv::cuCtxSynchronize.status();
-    if (kind == Kind::pinned) return check_release("cuMemFreeHost", data, nv::cuMemFreeHost.status(data));
-    if (in_order) return check_release("cuMemFreeAsync", data, nv::cuMemFreeAsync.status(address, stream.native()));
-    check_release("cuMemFree", data, nv::cuMemFree_v2.status(address));
-  });
+  device().releases.run(
+      [kind = kind, data = data, address = address(), stream = stream, shared = used_on_other_streams.load()] {
+        const bool in_order = kind == Kind::stream_ordered && !is_capturing(stream.native());
+        if (shared || kind != Kind::stream_ordered) nv::cuCtxSynchronize.status();
+        if (kind == Kind::pinned) return check_release("cuMemFreeHost", data, nv::cuMemFreeHost.status(data));
+        if (in_order) return check_release("cuMemFreeAsync", data, nv::cuMemFreeAsync.status(address, stream.native()));
+        check_release("cuMemFree", data, nv::cuMemFree_v2.status(address));
+      });
 }
 
 Result<void> prepare_use(const std::shared_ptr<Allocation>& memory, StreamState& stream) {

@@ -96,15 +96,17 @@ Result<void> Buffer::copy_from(const Buffer& source, std::size_t offset) const {
   if (memory_ && source.memory_ && &source.memory_->device() != &memory_->device()) {
     return detail::wrong_device("the source", source.memory_->device(), memory_->device());
   }
-  return with_range(memory_, offset, source.size(), source.memory_, Finish::enqueued, [&](auto address, CUstream stream) {
-    return nv::cuMemcpyDtoDAsync_v2(address, source.memory_->address(), source.size(), stream);
-  });
+  return with_range(memory_, offset, source.size(), source.memory_, Finish::enqueued,
+                    [&](auto address, CUstream stream) {
+                      return nv::cuMemcpyDtoDAsync_v2(address, source.memory_->address(), source.size(), stream);
+                    });
 }
 
 Result<void> Buffer::upload_async(const PinnedBuffer& source, std::size_t offset) const {
-  return with_range(memory_, offset, source.size(), Access::memory(source), Finish::enqueued, [&](auto address, CUstream stream) {
-    return nv::cuMemcpyHtoDAsync_v2(address, source.data(), source.size(), stream);
-  });
+  return with_range(memory_, offset, source.size(), Access::memory(source), Finish::enqueued,
+                    [&](auto address, CUstream stream) {
+                      return nv::cuMemcpyHtoDAsync_v2(address, source.data(), source.size(), stream);
+                    });
 }
 
 Result<void> Buffer::download_async(const PinnedBuffer& destination, std::size_t offset) const {
@@ -116,8 +118,9 @@ Result<void> Buffer::download_async(const PinnedBuffer& destination, std::size_t
 
 Result<void> Buffer::upload(const void* source, std::size_t bytes, std::size_t offset) const {
   CUSHIM_TRY(check_host_pointer(source, bytes));
-  return with_range(memory_, offset, bytes, nullptr, Finish::done,
-                    [&](auto address, CUstream stream) { return nv::cuMemcpyHtoDAsync_v2(address, source, bytes, stream); });
+  return with_range(memory_, offset, bytes, nullptr, Finish::done, [&](auto address, CUstream stream) {
+    return nv::cuMemcpyHtoDAsync_v2(address, source, bytes, stream);
+  });
 }
 
 Result<void> Buffer::download(void* destination, std::size_t bytes, std::size_t offset) const {

@@ -60,7 +60,8 @@ Result<Stream> Context::thread_stream() const {
 Result<Stream> Context::create_stream(int priority) const {
   CUSHIM_LET(bound, bind());
   platform::watch_main_thread();
-  CUSHIM_LET(state, device_->streams.create(std::min(std::max(priority, device_->highest_priority), device_->lowest_priority)));
+  CUSHIM_LET(state, device_->streams.create(
+                        std::min(std::max(priority, device_->highest_priority), device_->lowest_priority)));
   return Access::make<Stream>(std::move(state));
 }
 
@@ -71,7 +72,8 @@ Result<Stream> Context::borrow_stream(CUstream native) const {
   if (value <= legacy) return default_stream();
   if (value == per_thread) {
     return Error(Reason::invalid_argument, Library::driver,
-                 "CU_STREAM_PER_THREAD is another stream on each thread, so it cannot own handles", "use thread_stream()");
+                 "CU_STREAM_PER_THREAD is another stream on each thread, so it cannot own handles",
+                 "use thread_stream()");
   }
   CUSHIM_LET(state, device_->streams.borrow(native));
   return Access::make<Stream>(std::move(state));

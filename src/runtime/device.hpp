@@ -20,7 +20,8 @@ struct Device {
 
   /// Fails in a forked child, and for as long as the driver reports a kernel's fault.
   Result<void> check() {
-    if (faulted.load(std::memory_order_relaxed) || loader::in_forked_child.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (faulted.load(std::memory_order_relaxed) || loader::in_forked_child.load(std::memory_order_relaxed))
+        [[unlikely]] {
       return explain_trouble();
     }
     return {};

@@ -44,7 +44,8 @@ Result<void> Event::synchronize() const {
 Result<std::chrono::duration<double, std::milli>> Event::elapsed_since(const Event& start) const {
   CUSHIM_TRY(start.synchronize());
   CUSHIM_TRY(synchronize());
-  if (&start.state_->device != &state_->device) return detail::wrong_device("the start event", start.state_->device, state_->device);
+  if (&start.state_->device != &state_->device)
+    return detail::wrong_device("the start event", start.state_->device, state_->device);
   CUSHIM_LET(bound, state_->device.bind());
   float milliseconds = 0;
   CUSHIM_TRY(nv::cuEventElapsedTime(&milliseconds, start.native(), native()));

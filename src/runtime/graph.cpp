@@ -31,7 +31,8 @@ namespace {
 /// A capture in progress. However its scope is left, the stream is usable again.
 class Capture {
  public:
-  Capture(StreamState& stream, Recording& recording) : stream_(stream), outer_(std::exchange(open_recording, &recording)) {
+  Capture(StreamState& stream, Recording& recording)
+      : stream_(stream), outer_(std::exchange(open_recording, &recording)) {
     stream_.device.releases.capture_begins();
   }
   Capture(const Capture&) = delete;
@@ -73,7 +74,8 @@ namespace cushim {
 Result<Graph> Stream::capture_erased(detail::FunctionRef<Result<void>()> body) const {
   CUSHIM_LET(turn, state_->take_turn());
   if (!native()) {
-    return Error(Reason::invalid_argument, Library::driver, "the default stream cannot be captured; capture on its fork()",
+    return Error(Reason::invalid_argument, Library::driver,
+                 "the default stream cannot be captured; capture on its fork()",
                  "fork() gives a stream that comes after this one's work so far");
   }
   if (detail::is_capturing(native())) {

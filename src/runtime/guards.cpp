@@ -9,7 +9,8 @@ constinit thread_local StreamGuard* innermost_guard = nullptr;
 
 }  // namespace
 
-StreamGuard::StreamGuard(const Stream& stream) noexcept : stream_(stream), outer_(std::exchange(innermost_guard, this)) {}
+StreamGuard::StreamGuard(const Stream& stream) noexcept
+    : stream_(stream), outer_(std::exchange(innermost_guard, this)) {}
 
 // A guard in an optional or on the heap may end out of turn.
 StreamGuard::~StreamGuard() {

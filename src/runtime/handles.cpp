@@ -17,7 +17,8 @@ Result<Handle> create_handle(Library library, const char* name, const Create& cr
 }
 
 template <class Handle, class SetStream, class Destroy>
-Result<Handle> bound_to(StreamState& stream, Result<Handle> handle, const SetStream& set_stream, const Destroy& destroy) {
+Result<Handle> bound_to(StreamState& stream, Result<Handle> handle, const SetStream& set_stream,
+                        const Destroy& destroy) {
   if (!handle || !stream.native) return handle;
   const Result<void> bound = set_stream(*handle, stream.native);
   if (bound) return handle;
@@ -78,7 +79,8 @@ struct DnnWorkspace {
   static constexpr Library library = Library::dnn;
   static constexpr auto slot = &StreamResources::dnn_workspace;
   static Result<Workspace> create(StreamState& stream) {
-    return create_workspace(stream.device, loader::settings().options->dnn_workspace_size.value_or(std::size_t{32} << 20));
+    return create_workspace(stream.device,
+                            loader::settings().options->dnn_workspace_size.value_or(std::size_t{32} << 20));
   }
 };
 
@@ -126,7 +128,8 @@ Result<LeaseOf<Resource>> lease_current() {
 
 Result<void> StreamResources::refresh(CUstream stream) const {
   for (const std::optional<Workspace>& workspace : {blas_lt_workspace, dnn_workspace}) {
-    if (workspace && workspace->data) CUSHIM_TRY(nv::cuMemsetD8Async(address_of(*workspace), 0, workspace->size, stream));
+    if (workspace && workspace->data)
+      CUSHIM_TRY(nv::cuMemsetD8Async(address_of(*workspace), 0, workspace->size, stream));
   }
   if (!blas) return {};
   CUSHIM_TRY(nv::cublasSetStream_v2(*blas, stream));  // which also forgets a workspace that the last owner set

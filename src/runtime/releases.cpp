@@ -20,7 +20,8 @@ bool may_release() noexcept {
 void check_release(const char* operation, const void* address, int status) noexcept {
   if (status == 0 || status == nv::deinitialized) return;  // the driver has seen the exit before cushim has
   ignore_exceptions([&] {
-    std::string line = cat(operation, "(0x", hex(reinterpret_cast<std::uintptr_t>(address)), ") failed with code ", status);
+    std::string line =
+        cat(operation, "(0x", hex(reinterpret_cast<std::uintptr_t>(address)), ") failed with code ", status);
     held_complaints ? held_complaints->push_back(std::move(line)) : loader::complain(line);
   });
 }

@@ -38,7 +38,8 @@ Result<void> Stream::synchronize() const {
 
 std::ostream& operator<<(std::ostream& out, const Stream& stream) {
   const auto address = reinterpret_cast<std::uintptr_t>(stream.native());
-  return out << cat(address == 0 ? "default stream" : "stream 0x" + hex(address), " of device ", stream.context().ordinal());
+  return out << cat(address == 0 ? "default stream" : "stream 0x" + hex(address), " of device ",
+                    stream.context().ordinal());
 }
 
 }  // namespace cushim

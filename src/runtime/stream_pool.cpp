@@ -77,7 +77,8 @@ void StreamPool::retire(StreamState* stream) noexcept {
     lock.unlock();
     device_.releases.run([surplus] {
       surplus->resources.release();
-      if (!surplus->kind.borrowed) check_release("cuStreamDestroy", surplus->native, nv::cuStreamDestroy_v2.status(surplus->native));
+      if (!surplus->kind.borrowed)
+        check_release("cuStreamDestroy", surplus->native, nv::cuStreamDestroy_v2.status(surplus->native));
     });
   });
 }

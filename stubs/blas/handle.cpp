@@ -36,19 +36,36 @@ size_t cublasGetCudartVersion() { return CUBLAS_VER_MAJOR * std::size_t{1000}; }
 const char* cublasGetStatusName(cublasStatus_t status) { return blas_status_name(status); }
 const char* cublasGetStatusString(cublasStatus_t status) { return blas_status_name(status); }
 
-cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) { return assign(&handles.at(handle).stream, stream); }
-cublasStatus_t cublasGetStream_v2(cublasHandle_t handle, cudaStream_t* stream) { return assign(stream, handles.at(handle).stream); }
-cublasStatus_t cublasSetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t mode) { return assign(&handles.at(handle).pointer_mode, mode); }
-cublasStatus_t cublasGetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t* mode) { return assign(mode, handles.at(handle).pointer_mode); }
-cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) { return assign(&handles.at(handle).math_mode, mode); }
-cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t* mode) { return assign(mode, handles.at(handle).math_mode); }
-cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t mode) { return assign(&handles.at(handle).atomics_mode, mode); }
-cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t* mode) { return assign(mode, handles.at(handle).atomics_mode); }
+cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
+  return assign(&handles.at(handle).stream, stream);
+}
+cublasStatus_t cublasGetStream_v2(cublasHandle_t handle, cudaStream_t* stream) {
+  return assign(stream, handles.at(handle).stream);
+}
+cublasStatus_t cublasSetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t mode) {
+  return assign(&handles.at(handle).pointer_mode, mode);
+}
+cublasStatus_t cublasGetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_t* mode) {
+  return assign(mode, handles.at(handle).pointer_mode);
+}
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  return assign(&handles.at(handle).math_mode, mode);
+}
+cublasStatus_t cublasGetMathMode(cublasHandle_t handle, cublasMath_t* mode) {
+  return assign(mode, handles.at(handle).math_mode);
+}
+cublasStatus_t cublasSetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t mode) {
+  return assign(&handles.at(handle).atomics_mode, mode);
+}
+cublasStatus_t cublasGetAtomicsMode(cublasHandle_t handle, cublasAtomicsMode_t* mode) {
+  return assign(mode, handles.at(handle).atomics_mode);
+}
 
 // The reference loops need no workspace, so it is only checked.
 cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, size_t size) {
   working_handle(handle);
-  require(reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0, blas_invalid, "the workspace is not 256-byte aligned");
+  require(reinterpret_cast<std::uintptr_t>(workspace) % 256 == 0, blas_invalid,
+          "the workspace is not 256-byte aligned");
   return Scratch{workspace, size, 0}.check_range(blas_invalid), CUBLAS_STATUS_SUCCESS;
 }
 

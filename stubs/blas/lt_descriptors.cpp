@@ -16,7 +16,8 @@ cublasStatus_t destroy(Table& table, Handle handle) {
 }  // namespace
 
 Attributes::Value& Attributes::find(int attribute) {
-  if (!values_.contains(attribute)) reject(CUBLAS_STATUS_NOT_SUPPORTED, text("attribute ", attribute, " is not simulated"));
+  if (!values_.contains(attribute))
+    reject(CUBLAS_STATUS_NOT_SUPPORTED, text("attribute ", attribute, " is not simulated"));
   return values_[attribute];
 }
 
@@ -29,7 +30,8 @@ cublasStatus_t Attributes::write(int attribute, const void* bytes, std::size_t s
 
 cublasStatus_t Attributes::read(int attribute, void* bytes, std::size_t size, std::size_t* written) {
   const Value& value = find(attribute);
-  require(size == 0 ? written != nullptr : bytes && size == value.size, blas_invalid, text("attribute ", attribute, " takes ", value.size, " bytes"));
+  require(size == 0 ? written != nullptr : bytes && size == value.size, blas_invalid,
+          text("attribute ", attribute, " takes ", value.size, " bytes"));
   if (size > 0) std::memcpy(bytes, &value.bits, size);
   if (written) *written = value.size;
   return CUBLAS_STATUS_SUCCESS;
@@ -39,7 +41,8 @@ Attributes& attributes_of(cublasLtMatmulDesc_t operation) { return operations.at
 Attributes& attributes_of(cublasLtMatrixLayout_t layout) { return layouts.at(layout); }
 Attributes& attributes_of(cublasLtMatmulPreference_t preference) { return preferences.at(preference); }
 
-cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation, cublasComputeType_t compute, cudaDataType_t scale) {
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation, cublasComputeType_t compute,
+                                        cudaDataType_t scale) {
   operations.add(operation, Attributes()
                                 .with(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE, compute)
                                 .with(CUBLASLT_MATMUL_DESC_SCALE_TYPE, scale)
@@ -54,7 +57,8 @@ cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation, cublasC
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type, uint64_t rows, uint64_t columns, int64_t leading) {
+cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t* layout, cudaDataType type, uint64_t rows,
+                                          uint64_t columns, int64_t leading) {
   layouts.add(layout, Attributes()
                           .with(CUBLASLT_MATRIX_LAYOUT_TYPE, type)
                           .with(CUBLASLT_MATRIX_LAYOUT_ORDER, CUBLASLT_ORDER_COL)
@@ -79,20 +83,44 @@ cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* prefer
 
 cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) { return destroy(operations, operation); }
 
-cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, const void* bytes, size_t size) { return operations.at(operation).write(attribute, bytes, size); }
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute,
+                                              const void* bytes, size_t size) {
+  return operations.at(operation).write(attribute, bytes, size);
+}
 
-cublasStatus_t cublasLtMatmulDescGetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, void* bytes, size_t size, size_t* written) { return operations.at(operation).read(attribute, bytes, size, written); }
+cublasStatus_t cublasLtMatmulDescGetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute,
+                                              void* bytes, size_t size, size_t* written) {
+  return operations.at(operation).read(attribute, bytes, size, written);
+}
 
 cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) { return destroy(layouts, layout); }
 
-cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, const void* bytes, size_t size) { return layouts.at(layout).write(attribute, bytes, size); }
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
+                                                cublasLtMatrixLayoutAttribute_t attribute, const void* bytes,
+                                                size_t size) {
+  return layouts.at(layout).write(attribute, bytes, size);
+}
 
-cublasStatus_t cublasLtMatrixLayoutGetAttribute(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, void* bytes, size_t size, size_t* written) { return layouts.at(layout).read(attribute, bytes, size, written); }
+cublasStatus_t cublasLtMatrixLayoutGetAttribute(cublasLtMatrixLayout_t layout,
+                                                cublasLtMatrixLayoutAttribute_t attribute, void* bytes, size_t size,
+                                                size_t* written) {
+  return layouts.at(layout).read(attribute, bytes, size, written);
+}
 
-cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t preference) { return destroy(preferences, preference); }
+cublasStatus_t cublasLtMatmulPreferenceDestroy(cublasLtMatmulPreference_t preference) {
+  return destroy(preferences, preference);
+}
 
-cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute, const void* bytes, size_t size) { return preferences.at(preference).write(attribute, bytes, size); }
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t preference,
+                                                    cublasLtMatmulPreferenceAttributes_t attribute, const void* bytes,
+                                                    size_t size) {
+  return preferences.at(preference).write(attribute, bytes, size);
+}
 
-cublasStatus_t cublasLtMatmulPreferenceGetAttribute(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute, void* bytes, size_t size, size_t* written) { return preferences.at(preference).read(attribute, bytes, size, written); }
+cublasStatus_t cublasLtMatmulPreferenceGetAttribute(cublasLtMatmulPreference_t preference,
+                                                    cublasLtMatmulPreferenceAttributes_t attribute, void* bytes,
+                                                    size_t size, size_t* written) {
+  return preferences.at(preference).read(attribute, bytes, size, written);
+}
 
 }  // namespace cushim::sim::blas_lt

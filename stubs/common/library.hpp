@@ -56,8 +56,10 @@ struct Session {
   }
 
   void check_usable(int status) const {
-    if (take(services().current_context(), status).handle != context) reject(status, "the handle was made in another context than the current one");
-    if (take(services().stream_info(stream), status).context != context) reject(status, "the stream belongs to another context than the handle");
+    if (take(services().current_context(), status).handle != context)
+      reject(status, "the handle was made in another context than the current one");
+    if (take(services().stream_info(stream), status).context != context)
+      reject(status, "the stream belongs to another context than the handle");
   }
 };
 
@@ -78,7 +80,8 @@ struct Element {
   bool operator==(const Element& other) const { return format.fraction_bits == other.format.fraction_bits; }
 };
 
-inline constexpr Element f16{"f16", 2, f16_format}, bf16{"bf16", 2, bf16_format}, f32{"f32", 4, f32_format}, f64{"f64", 8, f64_format};
+inline constexpr Element f16{"f16", 2, f16_format}, bf16{"bf16", 2, bf16_format}, f32{"f32", 4, f32_format},
+    f64{"f64", 8, f64_format};
 
 /// A strided array in device memory. Its values are read and written as doubles, the last axis fastest.
 struct Array {
@@ -94,7 +97,8 @@ struct Array {
 
   /// At the time of the call.
   void check_range(int status) const {
-    if (reinterpret_cast<std::uintptr_t>(pointer) % element.size != 0) reject(status, text(what, " is misaligned: it is ", name()));
+    if (reinterpret_cast<std::uintptr_t>(pointer) % element.size != 0)
+      reject(status, text(what, " is misaligned: it is ", name()));
     check(services().check_device_range(pointer, extent(), what), status);
   }
 
@@ -140,7 +144,8 @@ struct Array {
 /// An alpha or a beta: read from the host at the call, or from the device when the work runs.
 class Scalar {
  public:
-  Scalar(const char* what, const void* pointer, Element element, bool on_device, int status) : array_{what, pointer, element, {{1, 1}}} {
+  Scalar(const char* what, const void* pointer, Element element, bool on_device, int status)
+      : array_{what, pointer, element, {{1, 1}}} {
     if (on_device) array_.check_range(status);
     if (!on_device) known_ = element.load(take(services().host_bytes(pointer, element.size, what), status));
   }
@@ -171,7 +176,9 @@ struct Scratch {
   std::size_t needed;
 
   void check_range(int status) const {
-    if (given < needed) reject(status, text("the workspace, ", services().pointer_name(pointer), ", is too small: ", given, " bytes, and the algorithm needs ", needed));
+    if (given < needed)
+      reject(status, text("the workspace, ", services().pointer_name(pointer), ", is too small: ", given,
+                          " bytes, and the algorithm needs ", needed));
     check(services().check_device_range(pointer, given, "the workspace"), status);
   }
 

@@ -38,10 +38,13 @@ Allocation& AddressSpace::allocate(Allocation::Kind kind, std::size_t size, Cont
   made.size = size;
   made.context = &context;
   const std::size_t available = made.on_host() ? std::size_t{1} << 40 : free_bytes(context.device);
-  if (size > available) fail(CUDA_ERROR_OUT_OF_MEMORY, text(size, " bytes were asked for, and ", available, " are free"));
+  if (size > available)
+    fail(CUDA_ERROR_OUT_OF_MEMORY, text(size, " bytes were asked for, and ", available, " are free"));
 
   made.counted = this_thread().owned_depth == 0 && kind != Allocation::Kind::variable;
-  const std::string stem = kind == Allocation::Kind::device ? "buffer" : kind == Allocation::Kind::managed ? "managed" : "pinned";
+  const std::string stem = kind == Allocation::Kind::device    ? "buffer"
+                           : kind == Allocation::Kind::managed ? "managed"
+                                                               : "pinned";
   made.name = made.counted ? text(stem, ++counters_[stem]) : "workspace";
   if (made.on_host()) {
     made.address = reinterpret_cast<std::uintptr_t>(host ? host : made.bytes());
@@ -75,16 +78,19 @@ Allocation* AddressSpace::find(std::uint64_t address) {
   return address - candidate.address < candidate.size ? &candidate : nullptr;
 }
 
-Allocation& AddressSpace::check(std::uint64_t address, std::size_t size, const Context& context, std::string_view what) {
+Allocation& AddressSpace::check(std::uint64_t address, std::size_t size, const Context& context,
+                                std::string_view what) {
   Allocation* found = find(address);
   if (!found || found->freed) {
-    reject(CUDA_ERROR_INVALID_VALUE, text(what, found ? " is used after free: it is " : " is no device memory: it is ", describe(address)));
+    reject(CUDA_ERROR_INVALID_VALUE,
+           text(what, found ? " is used after free: it is " : " is no device memory: it is ", describe(address)));
   }
   if (size > found->size - (address - found->address)) {
     reject(CUDA_ERROR_INVALID_VALUE, text(what, " overruns its allocation: ", size, " bytes ", describe(address)));
   }
   if (!may_touch(context, *found)) {
-    reject(CUDA_ERROR_INVALID_VALUE, text(what, ", ", summary(*found), ", is on device ", found->context->device, ", not on device ", context.device));
+    reject(CUDA_ERROR_INVALID_VALUE, text(what, ", ", summary(*found), ", is on device ", found->context->device,
+                                          ", not on device ", context.device));
   }
   return *found;
 }
@@ -113,7 +119,8 @@ std::string AddressSpace::name_of(std::uint64_t address) {
 }
 
 std::string AddressSpace::describe(std::uint64_t address) {
-  if (const Allocation* found = find(address)) return text("at offset ", address - found->address, " of ", summary(*found));
+  if (const Allocation* found = find(address))
+    return text("at offset ", address - found->address, " of ", summary(*found));
   const auto after = allocations_.upper_bound(address);
   if (after != allocations_.begin()) {
     const Allocation& before = std::prev(after)->second;

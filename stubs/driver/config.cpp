@@ -17,23 +17,28 @@ void set_profile(Config& config, const std::string& name) {
 }
 
 void set_count(Config& config, long long count) {
-  if (count < 0 || count > most_devices) config.mistake = text("the count of simulated GPUs must be from 0 to ", most_devices);
+  if (count < 0 || count > most_devices)
+    config.mistake = text("the count of simulated GPUs must be from 0 to ", most_devices);
   if (config.mistake.empty()) config.count = static_cast<int>(count);
 }
 
 void set_driver(Config& config, long long major, long long minor) {
-  if (major < 1 || major > 99 || minor < 0 || minor > 99) config.mistake = "the simulated driver's version must be such as 12.4";
+  if (major < 1 || major > 99 || minor < 0 || minor > 99)
+    config.mistake = "the simulated driver's version must be such as 12.4";
   if (config.mistake.empty()) config.driver_version = static_cast<int>(major * 1000 + minor * 10);
 }
 
 void leave_out(Config& config, std::string_view library) {
   if (library != "blas" && library != "blas_lt" && library != "dnn") {
-    config.mistake = text("only blas, blas_lt and dnn can be left out of the simulation, not \"", printable(library), "\"");
+    config.mistake =
+        text("only blas, blas_lt and dnn can be left out of the simulation, not \"", printable(library), "\"");
   }
   config.without.emplace(library);
 }
 
-long long number_or_minus_one(std::string_view word) { return static_cast<long long>(parse_number(word).value_or(~0ULL)); }
+long long number_or_minus_one(std::string_view word) {
+  return static_cast<long long>(parse_number(word).value_or(~0ULL));
+}
 
 }  // namespace
 
@@ -63,7 +68,8 @@ Config Config::with(const testing::Simulation& simulation) const {
   if (simulation.count) set_count(config, *simulation.count);
   if (simulation.driver) set_driver(config, simulation.driver->major, simulation.driver->minor);
   constexpr const char* names[] = {"driver", "blas", "blas_lt", "dnn", "nvrtc"};
-  for (const Library library : simulation.without) leave_out(config, names[static_cast<std::size_t>(library) % std::size(names)]);
+  for (const Library library : simulation.without)
+    leave_out(config, names[static_cast<std::size_t>(library) % std::size(names)]);
   if (simulation.memory == 0) config.mistake = "a simulated GPU needs some memory";
   config.memory = simulation.memory.value_or(memory);
   return config;

@@ -65,7 +65,8 @@ CUcontext top_of_stack() {
 CUresult push(CUcontext handle) {
   ThreadState& thread = this_thread();
   live_context(handle);
-  if (thread.depth == std::ssize(thread.stack)) reject(CUDA_ERROR_OUT_OF_MEMORY, "64 contexts were pushed, and none popped");
+  if (thread.depth == std::ssize(thread.stack))
+    reject(CUDA_ERROR_OUT_OF_MEMORY, "64 contexts were pushed, and none popped");
   thread.stack[thread.depth++] = handle;
   return CUDA_SUCCESS;
 }
@@ -123,9 +124,13 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* activ
   return give(active, primary_of(device).legacy != nullptr);
 }
 
-CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) { return give(&primary_of(device).flags, flags); }
+CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) {
+  return give(&primary_of(device).flags, flags);
+}
 
-CUresult cuCtxCreate_v2(CUcontext* handle, unsigned flags, CUdevice device) { return create_context(handle, flags, device, false); }
+CUresult cuCtxCreate_v2(CUcontext* handle, unsigned flags, CUdevice device) {
+  return create_context(handle, flags, device, false);
+}
 
 CUresult cuCtxCreate_v3(CUcontext* handle, CUexecAffinityParam*, int count, unsigned flags, CUdevice device) {
   return create_context(handle, flags, device, count != 0);
@@ -133,7 +138,8 @@ CUresult cuCtxCreate_v3(CUcontext* handle, CUexecAffinityParam*, int count, unsi
 
 #if CUDA_VERSION >= 12050
 CUresult cuCtxCreate_v4(CUcontext* handle, CUctxCreateParams* parameters, unsigned flags, CUdevice device) {
-  return create_context(handle, flags, device, parameters && (parameters->numExecAffinityParams != 0 || parameters->cigParams));
+  return create_context(handle, flags, device,
+                        parameters && (parameters->numExecAffinityParams != 0 || parameters->cigParams));
 }
 #endif
 

@@ -80,7 +80,8 @@ CUresult write_name(CUresult status, const char** name) {
 }
 
 CUdriverProcAddressQueryResult look_up(const char* symbol, void** function, int version, cuuint64_t flags) {
-  require(symbol && version <= gpu().config.driver_version, CUDA_ERROR_INVALID_VALUE, "the version is above the driver's");
+  require(symbol && version <= gpu().config.driver_version, CUDA_ERROR_INVALID_VALUE,
+          "the version is above the driver's");
   const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
   const Export* best = nullptr;
   bool known = false;
@@ -120,7 +121,8 @@ CUresult cuGetErrorName(CUresult status, const char** name) { return write_name(
 
 CUresult cuGetErrorString(CUresult status, const char** name) { return write_name(status, name); }
 
-CUresult cuGetProcAddress_v2(const char* symbol, void** function, int version, cuuint64_t flags, CUdriverProcAddressQueryResult* status) {
+CUresult cuGetProcAddress_v2(const char* symbol, void** function, int version, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult* status) {
   const CUdriverProcAddressQueryResult result = look_up(symbol, function, version, flags);
   return status ? give(status, result) : CUDA_SUCCESS;
 }

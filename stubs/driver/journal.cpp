@@ -16,10 +16,13 @@ class Recorder final : public Control {
     const std::string& trace_file = gpu().config.trace_file;
     // What cushim does to set itself up depends on which test came first.
     if ((!open_ && trace_file.empty()) || this_thread().owned_depth > 0) return;
-    call.stream = &stream == stream.context->legacy.get() ? "default" : text("stream", stream_numbers_.emplace(stream.id, stream_numbers_.size() + 1).first->second);
+    call.stream = &stream == stream.context->legacy.get()
+                      ? "default"
+                      : text("stream", stream_numbers_.emplace(stream.id, stream_numbers_.size() + 1).first->second);
     if (stream.context->device != 0) call.stream += text("@", stream.context->device);
     if (stream.capture) call.details += " (captured)";
-    if (!trace_file.empty() && !platform::append_to_file(trace_file, call.to_text() + "\n") && !std::exchange(trace_failed_, true)) {
+    if (!trace_file.empty() && !platform::append_to_file(trace_file, call.to_text() + "\n") &&
+        !std::exchange(trace_failed_, true)) {
       report("cannot write the trace to " + trace_file);
     }
     if (open_) journal_.calls.push_back(std::move(call));
@@ -34,7 +37,8 @@ class Recorder final : public Control {
     const std::lock_guard lock(gpu().mutex);
     const Config wanted = gpu().config.with(simulation);
     if (!wanted.mistake.empty()) return wanted.mistake;
-    if (gpu().config_fixed && wanted != gpu().config) return "the simulated GPU is on already with other settings, and they hold for the whole process";
+    if (gpu().config_fixed && wanted != gpu().config)
+      return "the simulated GPU is on already with other settings, and they hold for the whole process";
     gpu().config = wanted;
     gpu().config_fixed = true;
     return {};
@@ -60,7 +64,8 @@ class Recorder final : public Control {
     // After a fault nothing can be released, so what is left is no leak.
     if (!finish_work()) report_leaks();
     for (auto& [handle, context] : gpu().contexts) context.fault = {};
-    for (const Orders::Fault& fault : gpu().orders.faults) report(text("the fault for ", fault.function, " was never reached"));
+    for (const Orders::Fault& fault : gpu().orders.faults)
+      report(text("the fault for ", fault.function, " was never reached"));
     gpu().orders = {};
     gpu().memory.set_limit(std::nullopt);
     open_ = false;
@@ -76,7 +81,8 @@ class Recorder final : public Control {
     const std::lock_guard lock(gpu().mutex);
     std::vector<testing::LiveAllocation> live;
     for (const auto& [address, allocation] : gpu().memory.all()) {
-      if (allocation.counted && !allocation.freed && !allocation.freeing) live.push_back({allocation.name, allocation.size, allocation.context->device});
+      if (allocation.counted && !allocation.freed && !allocation.freeing)
+        live.push_back({allocation.name, allocation.size, allocation.context->device});
     }
     return live;
   }
@@ -101,7 +107,8 @@ class Recorder final : public Control {
   }
 
   void report_leaks() {
-    for (const testing::LiveAllocation& leak : live_allocations()) report(text("leak: ", leak.name, " (", leak.size, " bytes) was never freed"));
+    for (const testing::LiveAllocation& leak : live_allocations())
+      report(text("leak: ", leak.name, " (", leak.size, " bytes) was never freed"));
     for (const auto& [id, kind] : tracked) report(text("leak: one ", kind, " was never destroyed"));
   }
 
@@ -133,7 +140,9 @@ void track(std::uint64_t id, std::string_view kind) {
 void untrack(std::uint64_t id) { recorder().tracked.erase(id); }
 
 WorkInProgress::WorkInProgress(Context& context)
-    : thread_(this_thread()), depth_(std::exchange(thread_.depth, 1)), bottom_(std::exchange(thread_.stack[0], context.handle)) {
+    : thread_(this_thread()),
+      depth_(std::exchange(thread_.depth, 1)),
+      bottom_(std::exchange(thread_.stack[0], context.handle)) {
   ++thread_.work_depth;
 }
 

@@ -35,17 +35,23 @@ std::string triple(const ptx::Dim3& extents) { return text("(", extents[0], ",",
 
 void check_shape(const Function& function, const ptx::Launch& launch) {
   const auto within = [](const ptx::Dim3& extents, const ptx::Dim3& most) {
-    return std::equal(extents.begin(), extents.end(), most.begin(), [](auto extent, auto limit) { return extent >= 1 && extent <= limit; });
+    return std::equal(extents.begin(), extents.end(), most.begin(),
+                      [](auto extent, auto limit) { return extent >= 1 && extent <= limit; });
   };
   const ptx::Kernel& kernel = function.kernel();
-  if (!within(launch.grid, {0x7fffffff, 65535, 65535})) fail(CUDA_ERROR_INVALID_VALUE, text("no GPU takes the grid ", triple(launch.grid)));
+  if (!within(launch.grid, {0x7fffffff, 65535, 65535}))
+    fail(CUDA_ERROR_INVALID_VALUE, text("no GPU takes the grid ", triple(launch.grid)));
   const std::uint32_t threads = launch.block[0] * launch.block[1] * launch.block[2];
-  if (!within(launch.block, {1024, 1024, 64}) || threads > 1024) fail(CUDA_ERROR_INVALID_VALUE, text("no GPU takes the block ", triple(launch.block)));
-  if ((kernel.max_threads != 0 && threads > kernel.max_threads) || kernel.required_block.value_or(launch.block) != launch.block) {
-    fail(CUDA_ERROR_INVALID_VALUE, text("the block ", triple(launch.block), " breaks the kernel's .maxntid or .reqntid"));
+  if (!within(launch.block, {1024, 1024, 64}) || threads > 1024)
+    fail(CUDA_ERROR_INVALID_VALUE, text("no GPU takes the block ", triple(launch.block)));
+  if ((kernel.max_threads != 0 && threads > kernel.max_threads) ||
+      kernel.required_block.value_or(launch.block) != launch.block) {
+    fail(CUDA_ERROR_INVALID_VALUE,
+         text("the block ", triple(launch.block), " breaks the kernel's .maxntid or .reqntid"));
   }
   if (launch.dynamic_shared_bytes > static_cast<std::size_t>(function.max_dynamic_shared)) {
-    fail(CUDA_ERROR_INVALID_VALUE, text("the kernel has opted in to only ", function.max_dynamic_shared, " bytes of dynamic shared memory"));
+    fail(CUDA_ERROR_INVALID_VALUE,
+         text("the kernel has opted in to only ", function.max_dynamic_shared, " bytes of dynamic shared memory"));
   }
 }
 
@@ -62,11 +68,14 @@ Bytes gather_parameters(const ptx::Kernel& kernel, void** pointers, void** extra
   const void* buffer = nullptr;
   std::size_t size = 0;
   for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
-    require(*extra == CU_LAUNCH_PARAM_BUFFER_POINTER || *extra == CU_LAUNCH_PARAM_BUFFER_SIZE, CUDA_ERROR_INVALID_VALUE, "`extra` has an unknown key");
+    require(*extra == CU_LAUNCH_PARAM_BUFFER_POINTER || *extra == CU_LAUNCH_PARAM_BUFFER_SIZE, CUDA_ERROR_INVALID_VALUE,
+            "`extra` has an unknown key");
     if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = extra[1];
     if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) size = out(static_cast<std::size_t*>(extra[1]));
   }
-  if (!buffer || size < bytes.size()) reject(CUDA_ERROR_INVALID_VALUE, text(kernel.name, " takes ", bytes.size(), " bytes of arguments, and was given ", size));
+  if (!buffer || size < bytes.size())
+    reject(CUDA_ERROR_INVALID_VALUE,
+           text(kernel.name, " takes ", bytes.size(), " bytes of arguments, and was given ", size));
   std::memcpy(bytes.data(), buffer, bytes.size());
   return bytes;
 }
@@ -86,7 +95,9 @@ std::string argument_text(const ptx::Parameter& parameter, std::span<const std::
   if (parameter.type == "f32" || parameter.type == "f64") {
     const std::uint64_t word = word_of(bytes);
     char digits[32];
-    std::snprintf(digits, sizeof digits, "%.9g", bytes.size() == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(word)) : std::bit_cast<double>(word));
+    std::snprintf(
+        digits, sizeof digits, "%.9g",
+        bytes.size() == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(word)) : std::bit_cast<double>(word));
     return digits;
   }
   if (!parameter.type.empty()) {
@@ -96,15 +107,22 @@ std::string argument_text(const ptx::Parameter& parameter, std::span<const std::
   // A struct's padding differs from run to run, so only its pointers are shown.
   std::string members = text("{", bytes.size(), " bytes");
   for (std::size_t at = 0; at + 8 <= bytes.size(); at += 8) {
-    if (is_pointer(bytes.subspan(at, 8))) members += text(", +", at, ":", gpu().memory.name_of(word_of(bytes.subspan(at, 8))));
+    if (is_pointer(bytes.subspan(at, 8)))
+      members += text(", +", at, ":", gpu().memory.name_of(word_of(bytes.subspan(at, 8))));
   }
   return members + "}";
 }
 
 testing::Call describe_launch(const ptx::Kernel& kernel, const ptx::Launch& launch, const Bytes& parameters) {
-  testing::Call call{testing::Call::Kind::launch, kernel.name, {}, {}, {launch.grid[0], launch.grid[1], launch.grid[2]},
-                     {launch.block[0], launch.block[1], launch.block[2]}, launch.dynamic_shared_bytes};
-  call.details = text("grid=", triple(launch.grid), " block=", triple(launch.block), " shared=", call.shared_bytes, " args=(");
+  testing::Call call{testing::Call::Kind::launch,
+                     kernel.name,
+                     {},
+                     {},
+                     {launch.grid[0], launch.grid[1], launch.grid[2]},
+                     {launch.block[0], launch.block[1], launch.block[2]},
+                     launch.dynamic_shared_bytes};
+  call.details =
+      text("grid=", triple(launch.grid), " block=", triple(launch.block), " shared=", call.shared_bytes, " args=(");
   for (const ptx::Parameter& parameter : kernel.parameters) {
     const std::span<const std::byte> bytes(&parameters[parameter.offset], parameter.size);
     call.arguments.push_back({{bytes.begin(), bytes.end()}, argument_text(parameter, bytes)});
@@ -120,19 +138,24 @@ Outcome run_on_host(const Orders::HostKernel& body, const testing::Call& call, C
     std::span<std::byte>& reachable = launch.reachable.emplace_back();
     if (!is_pointer(argument.bytes)) continue;
     const std::uint64_t address = word_of(argument.bytes);
-    if (const auto region = memory.find(address)) reachable = std::span(region->bytes, region->size).subspan(address - region->address);
+    if (const auto region = memory.find(address))
+      reachable = std::span(region->bytes, region->size).subspan(address - region->address);
     if (const Allocation* found = gpu().memory.find(address); found && reachable.empty()) {
-      return {CUDA_ERROR_ILLEGAL_ADDRESS, text("kernel ", call.name, " was given a pointer ", memory.describe(address))};
+      return {CUDA_ERROR_ILLEGAL_ADDRESS,
+              text("kernel ", call.name, " was given a pointer ", memory.describe(address))};
     }
   }
   const std::string failure = body(launch);
-  return failure.empty() ? Outcome{} : Outcome{CUDA_ERROR_LAUNCH_FAILED, text("the host body of kernel ", call.name, " failed: ", failure)};
+  return failure.empty()
+             ? Outcome{}
+             : Outcome{CUDA_ERROR_LAUNCH_FAILED, text("the host body of kernel ", call.name, " failed: ", failure)};
 }
 
 Outcome run_kernel(const Function& function, ptx::Launch launch, const Bytes& parameters, const testing::Call& call) {
   ContextMemory memory(*function.module->context);
   const Orders& orders = gpu().orders;
-  if (const auto body = orders.kernels.find(call.name); body != orders.kernels.end()) return run_on_host(body->second, call, memory);
+  if (const auto body = orders.kernels.find(call.name); body != orders.kernels.end())
+    return run_on_host(body->second, call, memory);
   launch.parameters = parameters;
   launch.variable_addresses = function.module->variable_addresses;
   launch.instruction_budget = orders.instruction_budget.value_or(gpu().config.instruction_budget);
@@ -144,21 +167,25 @@ Outcome run_kernel(const Function& function, ptx::Launch launch, const Bytes& pa
   return fault ? Outcome{static_cast<int>(fault->kind), fault->message} : Outcome{};
 }
 
-CUresult launch_kernel(CUfunction handle, const ptx::Dim3& grid, const ptx::Dim3& block, unsigned shared, CUstream stream_handle, void** pointers, void** extra) {
+CUresult launch_kernel(CUfunction handle, const ptx::Dim3& grid, const ptx::Dim3& block, unsigned shared,
+                       CUstream stream_handle, void** pointers, void** extra) {
   Stream& stream = own_stream(stream_handle);
   const Function function = *gpu().functions.at(handle);
   const ptx::Kernel& kernel = function.kernel();
-  if (function.module->context != stream.context) reject(CUDA_ERROR_INVALID_HANDLE, text(kernel.name, " was loaded in another context"));
+  if (function.module->context != stream.context)
+    reject(CUDA_ERROR_INVALID_HANDLE, text(kernel.name, " was loaded in another context"));
   ptx::Launch launch;
   std::tie(launch.grid, launch.block, launch.dynamic_shared_bytes) = std::tuple(grid, block, shared);
   check_shape(function, launch);
-  if (!kernel.not_simulated.empty() && !gpu().orders.kernels.contains(kernel.name)) reject(CUDA_ERROR_NOT_SUPPORTED, kernel.not_simulated);
+  if (!kernel.not_simulated.empty() && !gpu().orders.kernels.contains(kernel.name))
+    reject(CUDA_ERROR_NOT_SUPPORTED, kernel.not_simulated);
   const Bytes parameters = gather_parameters(kernel, pointers, extra);
   const testing::Call call = describe_launch(kernel, launch, parameters);
   enqueue(stream, {{}, [=] {
                      Outcome outcome;
-                     const Outcome thrown = barrier([&] { return outcome = run_kernel(function, launch, parameters, call), 0; },
-                                                    CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_LAUNCH_FAILED);
+                     const Outcome thrown =
+                         barrier([&] { return outcome = run_kernel(function, launch, parameters, call), 0; },
+                                 CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_LAUNCH_FAILED);
                      if (thrown.status != 0) outcome = {CUDA_ERROR_LAUNCH_FAILED, thrown.message};
                      if (outcome.status != 0) report_problem(outcome.message);
                      return outcome;
@@ -171,8 +198,11 @@ CUresult launch_kernel(CUfunction handle, const ptx::Dim3& grid, const ptx::Dim3
 
 namespace driver {
 
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void** pointers, void** extra) {
-  return launch_kernel(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, stream, pointers, extra);
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                        unsigned block_y, unsigned block_z, unsigned shared, CUstream stream, void** pointers,
+                        void** extra) {
+  return launch_kernel(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared, stream, pointers,
+                       extra);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** pointers, void** extra) {
@@ -182,7 +212,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
       reject(CUDA_ERROR_NOT_SUPPORTED, text("launch attribute ", attribute.id, " is not simulated"));
     }
   }
-  return launch_kernel(function, {c.gridDimX, c.gridDimY, c.gridDimZ}, {c.blockDimX, c.blockDimY, c.blockDimZ}, c.sharedMemBytes, c.hStream, pointers, extra);
+  return launch_kernel(function, {c.gridDimX, c.gridDimY, c.gridDimZ}, {c.blockDimX, c.blockDimY, c.blockDimZ},
+                       c.sharedMemBytes, c.hStream, pointers, extra);
 }
 
 }  // namespace driver

@@ -27,13 +27,15 @@ CUresult allocate_pinned(void** pointer, std::size_t size) {
   Context& context = current_context();
   unsafe_during_capture();
   out(pointer) = nullptr;
-  return size == 0 ? CUDA_SUCCESS : give(pointer, reinterpret_cast<void*>(allocate(Kind::pinned, size, context).address));
+  return size == 0 ? CUDA_SUCCESS
+                   : give(pointer, reinterpret_cast<void*>(allocate(Kind::pinned, size, context).address));
 }
 
 Allocation& to_free(std::uint64_t address, Kind kind, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
   Allocation* found = gpu().memory.find(address);
   if (found && (found->freed || found->freeing)) reject(otherwise, text(found->name, " is freed twice"));
-  if (!found || found->address != address) reject(otherwise, text("the pointer starts no allocation: it is ", gpu().memory.describe(address)));
+  if (!found || found->address != address)
+    reject(otherwise, text("the pointer starts no allocation: it is ", gpu().memory.describe(address)));
   if (found->kind != kind && !(kind == Kind::device && found->kind == Kind::managed)) {
     reject(otherwise, text(found->name, " was not allocated in the way that this function frees"));
   }
@@ -61,25 +63,17 @@ bool write_pointer_attribute(void* data, CUpointer_attribute attribute, std::uin
   };
   const bool is_host = memory.on_host() && memory.kind != Kind::managed;
   switch (attribute) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT:
-      return write(known && !memory.pooled ? memory.context->handle : nullptr);
+    case CU_POINTER_ATTRIBUTE_CONTEXT: return write(known && !memory.pooled ? memory.context->handle : nullptr);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       return write(static_cast<unsigned>(is_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE));
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-      return write(address);
-    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-      return write(memory.on_host() ? address : 0) && memory.on_host();
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-      return write(static_cast<unsigned>(memory.kind == Kind::managed));
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-      return write(known ? memory.context->device : 0);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return write(address);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER: return write(memory.on_host() ? address : 0) && memory.on_host();
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return write(static_cast<unsigned>(memory.kind == Kind::managed));
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return write(known ? memory.context->device : 0);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-      return write(memory.address);
-    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-      return write(memory.size);
-    default:
-      reject(CUDA_ERROR_NOT_SUPPORTED, text("pointer attribute ", attribute, " is not simulated"));
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return write(memory.address);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return write(memory.size);
+    default: reject(CUDA_ERROR_NOT_SUPPORTED, text("pointer attribute ", attribute, " is not simulated"));
   }
 }
 
@@ -96,16 +90,21 @@ CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
 
 CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t size) { return allocate_now(address, Kind::device, size); }
 
-CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned) { return allocate_now(address, Kind::managed, size); }
+CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned) {
+  return allocate_now(address, Kind::managed, size);
+}
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element) {
-  require(element == 4 || element == 8 || element == 16, CUDA_ERROR_INVALID_VALUE, "the element size must be 4, 8 or 16");
+  require(element == 4 || element == 8 || element == 16, CUDA_ERROR_INVALID_VALUE,
+          "the element size must be 4, 8 or 16");
   require(width < (1ULL << 31) && height < (1ULL << 31), CUDA_ERROR_OUT_OF_MEMORY, "the width or height is too large");
   out(pitch) = (width + 511) / 512 * 512;
   return allocate_now(address, Kind::device, *pitch * height);
 }
 
-CUresult cuMemFree_v2(CUdeviceptr address) { return address == 0 ? CUDA_SUCCESS : free_now(to_free(address, Kind::device)); }
+CUresult cuMemFree_v2(CUdeviceptr address) {
+  return address == 0 ? CUDA_SUCCESS : free_now(to_free(address, Kind::device));
+}
 
 CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size, CUstream handle) {
   Stream& stream = find_stream(handle);
@@ -135,14 +134,17 @@ CUresult cuMemAllocHost_v2(void** pointer, size_t size) { return allocate_pinned
 
 CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned) { return allocate_pinned(pointer, size); }
 
-CUresult cuMemFreeHost(void* pointer) { return pointer ? free_now(to_free(address_of(pointer), Kind::pinned)) : CUDA_SUCCESS; }
+CUresult cuMemFreeHost(void* pointer) {
+  return pointer ? free_now(to_free(address_of(pointer), Kind::pinned)) : CUDA_SUCCESS;
+}
 
 CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned) {
   Context& context = current_context();
   require(pointer && size > 0, CUDA_ERROR_INVALID_VALUE, "the range is empty");
   gpu().memory.host_bytes(pointer, 1, "the range");
   const auto next = gpu().memory.all().lower_bound(address_of(pointer));
-  const bool overlaps = gpu().memory.find(address_of(pointer)) || (next != gpu().memory.all().end() && next->first - address_of(pointer) < size);
+  const bool overlaps = gpu().memory.find(address_of(pointer)) ||
+                        (next != gpu().memory.all().end() && next->first - address_of(pointer) < size);
   require(!overlaps, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "some of the range is pinned already");
   allocate(Kind::registered, size, context, pointer);
   return CUDA_SUCCESS;

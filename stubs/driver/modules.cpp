@@ -25,8 +25,10 @@ std::string_view ptx_in_fatbin(const char* fatbin) {
   for (auto left = field_at<std::uint64_t>(fatbin, 8); left >= entry_header;) {
     const auto header = field_at<std::uint32_t>(entry, 4), sm = field_at<std::uint32_t>(entry, 28);
     const auto size = field_at<std::uint64_t>(entry, 8);
-    require(header >= entry_header && header <= left && size <= left - header, CUDA_ERROR_INVALID_IMAGE, "the fatbin is damaged");
-    if (field_at<std::uint16_t>(entry, 0) == 1 && sm <= static_cast<unsigned>(gpu().config.profile->sm) && sm > best_sm) {
+    require(header >= entry_header && header <= left && size <= left - header, CUDA_ERROR_INVALID_IMAGE,
+            "the fatbin is damaged");
+    if (field_at<std::uint16_t>(entry, 0) == 1 && sm <= static_cast<unsigned>(gpu().config.profile->sm) &&
+        sm > best_sm) {
       const bool packed = (field_at<std::uint64_t>(entry, 40) & compressed_flags) != 0;
       compressed |= packed;
       if (!packed) std::tie(best, best_sm) = std::pair(std::string_view(entry + header, size), sm);
@@ -35,8 +37,10 @@ std::string_view ptx_in_fatbin(const char* fatbin) {
     left -= header + size;
   }
   if (best_sm != 0) return best.substr(0, best.find('\0'));
-  if (compressed) reject(CUDA_ERROR_NOT_SUPPORTED, "the fatbin's PTX is compressed; build it with nvcc -Xfatbin -compress=false");
-  reject(CUDA_ERROR_NO_BINARY_FOR_GPU, "the fatbin has no PTX for this device; build it with nvcc -gencode arch=compute_75,code=compute_75");
+  if (compressed)
+    reject(CUDA_ERROR_NOT_SUPPORTED, "the fatbin's PTX is compressed; build it with nvcc -Xfatbin -compress=false");
+  reject(CUDA_ERROR_NO_BINARY_FOR_GPU,
+         "the fatbin has no PTX for this device; build it with nvcc -gencode arch=compute_75,code=compute_75");
 }
 
 std::string_view ptx_in(const void* image) {
@@ -44,13 +48,16 @@ std::string_view ptx_in(const void* image) {
   const auto starts_with = [&bytes](const char* magic) { return std::strncmp(bytes, magic, 4) == 0; };
   if (starts_with("\xb1\x43\x62\x46")) bytes = field_at<const char*>(bytes, 8);  // nvcc's wrapper
   if (starts_with("\x50\xed\x55\xba")) return ptx_in_fatbin(bytes);
-  if (starts_with("\177ELF")) reject(CUDA_ERROR_NOT_SUPPORTED, "a cubin holds machine code, which is not simulated; compile to PTX (nvcc -ptx, or -arch=compute_XX)");
+  if (starts_with("\177ELF"))
+    reject(CUDA_ERROR_NOT_SUPPORTED,
+           "a cubin holds machine code, which is not simulated; compile to PTX (nvcc -ptx, or -arch=compute_XX)");
   return bytes;
 }
 
 class JitLogs {
  public:
-  JitLogs(unsigned count, const CUjit_option* options, void** values) : count_(count), options_(options), values_(values) {
+  JitLogs(unsigned count, const CUjit_option* options, void** values)
+      : count_(count), options_(options), values_(values) {
     require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
   }
 
@@ -75,7 +82,8 @@ class JitLogs {
 
 ptx::Module compile(const void* image) {
   const Config& config = gpu().config;
-  const ptx::Target target{config.profile->sm, ptx::newest_version_for_driver(config.driver_version), static_cast<std::uint32_t>(config.profile->multiprocessors)};
+  const ptx::Target target{config.profile->sm, ptx::newest_version_for_driver(config.driver_version),
+                           static_cast<std::uint32_t>(config.profile->multiprocessors)};
   auto parsed = ptx::Module::parse(ptx_in(image), target);
   if (const auto* error = std::get_if<ptx::LoadError>(&parsed)) fail(static_cast<int>(error->kind), error->log());
   return std::get<ptx::Module>(std::move(parsed));
@@ -84,7 +92,8 @@ ptx::Module compile(const void* image) {
 void allocate_variables(Module& module) {
   std::vector<Allocation*> allocations;
   for (const ptx::Variable& variable : module.code.variables()) {
-    Allocation& allocation = gpu().memory.allocate(variable.managed ? Allocation::Kind::managed : Allocation::Kind::variable, variable.size, *module.context);
+    Allocation& allocation = gpu().memory.allocate(
+        variable.managed ? Allocation::Kind::managed : Allocation::Kind::variable, variable.size, *module.context);
     allocation.name = variable.name;
     allocation.counted = false;
     allocation.read_only = variable.constant;
@@ -104,10 +113,12 @@ CUresult load_module(CUmodule* handle, const void* image, const JitLogs& logs = 
   Context& context = current_context();
   out(handle) = nullptr;
   std::shared_ptr<Module> module;
-  const Outcome outcome = barrier([&] {
-    module = std::make_shared<Module>(&context, compile(image));
-    return allocate_variables(*module), 0;
-  }, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_UNKNOWN);
+  const Outcome outcome = barrier(
+      [&] {
+        module = std::make_shared<Module>(&context, compile(image));
+        return allocate_variables(*module), 0;
+      },
+      CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_UNKNOWN);
   logs.write(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "");
   logs.write(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, outcome.message);
   if (outcome.status != 0 && module) release_variables(*module);
@@ -139,7 +150,8 @@ CUresult cuModuleLoad(CUmodule* handle, const char* path) {
   const std::optional<std::string> image = platform::read_file(&out(path), std::size_t{1} << 30);
   require(image.has_value(), CUDA_ERROR_FILE_NOT_FOUND, text("cannot read ", path));
   const bool cut_short = image->starts_with("\x50\xed\x55\xba") &&
-                         (image->size() < 16 || field_at<std::uint16_t>(image->data(), 6) != 16 || field_at<std::uint64_t>(image->data(), 8) > image->size() - 16);
+                         (image->size() < 16 || field_at<std::uint16_t>(image->data(), 6) != 16 ||
+                          field_at<std::uint64_t>(image->data(), 8) > image->size() - 16);
   require(!cut_short && !image->starts_with("\xb1\x43\x62\x46"), CUDA_ERROR_INVALID_IMAGE, "the fatbin is damaged");
   return load_module(handle, image->c_str());
 }

@@ -20,7 +20,8 @@ void add_implicit_order(Stream& stream, std::vector<Marker>& after) {
   }
   for (const std::shared_ptr<Stream>& other : context.streams) {
     if (other.get() == &stream || !is_blocking(*other)) continue;
-    if (other->capture) ruin(*other->capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a capturing one");
+    if (other->capture)
+      ruin(*other->capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a capturing one");
     if (!other->pending.empty()) after.push_back(other->end());
   }
 }
@@ -34,7 +35,8 @@ bool has_work_before(const Marker& marker) {
       const std::shared_ptr<Stream> other = earlier.stream.lock();
       return other && other->finished < earlier.position;
     };
-    return (operation.work && !operation.survives_faults) || std::any_of(operation.after.begin(), operation.after.end(), unreached);
+    return (operation.work && !operation.survives_faults) ||
+           std::any_of(operation.after.begin(), operation.after.end(), unreached);
   });
 }
 
@@ -63,7 +65,8 @@ Stream& find_stream(CUstream handle) {
 Stream& own_stream(CUstream handle) {
   const Context& context = current_context();
   Stream& stream = find_stream(handle);
-  if (stream.context != &context) reject(CUDA_ERROR_INVALID_HANDLE, "the stream belongs to another context than the current one");
+  if (stream.context != &context)
+    reject(CUDA_ERROR_INVALID_HANDLE, "the stream belongs to another context than the current one");
   return stream;
 }
 
@@ -116,7 +119,8 @@ void run_all(Context& context) {
 }
 
 void synchronize(Stream& stream) {
-  if (stream.capture) ruin(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a capturing stream cannot be waited for");
+  if (stream.capture)
+    ruin(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a capturing stream cannot be waited for");
   if (&stream == stream.context->legacy.get()) enqueue(stream, {});
   run_until(stream.end());
   check_fault(*stream.context);
@@ -124,7 +128,8 @@ void synchronize(Stream& stream) {
 
 void synchronize(Context& context) {
   for (const std::shared_ptr<Capture>& capture : gpu().captures) {
-    if (capture->graph.context == &context) ruin(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it waits for the device, where a capture is open");
+    if (capture->graph.context == &context)
+      ruin(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it waits for the device, where a capture is open");
   }
   run_all(context);
   check_fault(context);
@@ -139,9 +144,9 @@ void unsafe_during_capture() {
   const ThreadState& thread = this_thread();
   if (thread.capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (const std::shared_ptr<Capture>& capture : gpu().captures) {
-    const bool forbidden = capture->thread == thread.id
-                               ? capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED
-                               : capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread.capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    const bool forbidden = capture->thread == thread.id ? capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED
+                                                        : capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+                                                              thread.capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
     if (forbidden) ruin(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it is not allowed while a capture is open");
   }
 }

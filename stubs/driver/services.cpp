@@ -28,7 +28,8 @@ auto reply(const Function& function) noexcept {
 bool is_driver_function(std::string_view name) { return name[2] >= 'A' && name[2] <= 'Z'; }
 
 bool works_before_init(std::string_view name) {
-  return name == "cuInit" || name == "cuDriverGetVersion" || name.starts_with("cuGetError") || name == "cuGetProcAddress";
+  return name == "cuInit" || name == "cuDriverGetVersion" || name.starts_with("cuGetError") ||
+         name == "cuGetProcAddress";
 }
 
 std::optional<int> injected_status(std::string_view name) {
@@ -45,7 +46,8 @@ std::optional<int> injected_status(std::string_view name) {
 Outcome run_entry(const Entry& entry, const std::function<Outcome()>* body) {
   Gpu& state = gpu();
   const bool of_driver = is_driver_function(entry.name);
-  if (const std::optional<int> status = injected_status(entry.name)) return {*status, "the test asked for this failure"};
+  if (const std::optional<int> status = injected_status(entry.name))
+    return {*status, "the test asked for this failure"};
   if (entry.since > state.config.driver_version) {
     return {entry.not_supported, text("it needs driver ", entry.since / 1000, ".", entry.since % 1000 / 10)};
   }
@@ -74,14 +76,17 @@ class DriverServices final : public Services {
   }
 
   Reply<StreamInfo> stream_info(CUstream handle) noexcept override {
-    return reply([&] { return StreamInfo{find_stream(handle).context->handle, find_stream(handle).capture != nullptr}; });
+    return reply(
+        [&] { return StreamInfo{find_stream(handle).context->handle, find_stream(handle).capture != nullptr}; });
   }
 
   int driver_version() noexcept override { return gpu().config.driver_version; }
   bool provides(const char* library) noexcept override { return !gpu().config.without.contains(library); }
 
   Reply<std::byte*> device_bytes(const void* pointer, std::size_t size, std::string_view what) noexcept override {
-    return reply([&] { return gpu().memory.bytes(reinterpret_cast<std::uintptr_t>(pointer), size, sim::current_context(), what); });
+    return reply([&] {
+      return gpu().memory.bytes(reinterpret_cast<std::uintptr_t>(pointer), size, sim::current_context(), what);
+    });
   }
 
   Outcome check_device_range(const void* pointer, std::size_t size, std::string_view what) noexcept override {
@@ -126,7 +131,10 @@ class DriverServices final : public Services {
 
   void report(std::string_view problem) noexcept override {
     const ThreadState& thread = this_thread();
-    attempt([&] { report_problem(text(thread.work_depth > 0 || !thread.entry ? "enqueued work" : thread.entry->name, ": ", problem)); });
+    attempt([&] {
+      report_problem(
+          text(thread.work_depth > 0 || !thread.entry ? "enqueued work" : thread.entry->name, ": ", problem));
+    });
   }
 
   bool heuristics_withheld() noexcept override { return gpu().orders.heuristics_withheld; }
@@ -138,7 +146,8 @@ class DriverServices final : public Services {
     ThreadState& thread = this_thread();
     const Entry* outer = std::exchange(thread.entry, &entry);
     Outcome outcome;
-    if (Outcome thrown = attempt([&] { outcome = run_entry(entry, body); }); thrown.status != 0) outcome = std::move(thrown);
+    if (Outcome thrown = attempt([&] { outcome = run_entry(entry, body); }); thrown.status != 0)
+      outcome = std::move(thrown);
     if (outcome.status != 0) std::snprintf(thread.message, sizeof thread.message, "%s", outcome.message.c_str());
     thread.entry = outer;
     return outcome.status;
@@ -173,9 +182,10 @@ void start_driver() {
     platform::on_fork_in_child([] { forked = true; });
     state.config_fixed = true;
     state.device_count = state.config.visible_count();
-    state.started = state.device_count > 0    ? Outcome{}
-                    : state.device_count == 0 ? Outcome{CUDA_ERROR_NO_DEVICE, "no simulated GPU is visible"}
-                                              : Outcome{CUDA_ERROR_INVALID_DEVICE, "CUDA_VISIBLE_DEVICES repeats a device"};
+    state.started = state.device_count > 0 ? Outcome{}
+                    : state.device_count == 0
+                        ? Outcome{CUDA_ERROR_NO_DEVICE, "no simulated GPU is visible"}
+                        : Outcome{CUDA_ERROR_INVALID_DEVICE, "CUDA_VISIBLE_DEVICES repeats a device"};
     if (!state.config.mistake.empty()) {
       report_problem(state.config.mistake);
       state.started = Outcome{CUDA_ERROR_INVALID_VALUE, state.config.mistake};

@@ -23,7 +23,8 @@ CUresult create_stream(CUstream* handle, unsigned flags, int priority) {
 CUresult record_event(CUevent handle, CUstream stream_handle) {
   Event& event = *gpu().events.at(handle);
   Stream& stream = usable_stream(stream_handle);
-  if (event.context != stream.context) reject(CUDA_ERROR_INVALID_HANDLE, "the event and the stream belong to different contexts");
+  if (event.context != stream.context)
+    reject(CUDA_ERROR_INVALID_HANDLE, "the event and the stream belong to different contexts");
   event.capture.reset();
   if (stream.capture) {
     require(!stream.capture->ruined, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier error has ruined the capture");
@@ -42,15 +43,18 @@ Event& uncaptured_event(CUevent handle) {
   Event& event = *gpu().events.at(handle);
   check_fault(*event.context);
   if (!event.capture) return event;
-  if (const auto capture = event.capture->lock()) ruin(*capture, CUDA_ERROR_CAPTURED_EVENT, "the event was recorded in a capture");
+  if (const auto capture = event.capture->lock())
+    ruin(*capture, CUDA_ERROR_CAPTURED_EVENT, "the event was recorded in a capture");
   fail(CUDA_ERROR_INVALID_VALUE, "the event was recorded in a capture");
 }
 
 void join_capture(Stream& stream, const Event& event) {
   const std::shared_ptr<Capture> capture = event.capture->lock();
   require(capture != nullptr, CUDA_ERROR_INVALID_VALUE, "the event was recorded in a capture that has ended");
-  if (&stream == stream.context->legacy.get()) ruin(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream cannot join a capture");
-  if (stream.capture && stream.capture != capture) ruin(*capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, "it would merge two captures");
+  if (&stream == stream.context->legacy.get())
+    ruin(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream cannot join a capture");
+  if (stream.capture && stream.capture != capture)
+    ruin(*capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, "it would merge two captures");
   if (!stream.capture) capture->members.push_back(stream.shared_from_this());
   stream.capture = capture;
   for (const auto& [member, count] : event.clock) stream.clock[member] = std::max(stream.clock[member], count);
@@ -65,7 +69,8 @@ CUresult query(const Marker& marker, const Context& context) {
 CUresult elapsed_time(float* milliseconds, CUevent start, CUevent end) {
   const Event &first = uncaptured_event(start), &second = uncaptured_event(end);
   for (const Event* event : {&first, &second}) {
-    require(event->marker && (event->flags & CU_EVENT_DISABLE_TIMING) == 0, CUDA_ERROR_INVALID_HANDLE, "an event was never recorded, or keeps no time");
+    require(event->marker && (event->flags & CU_EVENT_DISABLE_TIMING) == 0, CUDA_ERROR_INVALID_HANDLE,
+            "an event was never recorded, or keeps no time");
     if (const CUresult status = query(*event->marker, *event->context)) return status;
   }
   return give(milliseconds, std::chrono::duration<float, std::milli>(*second.time - *first.time).count());
@@ -77,19 +82,26 @@ namespace driver {
 
 CUresult cuStreamCreate(CUstream* handle, unsigned flags) { return create_stream(handle, flags, 0); }
 
-CUresult cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) { return create_stream(handle, flags, priority); }
+CUresult cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) {
+  return create_stream(handle, flags, priority);
+}
 
 CUresult cuStreamDestroy_v2(CUstream handle) {
   const std::shared_ptr<Stream> stream = gpu().streams.at(handle);
-  if (const std::shared_ptr<Capture> capture = stream->capture; capture && capture->members[0] == stream) dissolve(capture);
+  if (const std::shared_ptr<Capture> capture = stream->capture; capture && capture->members[0] == stream)
+    dissolve(capture);
   stream->destroyed = true;
   gpu().streams.remove(handle);
   return CUDA_SUCCESS;
 }
 
-CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) { return give(context, find_stream(handle).context->handle); }
+CUresult cuStreamGetCtx(CUstream handle, CUcontext* context) {
+  return give(context, find_stream(handle).context->handle);
+}
 
-CUresult cuStreamGetDevice(CUstream handle, CUdevice* device) { return give(device, find_stream(handle).context->device); }
+CUresult cuStreamGetDevice(CUstream handle, CUdevice* device) {
+  return give(device, find_stream(handle).context->device);
+}
 
 CUresult cuStreamGetId(CUstream handle, unsigned long long* id) { return give(id, find_stream(handle).id); }
 
@@ -99,7 +111,8 @@ CUresult cuStreamGetPriority(CUstream handle, int* priority) { return give(prior
 
 CUresult cuStreamQuery(CUstream handle) {
   Stream& stream = usable_stream(handle);
-  if (stream.capture) ruin(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a capturing stream cannot be queried");
+  if (stream.capture)
+    ruin(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a capturing stream cannot be queried");
   unsafe_during_capture();
   return query(stream.end(), *stream.context);
 }
@@ -117,7 +130,8 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags
   if (event.capture) {
     join_capture(stream, event);
   } else if (event.marker) {
-    if (stream.capture) ruin(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a capture cannot wait for work outside it");
+    if (stream.capture)
+      ruin(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a capture cannot wait for work outside it");
     enqueue(stream, {{*event.marker}, nullptr});
   }
   return CUDA_SUCCESS;
@@ -133,14 +147,17 @@ CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* d
   require(callback && flags == 0, CUDA_ERROR_INVALID_VALUE, "the callback is null, or the flags are not 0");
   Stream& stream = usable_stream(handle);
   if (stream.capture) ruin(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a callback cannot be captured");
-  const auto work = [=, context = stream.context] { return callback(handle, static_cast<CUresult>(context->fault.status), data), Outcome{}; };
+  const auto work = [=, context = stream.context] {
+    return callback(handle, static_cast<CUresult>(context->fault.status), data), Outcome{};
+  };
   enqueue(stream, {{}, work, true});
   return CUDA_SUCCESS;
 }
 
 CUresult cuEventCreate(CUevent* handle, unsigned flags) {
   out(handle) = nullptr;
-  require(flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS), CUDA_ERROR_INVALID_VALUE, "there is no such flag");
+  require(flags <= (CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS), CUDA_ERROR_INVALID_VALUE,
+          "there is no such flag");
   auto event = std::make_shared<Event>();
   event->context = &current_context();
   event->flags = flags;
@@ -173,9 +190,13 @@ CUresult cuEventSynchronize(CUevent handle) {
   return check_fault(*event.context), CUDA_SUCCESS;
 }
 
-CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) { return elapsed_time(milliseconds, start, end); }
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return elapsed_time(milliseconds, start, end);
+}
 
-CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) { return elapsed_time(milliseconds, start, end); }
+CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
+  return elapsed_time(milliseconds, start, end);
+}
 
 }  // namespace driver
 }  // namespace cushim::sim

@@ -15,21 +15,28 @@ bool lies_within(u64 offset, std::size_t size, std::size_t total) { return offse
 }  // namespace
 
 std::string Block::describe_shared(u64 address) const {
-  const auto after = std::find_if(shared_variables_.begin(), shared_variables_.end(), [address](const auto& variable) { return variable.address > address; });
-  const auto summary = [](const SharedVariable& variable) { return text("shared ", variable.name, " (", variable.size, " bytes)"); };
+  const auto after = std::find_if(shared_variables_.begin(), shared_variables_.end(),
+                                  [address](const auto& variable) { return variable.address > address; });
+  const auto summary = [](const SharedVariable& variable) {
+    return text("shared ", variable.name, " (", variable.size, " bytes)");
+  };
   if (after != shared_variables_.end() && (after == shared_variables_.begin() || after->address - address <= 512)) {
     return text(after->address - address, " bytes before the start of ", summary(*after));
   }
   if (shared_variables_.empty()) return "in shared memory, of which the kernel has none";
   const SharedVariable& before = *std::prev(after);
   const u64 offset = address - before.address;
-  return offset < before.size ? text("at offset ", offset, " of ", summary(before)) : text(offset - before.size, " bytes past the end of ", summary(before));
+  return offset < before.size ? text("at offset ", offset, " of ", summary(before))
+                              : text(offset - before.size, " bytes past the end of ", summary(before));
 }
 
 std::string Block::describe(const Warp& warp, unsigned lane, Space space, u64 address) const {
   if (space == Space::shared) return describe_shared(address);
-  if (space == Space::local) return text("at offset ", static_cast<s64>(address), " of local memory (", warp.threads[lane].frame_top, " bytes)");
-  if (space == Space::parameter) return text("at offset ", address - kernel_parameters_address, " of the kernel's parameters (", parameters_.size(), " bytes)");
+  if (space == Space::local)
+    return text("at offset ", static_cast<s64>(address), " of local memory (", warp.threads[lane].frame_top, " bytes)");
+  if (space == Space::parameter)
+    return text("at offset ", address - kernel_parameters_address, " of the kernel's parameters (", parameters_.size(),
+                " bytes)");
   return address >> 60 == 1 ? "in shared or local memory, through a generic address" : memory_.describe(address);
 }
 
@@ -39,20 +46,24 @@ std::byte* Block::reach_shared(unsigned lane, std::uint32_t address, std::size_t
   if (states[0] == outside || states[size - 1] == outside) return nullptr;
   // A compiler may widen a load over padding, so a read is wrong only if none of it was written.
   if (access != Access::write && states[0] != written && std::find(states, states + size, written) == states + size) {
-    throw Stop{Fault::Kind::illegal_address, lane, text(deed(access, size), "that nothing has written, ", describe_shared(address), "; is a barrier missing?")};
+    throw Stop{
+        Fault::Kind::illegal_address, lane,
+        text(deed(access, size), "that nothing has written, ", describe_shared(address), "; is a barrier missing?")};
   }
   if (access != Access::read) std::fill_n(states, size, written);
   return &shared_[address];
 }
 
-std::byte* Block::reach_slowly(Warp& warp, unsigned lane, Space space, u64 address, std::size_t size, std::size_t alignment, Access access) {
+std::byte* Block::reach_slowly(Warp& warp, unsigned lane, Space space, u64 address, std::size_t size,
+                               std::size_t alignment, Access access) {
   for (const Space windowed : {Space::shared, Space::local, Space::parameter}) {
     if (space == Space::generic && address >> 32 == window_of(windowed) >> 32) space = windowed;
   }
   if (window_of(space) != 0) address = static_cast<std::uint32_t>(address);
   if (space == Space::parameter && address < kernel_parameters_address) space = Space::local;
   if ((address & (alignment - 1)) != 0) {
-    throw Stop{Fault::Kind::misaligned_address, lane, text(deed(access, size), "at a misaligned address, ", describe(warp, lane, space, address))};
+    throw Stop{Fault::Kind::misaligned_address, lane,
+               text(deed(access, size), "at a misaligned address, ", describe(warp, lane, space, address))};
   }
 
   std::byte* bytes = nullptr;
@@ -60,11 +71,14 @@ std::byte* Block::reach_slowly(Warp& warp, unsigned lane, Space space, u64 addre
   if (space == Space::shared) {
     bytes = reach_shared(lane, static_cast<std::uint32_t>(address), size, access);
   } else if (space == Space::local) {
-    if (access == Access::update) throw Stop{Fault::Kind::invalid_address_space, lane, "is atomic, and its address is local"};
-    if (Thread& thread = warp.threads[lane]; lies_within(address, size, thread.frame_top)) bytes = &thread.local[address];
+    if (access == Access::update)
+      throw Stop{Fault::Kind::invalid_address_space, lane, "is atomic, and its address is local"};
+    if (Thread& thread = warp.threads[lane]; lies_within(address, size, thread.frame_top))
+      bytes = &thread.local[address];
   } else if (space == Space::parameter) {
     read_only = true;
-    if (const u64 offset = address - kernel_parameters_address; lies_within(offset, size, parameters_.size())) bytes = &parameters_[offset];
+    if (const u64 offset = address - kernel_parameters_address; lies_within(offset, size, parameters_.size()))
+      bytes = &parameters_[offset];
   } else {
     const auto holds = [&](const Region& region) { return lies_within(address - region.address, size, region.size); };
     const auto known = std::find_if(known_regions_.begin(), known_regions_.end(), holds);
@@ -77,7 +91,8 @@ std::byte* Block::reach_slowly(Warp& warp, unsigned lane, Space space, u64 addre
     }
   }
   if (bytes && (!read_only || access == Access::read)) return bytes;
-  throw Stop{Fault::Kind::illegal_address, lane, text(deed(access, size), describe(warp, lane, space, address), bytes ? ", which is read-only" : "")};
+  throw Stop{Fault::Kind::illegal_address, lane,
+             text(deed(access, size), describe(warp, lane, space, address), bytes ? ", which is read-only" : "")};
 }
 
 }  // namespace cushim::ptx

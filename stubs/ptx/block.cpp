@@ -18,7 +18,9 @@ class DefaultFloatingPoint {
   std::fenv_t saved_{};
 };
 
-Lanes& special(Warp& warp, Special which, std::size_t axis = 0) { return warp.specials[static_cast<std::size_t>(which) + axis]; }
+Lanes& special(Warp& warp, Special which, std::size_t axis = 0) {
+  return warp.specials[static_cast<std::size_t>(which) + axis];
+}
 
 }  // namespace
 
@@ -42,7 +44,8 @@ Block::Block(const Program& module, std::size_t kernel, const Launch& how, Devic
 void Block::lay_out_symbols(const Program::KernelCode& code) {
   constexpr std::size_t gap = 1024;
   for (std::size_t i = 0; i < symbols.size(); ++i) {
-    if (program.symbols[i].space != Space::shared) symbols[i].fill(launch.variable_addresses[program.symbols[i].variable]);
+    if (program.symbols[i].space != Space::shared)
+      symbols[i].fill(launch.variable_addresses[program.symbols[i].variable]);
   }
   std::size_t end = 0;
   const auto place = [&](const std::string& name, std::size_t size) {
@@ -73,16 +76,25 @@ void Block::fill_specials(Warp& warp) const {
       special(warp, ntid, axis)[lane] = launch.block[axis];
       special(warp, nctaid, axis)[lane] = launch.grid[axis];
     }
-    const std::pair<Special, u64> values[] = {{laneid, lane}, {warpid, warp.index}, {nwarpid, 64}, {nsmid, program.target.multiprocessors}, {gridid, 1},
-                                              {lanemask_eq, bit_of(lane)}, {lanemask_le, low_bits(lane + 1)}, {lanemask_lt, low_bits(lane)},
-                                              {lanemask_ge, ~low_bits(lane)}, {lanemask_gt, ~low_bits(lane + 1)}, {dynamic_smem_size, launch.dynamic_shared_bytes}};
+    const std::pair<Special, u64> values[] = {{laneid, lane},
+                                              {warpid, warp.index},
+                                              {nwarpid, 64},
+                                              {nsmid, program.target.multiprocessors},
+                                              {gridid, 1},
+                                              {lanemask_eq, bit_of(lane)},
+                                              {lanemask_le, low_bits(lane + 1)},
+                                              {lanemask_lt, low_bits(lane)},
+                                              {lanemask_ge, ~low_bits(lane)},
+                                              {lanemask_gt, ~low_bits(lane + 1)},
+                                              {dynamic_smem_size, launch.dynamic_shared_bytes}};
     for (const auto& [which, value] : values) special(warp, which)[lane] = value;
   }
 }
 
 void Block::charge(std::size_t bytes) {
   charged_ += bytes;
-  if (charged_ > limits::block_state_bytes) throw Stop{Fault::Kind::out_of_resources, 0, "needs more than 1 GiB for one block's registers and stacks"};
+  if (charged_ > limits::block_state_bytes)
+    throw Stop{Fault::Kind::out_of_resources, 0, "needs more than 1 GiB for one block's registers and stacks"};
 }
 
 void Block::run_block() {
@@ -110,7 +122,8 @@ void Block::run_block() {
     if (warp.alive == 0) continue;
     running_ = &warp;
     warp.current = &warp.last_instruction(first_of(warp.alive));
-    throw Stop{Fault::Kind::timeout, first_of(warp.alive), "can never complete: every thread that is left waits for another"};
+    throw Stop{Fault::Kind::timeout, first_of(warp.alive),
+               "can never complete: every thread that is left waits for another"};
   }
 }
 
@@ -126,8 +139,9 @@ std::optional<Fault> Block::run_grid() {
   } catch (const Stop& stop) {
     const Instruction& at = running_->current ? *running_->current : program.code[entry.entry];
     const auto id = [&](std::size_t axis) { return special(*running_, Special::tid, axis)[stop.lane]; };
-    return Fault{stop.kind, at.line, text("kernel ", entry.name, ", PTX line ", at.line, ", block (", position[0], ",", position[1], ",", position[2],
-                                          "), thread (", id(0), ",", id(1), ",", id(2), "): ", at.name, " ", stop.what)};
+    return Fault{stop.kind, at.line,
+                 text("kernel ", entry.name, ", PTX line ", at.line, ", block (", position[0], ",", position[1], ",",
+                      position[2], "), thread (", id(0), ",", id(1), ",", id(2), "): ", at.name, " ", stop.what)};
   }
 }
 
@@ -148,9 +162,13 @@ void Block::check_barriers(Warp& warp) {
       if (warp.last_instruction(first_of(arrived)).has(Mod::arrive)) warp.waiting &= ~std::exchange(arrived, 0);
     }
     if (barrier.whole_warps == 0) return;
-    const auto is_in = [&](const Warp& other) { return other.alive == 0 || (barrier.whole_warps >> other.index & 1) != 0; };
-    const bool complete = barrier.expected == 0 ? std::all_of(warps_.begin(), warps_.end(), is_in)
-                                                : static_cast<unsigned>(std::popcount(barrier.whole_warps)) * warp_size >= barrier.expected;
+    const auto is_in = [&](const Warp& other) {
+      return other.alive == 0 || (barrier.whole_warps >> other.index & 1) != 0;
+    };
+    const bool complete =
+        barrier.expected == 0
+            ? std::all_of(warps_.begin(), warps_.end(), is_in)
+            : static_cast<unsigned>(std::popcount(barrier.whole_warps)) * warp_size >= barrier.expected;
     if (complete) release(barrier);
   });
 }
@@ -165,13 +183,18 @@ void Block::release(Barrier& barrier) {
     });
   };
   u64 voters = 0, in_favour = 0;
-  each_reducing([&](Warp& warp, unsigned lane, const Instruction& at) { ++voters, in_favour += warp.value(lane, at.operands.back()); });
+  each_reducing([&](Warp& warp, unsigned lane, const Instruction& at) {
+    ++voters, in_favour += warp.value(lane, at.operands.back());
+  });
   if (voters > 0) {
     each_reducing([&](Warp& warp, unsigned lane, const Instruction& at) {
-      warp.result(lane, 0) = at.has(Mod::popc) ? in_favour : at.has(Mod::and_) ? u64{in_favour == voters} : u64{in_favour > 0};
+      warp.result(lane, 0) = at.has(Mod::popc)   ? in_favour
+                             : at.has(Mod::and_) ? u64{in_favour == voters}
+                                                 : u64{in_favour > 0};
     });
   }
-  for_lanes(std::exchange(barrier.whole_warps, 0), [&](unsigned index) { warps_[index].waiting &= ~std::exchange(barrier.arrived[index], 0); });
+  for_lanes(std::exchange(barrier.whole_warps, 0),
+            [&](unsigned index) { warps_[index].waiting &= ~std::exchange(barrier.arrived[index], 0); });
 }
 
 }  // namespace cushim::ptx

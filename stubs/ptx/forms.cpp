@@ -23,7 +23,8 @@ constexpr Type all_types[] = {
 
 constexpr std::string_view opcodes_left_out =
     "mma wmma wgmma tcgen05 tex tld4 txq istypep suld sust sured suq mbarrier mapa getctarank multimem tensormap "
-    "clusterlaunchcontrol setmaxnreg alloca stacksave stackrestore brkpt vadd vsub vabsdiff vmin vmax vshl vshr vmad vset "
+    "clusterlaunchcontrol setmaxnreg alloca stacksave stackrestore brkpt vadd vsub vabsdiff vmin vmax vshl vshr vmad "
+    "vset "
     "vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vset2 vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4";
 constexpr std::string_view modifiers_left_out = "bulk shared::cluster mbarrier oob u4 s4 u2 s2";
 
@@ -44,7 +45,8 @@ bool matches(const Form& form, const Spelling& spelling) {
   for (std::string_view choices : words_of(form.spelling.substr(spelling.opcode.size()))) {
     const bool optional = choices.starts_with('{');
     if (optional) choices = choices.substr(1, choices.size() - 2);
-    const auto given = std::find_if(unclaimed.begin(), unclaimed.end(), [&](auto word) { return is_among(word, choices, '|'); });
+    const auto given =
+        std::find_if(unclaimed.begin(), unclaimed.end(), [&](auto word) { return is_among(word, choices, '|'); });
     if (given == unclaimed.end() && !optional) return false;
     if (given != unclaimed.end()) unclaimed.erase(given);
   }
@@ -54,8 +56,8 @@ bool matches(const Form& form, const Spelling& spelling) {
 const std::multimap<std::string_view, const Form*>& forms_by_opcode() {
   static const auto& table = *[] {
     auto* made = new std::multimap<std::string_view, const Form*>;
-    for (const Family family : {integer_forms(), bit_forms(), float_forms(), comparison_forms(), conversion_forms(), memory_forms(),
-                                atomic_forms(), control_forms(), collective_forms()}) {
+    for (const Family family : {integer_forms(), bit_forms(), float_forms(), comparison_forms(), conversion_forms(),
+                                memory_forms(), atomic_forms(), control_forms(), collective_forms()}) {
       for (const Form& form : family) made->emplace(form.spelling.substr(0, form.spelling.find(' ')), &form);
     }
     return made;
@@ -73,7 +75,8 @@ void set_if_listed(Value& field, std::string_view word, const std::pair<std::str
 }  // namespace
 
 const Type* find_type(std::string_view name) {
-  const Type* found = std::find_if(std::begin(all_types), std::end(all_types), [name](const Type& type) { return type.name == name; });
+  const Type* found =
+      std::find_if(std::begin(all_types), std::end(all_types), [name](const Type& type) { return type.name == name; });
   return found == std::end(all_types) ? nullptr : found;
 }
 
@@ -102,25 +105,39 @@ bool is_not_simulated(const Spelling& spelling) {
            (word == "async" && (spelling.opcode == "st" || spelling.opcode == "red"));
   };
   return is_among(spelling.opcode, opcodes_left_out, ' ') ||
-         (is_known_opcode(spelling.opcode) && (std::any_of(spelling.modifiers.begin(), spelling.modifiers.end(), left_out) ||
-                                               std::count(spelling.types.begin(), spelling.types.end(), find_type("b128")) > 0));
+         (is_known_opcode(spelling.opcode) &&
+          (std::any_of(spelling.modifiers.begin(), spelling.modifiers.end(), left_out) ||
+           std::count(spelling.types.begin(), spelling.types.end(), find_type("b128")) > 0));
 }
 
 void apply_spelling(const Spelling& spelling, Instruction& instruction) {
 #define CUSHIM_PTX_MEANING(name) {#name, Mod::name},
   static constexpr std::pair<std::string_view, Mod> modifiers[] = {
-      CUSHIM_PTX_MODIFIERS(CUSHIM_PTX_MEANING){"and", Mod::and_}, {"or", Mod::or_}, {"xor", Mod::xor_}, {"rni", Mod::whole}, {"rzi", Mod::whole},
-      {"rmi", Mod::whole}, {"rpi", Mod::whole}, {"volatile", Mod::polling}, {"relaxed", Mod::polling}, {"acquire", Mod::polling}};
+      CUSHIM_PTX_MODIFIERS(CUSHIM_PTX_MEANING){"and", Mod::and_},
+      {"or", Mod::or_},
+      {"xor", Mod::xor_},
+      {"rni", Mod::whole},
+      {"rzi", Mod::whole},
+      {"rmi", Mod::whole},
+      {"rpi", Mod::whole},
+      {"volatile", Mod::polling},
+      {"relaxed", Mod::polling},
+      {"acquire", Mod::polling}};
   static constexpr std::pair<std::string_view, Space> spaces[] = {
-      {"global", Space::global}, {"shared", Space::shared}, {"shared::cta", Space::shared}, {"local", Space::local}, {"const", Space::constant},
-      {"param", Space::parameter}, {"param::entry", Space::parameter}, {"param::func", Space::parameter}};
+      {"global", Space::global},          {"shared", Space::shared},
+      {"shared::cta", Space::shared},     {"local", Space::local},
+      {"const", Space::constant},         {"param", Space::parameter},
+      {"param::entry", Space::parameter}, {"param::func", Space::parameter}};
   static constexpr std::pair<std::string_view, Rounding> roundings[] = {
-      {"rz", Rounding::toward_zero}, {"rzi", Rounding::toward_zero}, {"rm", Rounding::down}, {"rmi", Rounding::down},
-      {"rp", Rounding::up}, {"rpi", Rounding::up}, {"rna", Rounding::nearest_away}};
-  static constexpr std::pair<std::string_view, std::uint8_t> widths[] = {{"v2", 2}, {"v4", 4}, {"v8", 8}, {"x2", 2}, {"x4", 4}};
+      {"rz", Rounding::toward_zero},  {"rzi", Rounding::toward_zero}, {"rm", Rounding::down},
+      {"rmi", Rounding::down},        {"rp", Rounding::up},           {"rpi", Rounding::up},
+      {"rna", Rounding::nearest_away}};
+  static constexpr std::pair<std::string_view, std::uint8_t> widths[] = {
+      {"v2", 2}, {"v4", 4}, {"v8", 8}, {"x2", 2}, {"x4", 4}};
 
   for (const std::string_view word : spelling.modifiers) {
-    for (const auto& [name, modifier] : modifiers) instruction.modifiers |= u64{name == word} << static_cast<int>(modifier);
+    for (const auto& [name, modifier] : modifiers)
+      instruction.modifiers |= u64{name == word} << static_cast<int>(modifier);
     set_if_listed(instruction.space, word, spaces);
     set_if_listed(instruction.rounding, word, roundings);
     set_if_listed(instruction.width, word, widths);

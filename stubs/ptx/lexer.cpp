@@ -9,11 +9,14 @@ namespace cushim::ptx {
 namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
-bool continues_name(char letter) { return is_digit(letter) || ((letter | 32) >= 'a' && (letter | 32) <= 'z') || letter == '_' || letter == '$'; }
+bool continues_name(char letter) {
+  return is_digit(letter) || ((letter | 32) >= 'a' && (letter | 32) <= 'z') || letter == '_' || letter == '$';
+}
 
 /// 0 for what is no binary operator.
 int precedence(std::string_view spelling) {
-  constexpr std::pair<std::string_view, int> operators[] = {{"*", 6}, {"/", 6}, {"+", 5}, {"-", 5}, {"<<", 4}, {">>", 4}, {"&", 3}, {"^", 2}, {"|", 1}};
+  constexpr std::pair<std::string_view, int> operators[] = {{"*", 6},  {"/", 6}, {"+", 5}, {"-", 5}, {"<<", 4},
+                                                            {">>", 4}, {"&", 3}, {"^", 2}, {"|", 1}};
   for (const auto& [known, level] : operators) {
     if (known == spelling) return level;
   }
@@ -22,7 +25,9 @@ int precedence(std::string_view spelling) {
 
 }  // namespace
 
-void refuse(int line, std::string_view message, LoadError::Kind kind) { throw LoadError{kind, line, std::string(message)}; }
+void refuse(int line, std::string_view message, LoadError::Kind kind) {
+  throw LoadError{kind, line, std::string(message)};
+}
 
 std::string quoted(std::string_view spelling) {
   std::string shown(spelling.substr(0, 80));
@@ -32,7 +37,8 @@ std::string quoted(std::string_view spelling) {
 
 Lexer::Lexer(std::string_view source) : rest_(source) {
   const auto foreign = std::find_if(source.begin(), source.end(), [](unsigned char byte) { return byte > 127; });
-  if (foreign != source.end()) refuse(1 + static_cast<int>(std::count(source.begin(), foreign, '\n')), "PTX must be ASCII, even in comments");
+  if (foreign != source.end())
+    refuse(1 + static_cast<int>(std::count(source.begin(), foreign, '\n')), "PTX must be ASCII, even in comments");
   token_ = scan();
 }
 
@@ -64,11 +70,14 @@ Token Lexer::scan() {
   if (is_digit(letter(0)) || (letter(0) == '.' && is_digit(letter(1)) && !attached)) {
     kind = Token::number;
     const bool decimal = !continues_name(letter(1)) || is_digit(letter(1)) || (letter(1) | 32) == 'e';
-    const auto signs_exponent = [&] { return decimal && (letter(length - 1) | 32) == 'e' && (letter(length) == '-' || letter(length) == '+'); };
+    const auto signs_exponent = [&] {
+      return decimal && (letter(length - 1) | 32) == 'e' && (letter(length) == '-' || letter(length) == '+');
+    };
     while (continues_name(letter(length)) || letter(length) == '.' || signs_exponent()) ++length;
   } else if (continues_name(letter(0)) || ((letter(0) == '.' || letter(0) == '%') && continues_name(letter(1)))) {
     kind = letter(0) == '.' ? Token::dotted : Token::name;
-    while (continues_name(letter(length)) || (kind == Token::dotted && rest_.substr(length).starts_with("::"))) length += letter(length) == ':' ? 2 : 1;
+    while (continues_name(letter(length)) || (kind == Token::dotted && rest_.substr(length).starts_with("::")))
+      length += letter(length) == ':' ? 2 : 1;
   } else if (letter(0) == '"') {
     kind = Token::string;
     length = rest_.find_first_of("\"\n", 1);
@@ -101,12 +110,15 @@ void Lexer::skip_line() {
 }
 
 void Lexer::unexpected(std::string_view wanted) const {
-  refuse(token_.line, text("expected ", wanted, ", but found ", token_.kind == Token::end ? "the end" : quoted(token_.spelling)));
+  refuse(token_.line,
+         text("expected ", wanted, ", but found ", token_.kind == Token::end ? "the end" : quoted(token_.spelling)));
 }
 
 void Lexer::error(std::string_view message) const { refuse(last_line_, message); }
 
-bool Lexer::at_constant() const { return token_.kind == Token::number || at("-") || at("+") || at("~") || at("(") || at("WARP_SZ"); }
+bool Lexer::at_constant() const {
+  return token_.kind == Token::number || at("-") || at("+") || at("~") || at("(") || at("WARP_SZ");
+}
 
 std::size_t Lexer::count(std::string_view what, std::size_t most) {
   const Constant value = constant();
@@ -129,7 +141,8 @@ Constant Lexer::literal(std::string_view spelling) const {
   const int base = prefix == 'x' || hex_float ? 16 : prefix == 'b' ? 2 : prefix != '\0' ? 8 : 10;
   u64 bits = 0;
   const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), bits, base);
-  if (failure != std::errc() || end != digits.data() + digits.size() || (hex_float && digits.size() != (prefix == 'f' ? 8 : 16))) {
+  if (failure != std::errc() || end != digits.data() + digits.size() ||
+      (hex_float && digits.size() != (prefix == 'f' ? 8 : 16))) {
     error(quoted(spelling) + " is not a number");
   }
   return {hex_float ? find_type(prefix == 'f' ? "f32" : "f64") : nullptr, bits};
@@ -157,7 +170,8 @@ Constant Lexer::expression(int least_precedence, std::size_t depth) {
     const std::string_view op = next().spelling;
     const Constant right = expression(precedence(op), depth + 1);
     if (left.float_type || right.float_type) {
-      if (left.float_type != find_type("f64") || right.float_type != left.float_type || precedence(op) < 5) error("the operands of a constant expression do not go together");
+      if (left.float_type != find_type("f64") || right.float_type != left.float_type || precedence(op) < 5)
+        error("the operands of a constant expression do not go together");
       const auto a = std::bit_cast<double>(left.bits), b = std::bit_cast<double>(right.bits);
       left.bits = std::bit_cast<u64>(op == "+" ? a + b : op == "-" ? a - b : op == "*" ? a * b : a / b);
       continue;
@@ -165,7 +179,8 @@ Constant Lexer::expression(int least_precedence, std::size_t depth) {
     const u64 a = left.bits, b = right.bits;
     if (op == "/" && b == 0) error("a constant expression divides by zero");
     if (op == "/") left.bits = b == ~u64{0} ? 0 - a : static_cast<u64>(static_cast<s64>(a) / static_cast<s64>(b));
-    if (op == "<<" || op == ">>") left.bits = op == "<<" ? a << b % 64 : static_cast<u64>(static_cast<s64>(a) >> b % 64);
+    if (op == "<<" || op == ">>")
+      left.bits = op == "<<" ? a << b % 64 : static_cast<u64>(static_cast<s64>(a) >> b % 64);
     if (op == "+" || op == "-" || op == "*") left.bits = op == "+" ? a + b : op == "-" ? a - b : a * b;
     if (op == "&" || op == "^" || op == "|") left.bits = op == "&" ? a & b : op == "^" ? a ^ b : a | b;
   }

@@ -31,7 +31,8 @@ void link_kernel(Program& program, std::size_t index) {
   const Function& entry = program.functions[index];
   Kernel kernel = entry.kernel;
   kernel.name = entry.name;
-  kernel.registers = std::clamp(static_cast<int>(entry.registers), 16, kernel.registers >= 16 ? std::min(kernel.registers, 32) : 32);
+  kernel.registers =
+      std::clamp(static_cast<int>(entry.registers), 16, kernel.registers >= 16 ? std::min(kernel.registers, 32) : 32);
   std::set<std::size_t> symbols;
   for (const std::size_t reached : reachable_from(program, index)) {
     const Function& function = program.functions[reached];
@@ -39,7 +40,8 @@ void link_kernel(Program& program, std::size_t index) {
     kernel.local_bytes += function.frame_bytes;
     if (kernel.not_simulated.empty()) kernel.not_simulated = function.not_simulated;
     if (function.defined || find_builtin(function.name)) continue;
-    if (function.name != "malloc" && function.name != "free" && !function.name.starts_with("cuda")) refuse(function.line, "unresolved function " + quoted(function.name));
+    if (function.name != "malloc" && function.name != "free" && !function.name.starts_with("cuda"))
+      refuse(function.line, "unresolved function " + quoted(function.name));
     kernel.not_simulated = text(quoted(function.name), " at PTX line ", function.line, " is not simulated");
   }
   if (!kernel.not_simulated.empty()) kernel.not_simulated = text("kernel ", kernel.name, ": ", kernel.not_simulated);
@@ -52,7 +54,8 @@ void link_kernel(Program& program, std::size_t index) {
     if (symbol.size > 0) kernel.shared_bytes = round_up(kernel.shared_bytes, symbol.alignment) + symbol.size;
   }
   if (kernel.shared_bytes > limits::static_shared_bytes) {
-    refuse(entry.line, text(quoted(kernel.name), " uses ", kernel.shared_bytes, " bytes of static shared memory, and the most is ", limits::static_shared_bytes));
+    refuse(entry.line, text(quoted(kernel.name), " uses ", kernel.shared_bytes,
+                            " bytes of static shared memory, and the most is ", limits::static_shared_bytes));
   }
   program.kernels.push_back(std::move(kernel));
   program.kernel_code.push_back(std::move(code));
@@ -66,8 +69,10 @@ void link(Program& program) {
     if (symbol.space != Space::shared && symbol.size == 0) refuse(1, "unresolved variable " + quoted(symbol.name));
     (symbol.space == Space::constant ? constant_bytes : global_bytes) += symbol.size;
   }
-  if (constant_bytes > limits::constant_bytes) refuse(1, text("a module may have ", limits::constant_bytes, " bytes of .const variables"));
-  if (global_bytes > limits::variable_bytes) refuse(1, text("a module may have ", limits::variable_bytes, " bytes of variables"));
+  if (constant_bytes > limits::constant_bytes)
+    refuse(1, text("a module may have ", limits::constant_bytes, " bytes of .const variables"));
+  if (global_bytes > limits::variable_bytes)
+    refuse(1, text("a module may have ", limits::variable_bytes, " bytes of variables"));
   for (std::size_t index = 0; index < program.functions.size(); ++index) {
     if (program.functions[index].is_kernel && program.functions[index].defined) link_kernel(program, index);
   }
@@ -100,20 +105,23 @@ int Module::sm() const { return program_->sm; }
 std::span<const Kernel> Module::kernels() const { return program_->kernels; }
 std::span<const Variable> Module::variables() const { return program_->variables; }
 
-void Module::initialize(std::size_t variable, std::span<const u64> variable_addresses, std::span<std::byte> bytes) const {
+void Module::initialize(std::size_t variable, std::span<const u64> variable_addresses,
+                        std::span<std::byte> bytes) const {
   std::fill(bytes.begin(), bytes.end(), std::byte{0});
   for (const Symbol& symbol : program_->symbols) {
     if (symbol.space == Space::shared || symbol.variable != variable) continue;
     std::copy(symbol.initial.begin(), symbol.initial.end(), bytes.begin());
     for (const Symbol::Reference& reference : symbol.references) {
-      const u64 bits = (variable_addresses[program_->symbols[reference.symbol].variable] + reference.addend) >> reference.shift;
+      const u64 bits =
+          (variable_addresses[program_->symbols[reference.symbol].variable] + reference.addend) >> reference.shift;
       std::memcpy(&bytes[reference.offset], &bits, reference.size);
     }
   }
 }
 
 std::optional<Fault> Module::run(std::size_t kernel, const Launch& launch, DeviceMemory& memory) const {
-  if (const std::string& why = program_->kernels[kernel].not_simulated; !why.empty()) return Fault{Fault::Kind::not_supported, 0, why};
+  if (const std::string& why = program_->kernels[kernel].not_simulated; !why.empty())
+    return Fault{Fault::Kind::not_supported, 0, why};
   return Block(*program_, kernel, launch, memory).run_grid();
 }
 

@@ -6,12 +6,14 @@
 namespace cushim::ptx {
 
 void Parser::emit(Instruction instruction) {
-  if (program_.code.size() == limits::instructions) in_.error(text("a module may have ", limits::instructions, " instructions"));
+  if (program_.code.size() == limits::instructions)
+    in_.error(text("a module may have ", limits::instructions, " instructions"));
   program_.code.push_back(std::move(instruction));
 }
 
 void Parser::leave_out(std::string_view what, int line) {
-  if (function_->not_simulated.empty()) function_->not_simulated = text(quoted(what), " at PTX line ", line, " is not simulated");
+  if (function_->not_simulated.empty())
+    function_->not_simulated = text(quoted(what), " at PTX line ", line, " is not simulated");
 }
 
 // A label may be used before it is defined, in its own block or in one inside it.
@@ -44,13 +46,14 @@ void Parser::parse_block() {
     if (in_.accept("@")) {
       std::vector<Atom> guard;
       parse_atoms(guard);
-      if (const std::string misfit = bind_value(guard[0], *find_type("pred"), "!", instruction); !misfit.empty()) in_.error("the guard " + misfit);
+      if (const std::string misfit = bind_value(guard[0], *find_type("pred"), "!", instruction); !misfit.empty())
+        in_.error("the guard " + misfit);
       instruction.guard = std::exchange(instruction.operands, {})[0];
       instruction.guarded = true;
     }
     const std::string_view word = in_.expect(Token::name, "an instruction");
     instruction.line = in_.line();
-    !instruction.guarded && in_.accept(":") ? parse_label(word) : parse_instruction(std::move(instruction), word);
+    !instruction.guarded&& in_.accept(":") ? parse_label(word) : parse_instruction(std::move(instruction), word);
   }
 }
 
@@ -89,7 +92,8 @@ void Parser::parse_instruction(Instruction instruction, std::string_view opcode)
   }
   const std::vector<const Form*> forms = find_forms(spelling);
   if (forms.empty()) {
-    in_.error(is_known_opcode(opcode) ? text(quoted(instruction.name), " has types or modifiers that ", opcode, " does not take, or lacks one")
+    in_.error(is_known_opcode(opcode) ? text(quoted(instruction.name), " has types or modifiers that ", opcode,
+                                             " does not take, or lacks one")
                                       : "unknown instruction " + quoted(instruction.name));
   }
   std::vector<Syntax> operands;
@@ -101,7 +105,8 @@ void Parser::parse_instruction(Instruction instruction, std::string_view opcode)
   for (const Form* form : forms) {
     Instruction bound = instruction;
     bound.run = form->run;
-    const std::string why = program_.sm < form->least_sm ? text("it needs .target sm_", form->least_sm, " or higher") : bind(*form, spelling, operands, bound);
+    const std::string why = program_.sm < form->least_sm ? text("it needs .target sm_", form->least_sm, " or higher")
+                                                         : bind(*form, spelling, operands, bound);
     if (why.empty()) return emit(std::move(bound));
     if (misfit.empty()) misfit = why;
   }
@@ -137,13 +142,15 @@ void Parser::parse_call(Instruction& instruction) {
   std::size_t member = 0;
   const std::string_view name = in_.expect(Token::name, "a function");
   Name* callee = find_name(name, member);
-  if (!callee || (callee->kind != Name::function && callee->kind != Name::registers)) in_.error("undeclared function " + quoted(name));
+  if (!callee || (callee->kind != Name::function && callee->kind != Name::registers))
+    in_.error("undeclared function " + quoted(name));
   bool more = in_.accept(",");
   if (more && in_.at("(")) {
     call.arguments = parse_call_list(false);
     more = in_.accept(",");
   }
-  if (more != (callee->kind == Name::registers) || (more && !find_name(in_.expect(Token::name, "a prototype"), member))) {
+  if (more != (callee->kind == Name::registers) ||
+      (more && !find_name(in_.expect(Token::name, "a prototype"), member))) {
     in_.error("an indirect call, and no other, ends with a declared prototype");
   }
   in_.expect(";");
@@ -155,7 +162,8 @@ void Parser::parse_call(Instruction& instruction) {
     return;
   }
   const Function& function = program_.functions[callee->index];
-  if (function.is_kernel || !call.fits(function)) refuse(instruction.line, "the call does not match the declaration of " + quoted(name));
+  if (function.is_kernel || !call.fits(function))
+    refuse(instruction.line, "the call does not match the declaration of " + quoted(name));
   call.callee = callee->index;
   function_->callees.insert(callee->index);
 }

@@ -8,35 +8,44 @@ namespace cushim::ptx {
 namespace {
 
 /// Each architecture, and the PTX version that brought it.
-constexpr std::pair<int, int> first_versions[] = {{20, 20}, {30, 30}, {32, 40}, {35, 31}, {37, 41}, {50, 40}, {52, 41}, {53, 42}, {60, 50},
-                                                  {61, 50}, {62, 50}, {70, 60}, {72, 61}, {75, 63}, {80, 70}, {86, 71}, {87, 74}, {88, 73},
-                                                  {89, 78}, {90, 78}, {100, 86}, {101, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
+constexpr std::pair<int, int> first_versions[] = {
+    {20, 20}, {30, 30}, {32, 40},  {35, 31},  {37, 41},  {50, 40},  {52, 41},  {53, 42}, {60, 50},
+    {61, 50}, {62, 50}, {70, 60},  {72, 61},  {75, 63},  {80, 70},  {86, 71},  {87, 74}, {88, 73},
+    {89, 78}, {90, 78}, {100, 86}, {101, 86}, {103, 88}, {110, 90}, {120, 87}, {121, 88}};
 
 std::string dotted_version(int version) { return text(version / 10, ".", version % 10); }
 
 /// Takes the digits that `word` starts with.
 int take_number(std::string_view& word) {
   int number = 0;
-  word.remove_prefix(static_cast<std::size_t>(std::from_chars(word.data(), word.data() + std::min<std::size_t>(word.size(), 4), number).ptr - word.data()));
+  word.remove_prefix(static_cast<std::size_t>(
+      std::from_chars(word.data(), word.data() + std::min<std::size_t>(word.size(), 4), number).ptr - word.data()));
   return number;
 }
 
 bool same_sizes(const std::vector<Place>& a, const std::vector<Place>& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](const Place& x, const Place& y) { return x.size == y.size || (x.size == 0 && y.size <= 8); });
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](const Place& x, const Place& y) { return x.size == y.size || (x.size == 0 && y.size <= 8); });
 }
 
 }  // namespace
 
-bool CallSite::fits(const Function& function) const { return same_sizes(arguments, function.parameters) && same_sizes(results, function.results); }
+bool CallSite::fits(const Function& function) const {
+  return same_sizes(arguments, function.parameters) && same_sizes(results, function.results);
+}
 
 void Parser::parse_header() {
-  if (!in_.accept(".version")) refuse(in_.peek().line, "this is not PTX: it does not start with .version", LoadError::Kind::not_ptx);
+  if (!in_.accept(".version"))
+    refuse(in_.peek().line, "this is not PTX: it does not start with .version", LoadError::Kind::not_ptx);
   std::string_view version = in_.expect(Token::number, "a version");
   const int major = take_number(version);
-  if (version.size() != 2 || version[0] != '.' || version[1] < '0' || version[1] > '9') in_.error("a version is such as 8.0");
+  if (version.size() != 2 || version[0] != '.' || version[1] < '0' || version[1] > '9')
+    in_.error("a version is such as 8.0");
   program_.version = major * 10 + (version[1] - '0');
   if (program_.version > program_.target.newest_version) {
-    refuse(in_.line(), text("unsupported .version ", dotted_version(program_.version), "; this driver reads up to ", dotted_version(program_.target.newest_version)),
+    refuse(in_.line(),
+           text("unsupported .version ", dotted_version(program_.version), "; this driver reads up to ",
+                dotted_version(program_.target.newest_version)),
            LoadError::Kind::version_too_new);
   }
 
@@ -44,12 +53,18 @@ void Parser::parse_header() {
   const std::string_view name = in_.expect(Token::name, "a target such as sm_80");
   std::string_view suffix = name.substr(name.starts_with("sm_") ? 3 : name.starts_with("compute_") ? 8 : 0);
   const int sm = program_.sm = take_number(suffix);
-  const auto* known = std::find_if(std::begin(first_versions), std::end(first_versions), [sm](auto row) { return row.first == sm; });
-  if (known == std::end(first_versions) || !(suffix.empty() || (suffix == "a" && sm >= 90) || (suffix == "f" && sm >= 100))) in_.error("unknown target " + quoted(name));
-  if (program_.version < std::max(known->second, suffix.empty() ? 0 : 80)) in_.error(text("PTX ", dotted_version(program_.version), " has no target ", name));
-  if (sm > program_.target.sm || (suffix == "a" && sm != program_.target.sm)) in_.error(text("the target ", name, " does not run on this sm_", program_.target.sm, " device"));
+  const auto* known =
+      std::find_if(std::begin(first_versions), std::end(first_versions), [sm](auto row) { return row.first == sm; });
+  if (known == std::end(first_versions) ||
+      !(suffix.empty() || (suffix == "a" && sm >= 90) || (suffix == "f" && sm >= 100)))
+    in_.error("unknown target " + quoted(name));
+  if (program_.version < std::max(known->second, suffix.empty() ? 0 : 80))
+    in_.error(text("PTX ", dotted_version(program_.version), " has no target ", name));
+  if (sm > program_.target.sm || (suffix == "a" && sm != program_.target.sm))
+    in_.error(text("the target ", name, " does not run on this sm_", program_.target.sm, " device"));
   while (in_.accept(",")) in_.expect(Token::name, "a target option");
-  if (!in_.accept(".address_size") || in_.count("the address size", 64) != 64) in_.error("the module needs .address_size 64");
+  if (!in_.accept(".address_size") || in_.count("the address size", 64) != 64)
+    in_.error("the module needs .address_size 64");
 }
 
 /// Debugging information and hints, which change no result.
@@ -73,7 +88,8 @@ void Parser::parse_module() {
       const std::string_view alias = in_.expect(Token::name, "a function");
       in_.expect(",");
       const auto original = scopes_[0].names.find(in_.expect(Token::name, "a function"));
-      if (original == scopes_[0].names.end() || original->second.kind != Name::function) in_.error("an alias needs a declared function");
+      if (original == scopes_[0].names.end() || original->second.kind != Name::function)
+        in_.error("an alias needs a declared function");
       scopes_[0].names[alias] = Name(original->second);
       in_.expect(";");
     } else if (!parse_variables(is_extern)) {
@@ -90,8 +106,11 @@ std::vector<Place> Parser::parse_parameters() {
     if (!in_register) in_.expect(".param");
     Declaration declaration = parse_declaration();
     parse_declarator(declaration);
-    if (in_register && (declaration.width > 1 || !declaration.extents.empty())) in_.error("a .reg parameter must be a scalar here; use .param");
-    places.push_back({in_register, in_register ? register_operand(declare_registers(declaration), 0) : declare_in_frame(declaration, Space::parameter).address,
+    if (in_register && (declaration.width > 1 || !declaration.extents.empty()))
+      in_.error("a .reg parameter must be a scalar here; use .param");
+    places.push_back({in_register,
+                      in_register ? register_operand(declare_registers(declaration), 0)
+                                  : declare_in_frame(declaration, Space::parameter).address,
                       std::max<std::size_t>(declaration.size(), 1)});
   } while (in_.accept(","));
   return in_.expect(")"), places;
@@ -106,9 +125,11 @@ void Parser::parse_kernel_parameters() {
     parse_declarator(declaration);
     const std::size_t offset = round_up(kernel.parameter_bytes, declaration.alignment), size = declaration.size();
     const std::size_t most = program_.version >= 81 && program_.sm >= 70 ? limits::parameter_bytes : 4352;
-    if (size == 0 || offset + size > most) in_.error(text("a kernel's parameters must take from 1 to ", most, " bytes"));
+    if (size == 0 || offset + size > most)
+      in_.error(text("a kernel's parameters must take from 1 to ", most, " bytes"));
     const bool scalar = declaration.extents.empty() && declaration.width == 1 && size <= 8;
-    kernel.parameters.push_back({std::string(declaration.name), scalar ? std::string(declaration.type->name) : "", offset, size});
+    kernel.parameters.push_back(
+        {std::string(declaration.name), scalar ? std::string(declaration.type->name) : "", offset, size});
     kernel.parameter_bytes = offset + size;
     Name& name = declare(declaration.name, {});
     std::tie(name.kind, name.space, name.size) = std::tuple(Name::variable, Space::parameter, size);
@@ -123,16 +144,19 @@ void Parser::parse_tuning() {
     if (skip_annotation()) continue;
     const std::string_view directive = in_.next().spelling;
     Dim3 numbers{1, 1, 1};
-    for (std::size_t i = 0; i < 3 && in_.at_constant(); i += in_.accept(",") ? 1 : 3) numbers[i] = static_cast<std::uint32_t>(in_.count(directive, 1024));
+    for (std::size_t i = 0; i < 3 && in_.at_constant(); i += in_.accept(",") ? 1 : 3)
+      numbers[i] = static_cast<std::uint32_t>(in_.count(directive, 1024));
     if (directive == ".maxntid") {
       kernel.max_threads = numbers[0] * numbers[1] * numbers[2];
     } else if (directive == ".reqntid") {
       kernel.required_block = numbers;
     } else if (directive == ".maxnreg") {
       kernel.registers = static_cast<int>(numbers[0]);
-    } else if (directive == ".explicitcluster" || directive == ".reqnctapercluster" || directive == ".blocksareclusters") {
+    } else if (directive == ".explicitcluster" || directive == ".reqnctapercluster" ||
+               directive == ".blocksareclusters") {
       if (numbers != Dim3{1, 1, 1}) leave_out(directive, in_.line());
-    } else if (directive != ".minnctapersm" && directive != ".maxnctapersm" && directive != ".noreturn" && directive != ".maxclusterrank" && !directive.starts_with(".abi_")) {
+    } else if (directive != ".minnctapersm" && directive != ".maxnctapersm" && directive != ".noreturn" &&
+               directive != ".maxclusterrank" && !directive.starts_with(".abi_")) {
       in_.error("unknown directive " + quoted(directive));
     }
   }
@@ -150,13 +174,15 @@ void Parser::parse_function(bool is_kernel) {
 
   const auto [known, is_new] = scopes_[0].names.try_emplace(name);
   if (is_new) {
-    if (program_.functions.size() == limits::symbols) in_.error(text("a module may have ", limits::symbols, " functions"));
+    if (program_.functions.size() == limits::symbols)
+      in_.error(text("a module may have ", limits::symbols, " functions"));
     std::tie(known->second.kind, known->second.index) = std::pair(Name::function, program_.functions.size());
     program_.functions.push_back(parsed);
   }
   if (known->second.kind != Name::function) refuse(parsed.line, quoted(name) + " is declared twice");
   function_ = &program_.functions[known->second.index];
-  if (function_->is_kernel != is_kernel || !same_sizes(function_->parameters, parsed.parameters) || !same_sizes(function_->results, parsed.results)) {
+  if (function_->is_kernel != is_kernel || !same_sizes(function_->parameters, parsed.parameters) ||
+      !same_sizes(function_->results, parsed.results)) {
     refuse(parsed.line, quoted(name) + " does not match its earlier declaration");
   }
 

@@ -11,10 +11,12 @@ Name* Parser::find_name(std::string_view name, std::size_t& member) {
     member = 0;
     if (const auto found = scope->names.find(name); found != scope->names.end()) return &found->second;
     // A family's own name may end in digits.
-    for (std::size_t split = std::max(digits, name.size() - std::min<std::size_t>(name.size(), 8)); split < name.size(); ++split) {
+    for (std::size_t split = std::max(digits, name.size() - std::min<std::size_t>(name.size(), 8)); split < name.size();
+         ++split) {
       const auto family = scope->families.find(name.substr(0, split));
       std::from_chars(name.data() + split, name.data() + name.size(), member);
-      if (family != scope->families.end() && member < family->second.count) return member *= family->second.width, &family->second;
+      if (family != scope->families.end() && member < family->second.count)
+        return member *= family->second.width, &family->second;
     }
   }
   return nullptr;
@@ -22,13 +24,15 @@ Name* Parser::find_name(std::string_view name, std::size_t& member) {
 
 Operand Parser::register_operand(Name& name, std::size_t member) {
   const auto [slot, is_new] = name.slots.try_emplace(member, function_->registers);
-  if (is_new && ++function_->registers > limits::registers) in_.error(text("a function may use ", limits::registers, " registers"));
+  if (is_new && ++function_->registers > limits::registers)
+    in_.error(text("a function may use ", limits::registers, " registers"));
   return {Bank::registers, slot->second, low_bits(name.type->bits)};
 }
 
 Operand Parser::constant_operand(u64 bits) {
   const auto [slot, is_new] = constant_slots_.try_emplace(bits, program_.constants.size());
-  if (is_new && program_.constants.size() == limits::constants) in_.error(text("a module may have ", limits::constants, " different constants"));
+  if (is_new && program_.constants.size() == limits::constants)
+    in_.error(text("a module may have ", limits::constants, " different constants"));
   if (is_new) program_.constants.emplace_back().fill(bits);
   return {Bank::constants, slot->second};
 }
@@ -48,8 +52,9 @@ bool Parser::parse_special(Atom& atom) {
   if (!atom.spelling.starts_with('%')) return false;
   const std::string_view word = atom.spelling.substr(1);
   auto index = static_cast<std::uint32_t>(std::find(std::begin(names), std::end(names), word) - std::begin(names));
-  const bool left_out = word.find("cluster") != std::string_view::npos || word.starts_with("envreg") || word.starts_with("pm") ||
-                        word.starts_with("reserved_smem") || word == "aggr_smem_size" || word == "current_graph_exec";
+  const bool left_out = word.find("cluster") != std::string_view::npos || word.starts_with("envreg") ||
+                        word.starts_with("pm") || word.starts_with("reserved_smem") || word == "aggr_smem_size" ||
+                        word == "current_graph_exec";
   if (left_out) {
     leave_out(atom.spelling, in_.line());
     if (in_.peek().kind == Token::dotted) in_.next();
@@ -89,18 +94,21 @@ void Parser::parse_atoms(std::vector<Atom>& atoms) {
     return atoms.push_back(atom);
   }
   if (name->kind != Name::registers) {
-    std::tie(atom.kind, atom.operand, atom.space, atom.size) = std::tuple(Atom::address_of, address_of(*name), name->space, name->size);
+    std::tie(atom.kind, atom.operand, atom.space, atom.size) =
+        std::tuple(Atom::address_of, address_of(*name), name->space, name->size);
     return atoms.push_back(atom);
   }
   std::size_t first = 0, end = name->width;
   if (name->width > 1 && in_.peek().kind == Token::dotted) {
     const std::string_view element = in_.next().spelling;
     first = element.size() == 2 ? std::string_view("xyzwrgba").find(element[1]) : std::string_view::npos;
-    if (first == std::string_view::npos || (first %= 4) >= name->width) in_.error("the vector has no element " + quoted(element));
+    if (first == std::string_view::npos || (first %= 4) >= name->width)
+      in_.error("the vector has no element " + quoted(element));
     end = first + 1;
   }
   for (std::size_t element = first; element < end; ++element) {
-    std::tie(atom.kind, atom.type, atom.operand) = std::tuple(Atom::in_register, name->type, register_operand(*name, member + element));
+    std::tie(atom.kind, atom.type, atom.operand) =
+        std::tuple(Atom::in_register, name->type, register_operand(*name, member + element));
     atoms.push_back(atom);
   }
 }
@@ -117,7 +125,8 @@ Syntax Parser::parse_operand() {
   parse_atoms(syntax.atoms);
   Atom& atom = syntax.atoms[0];
   if (syntax.atoms.size() > 1 && syntax.shape == Syntax::single) syntax.shape = Syntax::braces;
-  if ((atom.kind == Atom::address_of || atom.kind == Atom::in_register) && (in_.at("+") || (in_.at("-") && syntax.shape != Syntax::brackets))) {
+  if ((atom.kind == Atom::address_of || atom.kind == Atom::in_register) &&
+      (in_.at("+") || (in_.at("-") && syntax.shape != Syntax::brackets))) {
     atom.operand.bias += in_.constant().bits;
   }
   if (syntax.shape == Syntax::brackets) in_.expect("]");

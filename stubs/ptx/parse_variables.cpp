@@ -12,7 +12,9 @@ std::size_t Declaration::size() const {
 }
 
 std::optional<u64> convert_constant(const Constant& value, const Type& type) {
-  if (!value.float_type) return type.is_float() ? std::nullopt : std::optional(type.kind == Type::predicate ? u64{value.bits != 0} : value.bits);
+  if (!value.float_type)
+    return type.is_float() ? std::nullopt
+                           : std::optional(type.kind == Type::predicate ? u64{value.bits != 0} : value.bits);
   const Type* as = type.kind == Type::untyped ? find_type(text("f", type.bits)) : &type;
   if (!as || (as->name != "f32" && as->name != "f64")) return std::nullopt;
   if (as == value.float_type) return value.bits;
@@ -38,7 +40,8 @@ Declaration Parser::parse_declaration() {
       declaration.type = find_type("b64");
     } else if (find_type(word) && !declaration.type) {
       declaration.type = find_type(word);
-    } else if (word == "ptr" || (of_pointee && (word == "global" || word == "shared" || word == "const" || word == "local"))) {
+    } else if (word == "ptr" ||
+               (of_pointee && (word == "global" || word == "shared" || word == "const" || word == "local"))) {
       of_pointee = true;
     } else {
       in_.error("a declaration cannot have " + quoted(text(".", word)));
@@ -46,7 +49,8 @@ Declaration Parser::parse_declaration() {
   }
   const Type* type = declaration.type;
   if (!type) in_.unexpected("a type");
-  if ((type->parts > 1 || type->is_float()) && !type->name.starts_with('f')) in_.error(text("nothing can be declared .", type->name, "; use .b", type->bits));
+  if ((type->parts > 1 || type->is_float()) && !type->name.starts_with('f'))
+    in_.error(text("nothing can be declared .", type->name, "; use .b", type->bits));
   declaration.alignment = std::max({declaration.alignment, declaration.element_bytes(), std::size_t{1}});
   return declaration;
 }
@@ -55,17 +59,20 @@ void Parser::parse_declarator(Declaration& declaration) {
   declaration.name = in_.expect(Token::name, "a name");
   declaration.extents.clear();
   for (std::size_t elements = 1; in_.accept("["); in_.expect("]")) {
-    const std::size_t extent = in_.at("]") && declaration.extents.empty() ? 0 : in_.count("an array's size", limits::variable_bytes);
+    const std::size_t extent =
+        in_.at("]") && declaration.extents.empty() ? 0 : in_.count("an array's size", limits::variable_bytes);
     elements *= std::max<std::size_t>(extent, 1);
     declaration.extents.push_back(extent);
-    if (elements * std::max<std::size_t>(declaration.element_bytes(), 1) > limits::variable_bytes || declaration.extents.size() > limits::nesting) {
+    if (elements * std::max<std::size_t>(declaration.element_bytes(), 1) > limits::variable_bytes ||
+        declaration.extents.size() > limits::nesting) {
       in_.error(text("a variable may take ", limits::variable_bytes, " bytes, in ", limits::nesting, " dimensions"));
     }
   }
 }
 
 Name& Parser::declare(std::string_view name, Name meaning) {
-  const auto [place, is_new] = (meaning.count > 0 ? scopes_.back().families : scopes_.back().names).try_emplace(name, std::move(meaning));
+  const auto [place, is_new] =
+      (meaning.count > 0 ? scopes_.back().families : scopes_.back().names).try_emplace(name, std::move(meaning));
   if (!is_new && name != "_") in_.error(quoted(name) + " is declared twice");
   return place->second;
 }
@@ -96,8 +103,9 @@ void Parser::declare_symbol(Declaration& declaration, Space space, bool is_exter
   if (program_.symbols.size() == limits::symbols) in_.error(text("a module may have ", limits::symbols, " variables"));
   // An .extern declaration may come before the definition.
   const auto earlier = scopes_.back().names.find(declaration.name);
-  const bool completes = earlier != scopes_.back().names.end() && earlier->second.kind == Name::variable && earlier->second.space == space &&
-                         space != Space::shared && program_.symbols[earlier->second.index].size == 0;
+  const bool completes = earlier != scopes_.back().names.end() && earlier->second.kind == Name::variable &&
+                         earlier->second.space == space && space != Space::shared &&
+                         program_.symbols[earlier->second.index].size == 0;
   Name& name = completes ? earlier->second : declare(declaration.name, {});
   if (!completes) {
     std::tie(name.kind, name.space, name.index) = std::tuple(Name::variable, space, program_.symbols.size());
@@ -110,13 +118,16 @@ void Parser::declare_symbol(Declaration& declaration, Space space, bool is_exter
     parse_initializer(symbol, declaration, 0, 0);
     if (declaration.size() == 0) {
       declaration.extents[0] = 1;
-      declaration.extents[0] = round_up(symbol.initial.size(), std::max<std::size_t>(declaration.size(), 1)) / std::max<std::size_t>(declaration.size(), 1);
+      declaration.extents[0] = round_up(symbol.initial.size(), std::max<std::size_t>(declaration.size(), 1)) /
+                               std::max<std::size_t>(declaration.size(), 1);
     }
   }
   name.size = symbol.size = is_extern && (space != Space::shared || declaration.size() == 0) ? 0 : declaration.size();
   if (symbol.size == 0 && !is_extern) in_.error(quoted(declaration.name) + " has no size");
   symbol.variable = program_.variables.size();
-  if (space != Space::shared && !is_extern) program_.variables.push_back({symbol.name, symbol.size, symbol.alignment, space == Space::constant, declaration.managed});
+  if (space != Space::shared && !is_extern)
+    program_.variables.push_back(
+        {symbol.name, symbol.size, symbol.alignment, space == Space::constant, declaration.managed});
   program_.symbols[name.index] = std::move(symbol);
 }
 
@@ -129,7 +140,8 @@ void Parser::parse_initializer(Symbol& symbol, const Declaration& declaration, s
   in_.expect("{");
   do {
     const bool open_ended = depth == 0 && extents[0] == 0;
-    if (stride == 0 || (!open_ended && count == extents[depth]) || offset + count * stride > limits::module_bytes) in_.error("there are too many initial values");
+    if (stride == 0 || (!open_ended && count == extents[depth]) || offset + count * stride > limits::module_bytes)
+      in_.error("there are too many initial values");
     parse_initializer(symbol, declaration, depth + 1, offset + count++ * stride);
   } while (in_.accept(","));
   in_.expect("}");
@@ -165,8 +177,9 @@ void Parser::parse_initial_value(Symbol& symbol, const Type& type, std::size_t o
 }
 
 bool Parser::parse_variables(bool is_extern) {
-  constexpr std::pair<std::string_view, Space> spaces[] = {{".reg", Space::generic}, {".local", Space::local}, {".param", Space::parameter},
-                                                           {".global", Space::global}, {".const", Space::constant}, {".shared", Space::shared}};
+  constexpr std::pair<std::string_view, Space> spaces[] = {{".reg", Space::generic},     {".local", Space::local},
+                                                           {".param", Space::parameter}, {".global", Space::global},
+                                                           {".const", Space::constant},  {".shared", Space::shared}};
   for (const auto& [directive, space] : spaces) {
     if (!in_.accept(directive)) continue;
     const bool in_frame = space == Space::local || space == Space::parameter, in_registers = space == Space::generic;

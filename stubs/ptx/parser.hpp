@@ -117,8 +117,10 @@ class Parser {
   Syntax parse_operand();
 
   // bind_operands.cpp. Each returns what does not fit, or nothing.
-  std::string bind(const Form& form, const Spelling& spelling, const std::vector<Syntax>& given, Instruction& instruction);
-  std::string bind_operand(std::string_view rule, const Spelling& spelling, const Syntax& given, Instruction& instruction);
+  std::string bind(const Form& form, const Spelling& spelling, const std::vector<Syntax>& given,
+                   Instruction& instruction);
+  std::string bind_operand(std::string_view rule, const Spelling& spelling, const Syntax& given,
+                           Instruction& instruction);
   std::string bind_value(const Atom& atom, const Type& type, std::string_view rule, Instruction& instruction);
   std::string bind_address(const Syntax& given, Instruction& instruction);
   std::string bind_labels(std::string_view name, Instruction& instruction);
@@ -135,6 +137,8 @@ std::optional<u64> convert_constant(const Constant& value, const Type& type);
 /// Works out what each kernel can reach, and checks its limits.
 void link(Program& program);
 
-inline std::size_t round_up(std::size_t size, std::size_t alignment) { return (size + alignment - 1) / alignment * alignment; }
+inline std::size_t round_up(std::size_t size, std::size_t alignment) {
+  return (size + alignment - 1) / alignment * alignment;
+}
 
 }  // namespace cushim::ptx

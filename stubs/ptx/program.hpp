@@ -26,7 +26,9 @@ using LaneMask = std::uint32_t;
 
 // Generic addresses from 2^60 on are windows onto the other spaces.
 constexpr u64 window_of(Space space) {
-  return space == Space::shared || space == Space::local || space == Space::parameter ? (u64{1} << 60) + (static_cast<u64>(space) << 40) : 0;
+  return space == Space::shared || space == Space::local || space == Space::parameter
+             ? (u64{1} << 60) + (static_cast<u64>(space) << 40)
+             : 0;
 }
 /// A device function's parameters are local memory, so a kernel's lie above all of that.
 inline constexpr u64 kernel_parameters_address = 1 << 20;
@@ -54,7 +56,7 @@ using Run = void (*)(Warp&, const Instruction&);
 /// A register, or bytes of a function's frame.
 struct Place {
   bool in_register = false;
-  Operand value;  ///< the register, or the address
+  Operand value;         ///< the register, or the address
   std::size_t size = 0;  ///< 0 for a constant, which fits any scalar
 };
 

@@ -33,7 +33,9 @@ struct Type {
   unsigned bytes() const { return bits / 8; }
   unsigned part_bits() const { return bits / parts; }
   /// The value as 64 bits, by this type's sign.
-  u64 extend(u64 value) const { return is_signed() ? static_cast<u64>(sign_extend(value, bits)) : value & low_bits(bits); }
+  u64 extend(u64 value) const {
+    return is_signed() ? static_cast<u64>(sign_extend(value, bits)) : value & low_bits(bits);
+  }
 };
 
 /// Null for a word that is no type.

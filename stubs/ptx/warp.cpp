@@ -77,7 +77,9 @@ void Warp::run_group() {
   for (regroup_ = false; !regroup_ && pc_ < rejoin_pc_;) {
     current = &code[pc_++];
     if (++block.executed > block.launch.instruction_budget) {
-      throw Stop{Fault::Kind::timeout, first_of(running_), text("is still running after the block's budget of ", block.launch.instruction_budget, " instructions")};
+      throw Stop{
+          Fault::Kind::timeout, first_of(running_),
+          text("is still running after the block's budget of ", block.launch.instruction_budget, " instructions")};
     }
     lanes = running_;
     if (current->guarded) {
@@ -129,7 +131,8 @@ void Warp::meet(const Source& member_masks, Collective collective) {
   for_lanes(arriving, [&](unsigned lane) {
     Thread& thread = threads[lane];
     std::tie(thread.members, thread.meeting) = std::pair(static_cast<LaneMask>(member_masks[lane]), collective);
-    if ((thread.members & bit_of(lane)) == 0) throw Stop{Fault::Kind::illegal_instruction, lane, "is run by a thread that its member mask leaves out"};
+    if ((thread.members & bit_of(lane)) == 0)
+      throw Stop{Fault::Kind::illegal_instruction, lane, "is run by a thread that its member mask leaves out"};
   });
   waiting |= arriving;
   meeting_ |= arriving;
@@ -162,7 +165,8 @@ void Warp::hold_meetings() {
 const Instruction& Warp::last_instruction(unsigned lane) const { return block.program.code[threads[lane].pc - 1]; }
 
 u64 Warp::value(unsigned lane, const Operand& operand) const {
-  const Lanes* bank = operand.bank == Bank::registers ? frames_[threads[lane].depth].data() : banks_[static_cast<int>(operand.bank)];
+  const Lanes* bank =
+      operand.bank == Bank::registers ? frames_[threads[lane].depth].data() : banks_[static_cast<int>(operand.bank)];
   return operand.read(bank[operand.slot][lane]);
 }
 

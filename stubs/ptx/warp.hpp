@@ -80,7 +80,9 @@ class Warp {
   LaneMask lanes = 0;  ///< those that run it
   Source in(const Operand& operand) const { return {banks_[static_cast<int>(operand.bank)][operand.slot], operand}; }
   Source in(const Instruction& instruction, std::size_t index) const { return in(instruction.operands[index]); }
-  Lanes& out(const Instruction& instruction, std::size_t index = 0) { return registers_[instruction.operands[index].slot]; }
+  Lanes& out(const Instruction& instruction, std::size_t index = 0) {
+    return registers_[instruction.operands[index].slot];
+  }
   void branch(LaneMask taken, std::uint32_t target);
   /// Takes lanes out of the running group. Their Thread is then up to date.
   void park(LaneMask parked);

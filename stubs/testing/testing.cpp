@@ -81,7 +81,8 @@ std::vector<LiveAllocation> Scope::live_allocations() const {
 
 void Scope::fail(std::string_view function, int status, int nth) {
   // The driver goes by the name that users write, without _v2.
-  if (function.size() > 3 && function.substr(function.size() - 3, 2) == "_v" && function.back() <= '5') function.remove_suffix(3);
+  if (function.size() > 3 && function.substr(function.size() - 3, 2) == "_v" && function.back() <= '5')
+    function.remove_suffix(3);
   edit(open_, [&](sim::Orders& orders, sim::Journal& journal) {
     if (status != 0 && nth >= 1) return orders.faults.push_back({std::string(function), status, nth});
     journal.problems.push_back("fail(\"" + std::string(function) + "\") needs a status other than 0, and nth from 1");

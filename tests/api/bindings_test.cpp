@@ -13,11 +13,13 @@ namespace {
 
 /// All that a calling convention cares about: pointer or not, and size.
 template <class T>
-constexpr int passed_as = static_cast<int>(sizeof(T)) * (std::is_pointer_v<T> ? 1 : -1);  // NOLINT(bugprone-sizeof-expression)
+constexpr int passed_as =
+    static_cast<int>(sizeof(T)) * (std::is_pointer_v<T> ? 1 : -1);  // NOLINT(bugprone-sizeof-expression)
 
 template <class Status, class... Theirs, class... Ours>
 bool same_abi(Status (*)(Theirs...), const cushim::nv::Binding<int(Ours...)>&) {
-  return sizeof(Status) == sizeof(int) && std::vector<int>{passed_as<Theirs>...} == std::vector<int>{passed_as<Ours>...};
+  return sizeof(Status) == sizeof(int) &&
+         std::vector<int>{passed_as<Theirs>...} == std::vector<int>{passed_as<Ours>...};
 }
 
 }  // namespace
@@ -35,7 +37,9 @@ TEST_CASE("each binding has its function's signature") {
 }
 
 TEST_CASE("statuses map to reasons by NVIDIA's own numbers") {
-  const auto reason = [](Library library, int status) { return cushim::nv::call_error(library, "call", status).reason(); };
+  const auto reason = [](Library library, int status) {
+    return cushim::nv::call_error(library, "call", status).reason();
+  };
   CHECK(reason(Library::driver, CUDA_ERROR_OUT_OF_MEMORY) == Reason::out_of_memory);
   CHECK(reason(Library::driver, CUDA_ERROR_DEVICE_UNAVAILABLE) == Reason::device_busy);
   CHECK(reason(Library::driver, CUDA_ERROR_ILLEGAL_ADDRESS) == Reason::context_lost);

@@ -9,6 +9,9 @@
 
 bool launches_without_exceptions(const cushim::Buffer& buffer) {
   return cushim::with_kernel("key", "entry", cushim::CudaSource{"code"},
-                             [&](const cushim::Kernel& kernel, const cushim::Stream& stream) { return kernel.launch(stream, {1, 1}, buffer, 1); })
-             .has_value() && buffer.to_vector<int>().value().empty();
+                             [&](const cushim::Kernel& kernel, const cushim::Stream& stream) {
+                               return kernel.launch(stream, {1, 1}, buffer, 1);
+                             })
+             .has_value() &&
+         buffer.to_vector<int>().value().empty();
 }

@@ -34,17 +34,18 @@ void note_slot(const char* name, bool declined) {
 TEST_CASE("every slot of every table can be called with its library absent") {
   set_env("CUSHIM_DISABLE", "all");
 #define CALL(name) note_slot(#name, declines(table.name));
-#define CALL_ALL(library, each) \
-  {                             \
+#define CALL_ALL(library, each)         \
+  {                                     \
     const auto& table = api::library(); \
-    each(CALL)                  \
+    each(CALL)                          \
   }
   CALL_ALL(driver, CUSHIM_PRIVATE_EACH_DRIVER_SLOT)
   CALL_ALL(blas, CUSHIM_PRIVATE_EACH_BLAS_SLOT)
   CALL_ALL(blas_lt, CUSHIM_PRIVATE_EACH_BLAS_LT_SLOT)
   CALL_ALL(dnn, CUSHIM_PRIVATE_EACH_DNN_SLOT)
   CALL_ALL(nvrtc, CUSHIM_PRIVATE_EACH_NVRTC_SLOT)
-  const std::size_t bytes = sizeof(api::DriverTable) + sizeof(api::BlasTable) + sizeof(api::BlasLtTable) + sizeof(api::DnnTable) + sizeof(api::NvrtcTable);
+  const std::size_t bytes = sizeof(api::DriverTable) + sizeof(api::BlasTable) + sizeof(api::BlasLtTable) +
+                            sizeof(api::DnnTable) + sizeof(api::NvrtcTable);
   CHECK(slots_called == bytes / sizeof(void*));
   CHECK(slots_called > 1200);
 }
@@ -64,7 +65,8 @@ TEST_CASE("a slot is the very export that the linker would choose") {
   void* library = platform::open_library(availability().value().path).handle;
   CHECK(reinterpret_cast<void*>(api::driver().cuMemAlloc) == platform::find_symbol(library, "cuMemAlloc_v2"));
   CHECK(reinterpret_cast<void*>(api::driver().cuCtxSynchronize) == platform::find_symbol(library, "cuCtxSynchronize"));
-  CHECK(reinterpret_cast<void*>(api::driver().cuLaunchKernel_ptsz) == platform::find_symbol(library, "cuLaunchKernel_ptsz"));
+  CHECK(reinterpret_cast<void*>(api::driver().cuLaunchKernel_ptsz) ==
+        platform::find_symbol(library, "cuLaunchKernel_ptsz"));
 }
 
 TEST_CASE("the drop-in declines politely") {

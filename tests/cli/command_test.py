@@ -72,7 +72,10 @@ def test_json_has_the_documented_fields():
 def test_any_bytes_in_a_path_stay_text():
     native_only()
     env = {"CUSHIM_DRIVER_PATH": os.fsdecode(b'/a\x1b[2J"\\\n\xffb')}
-    assert '/a\x1b[2J"\\\n\ufffdb' in json.loads(cushim("doctor", "--json", env=env).stdout)["libraries"]["driver"]["message"]
+    assert (
+        '/a\x1b[2J"\\\n\ufffdb'
+        in json.loads(cushim("doctor", "--json", env=env).stdout)["libraries"]["driver"]["message"]
+    )
     text = cushim("doctor", "--verbose", env=env).stdout.decode()
     assert "\x1b" not in text and r"tried /a\x1b[2J" in text
 
@@ -125,7 +128,10 @@ def test_simulate_sets_the_host_and_traces():
 
 def test_nvidia_python_bindings_run_on_the_simulated_gpu():
     native_only()
-    if os.environ.get("SANITIZED") or subprocess.run([sys.executable, "-c", "import cuda.bindings"], capture_output=True).returncode:
+    if (
+        os.environ.get("SANITIZED")
+        or subprocess.run([sys.executable, "-c", "import cuda.bindings"], capture_output=True).returncode
+    ):
         raise Skip("cuda-bindings is not installed, or cannot load a sanitized library")
     run = cushim("simulate", "--", sys.executable, Path(__file__).with_name("bindings_client.py"))
     assert (run.stdout, run.stderr) == (b"b'round trip' CUresult.CUDA_SUCCESS\n", b""), run

@@ -24,7 +24,9 @@ struct Driver : Gpu {
     return function;
   }
 
-  void begin(CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL) const { MUST(cu().cuStreamBeginCapture(stream, mode)); }
+  void begin(CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL) const {
+    MUST(cu().cuStreamBeginCapture(stream, mode));
+  }
   int end() { return cu().cuStreamEndCapture(stream, &graph); }
 
   const std::string header = ".version 8.0\n.target sm_75\n.address_size 64\n";
@@ -112,8 +114,10 @@ DRIVER_CASE("copies and memsets") {
   GIVES(0, cuMemsetD8(memory, '.', 256));
   GIVES(0, cuMemsetD2D16(memory + 2, 8, 0x6261, 2, 2));
   CUDA_MEMCPY2D copy{};
-  std::tie(copy.srcMemoryType, copy.srcDevice, copy.srcPitch, copy.srcXInBytes) = std::tuple(CU_MEMORYTYPE_DEVICE, memory, 8, 1);
-  std::tie(copy.dstMemoryType, copy.dstHost, copy.dstPitch, copy.WidthInBytes, copy.Height) = std::tuple(CU_MEMORYTYPE_HOST, host, 4, 4, 3);
+  std::tie(copy.srcMemoryType, copy.srcDevice, copy.srcPitch, copy.srcXInBytes) =
+      std::tuple(CU_MEMORYTYPE_DEVICE, memory, 8, 1);
+  std::tie(copy.dstMemoryType, copy.dstHost, copy.dstPitch, copy.WidthInBytes, copy.Height) =
+      std::tuple(CU_MEMORYTYPE_HOST, host, 4, 4, 3);
   GIVES(0, cuMemcpy2D(&copy));
   CHECK(std::string(host) == ".aba.aba....");
   copy.dstPitch = 3;
@@ -216,15 +220,16 @@ DRIVER_CASE("forks in a capture") {
   }
 }
 
-#define FAULT_CASE(what, code, body)                                                                   \
-  DRIVER_CASE("a kernel with " what) {                                                                 \
+#define FAULT_CASE(what, code, body)                                                                           \
+  DRIVER_CASE("a kernel with " what) {                                                                         \
     const std::string ptx = header + ".entry k(.param .u64 p) { .reg .b64 %p; ld.param.u64 %p, [p];" body "}"; \
-    CUfunction function = nullptr;                                                                     \
-    MUST(cu().cuModuleLoadData(&module, ptx.c_str())); MUST(cu().cuModuleGetFunction(&function, module, "k"));  \
-    void* pointers[] = {&memory};                                                                      \
-    GIVES(0, cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, pointers, nullptr));               \
-    GIVES(code, cuCtxSynchronize());                                                                   \
-    GIVES(code, cuMemAlloc(&spare, 4));                                                                \
+    CUfunction function = nullptr;                                                                             \
+    MUST(cu().cuModuleLoadData(&module, ptx.c_str()));                                                         \
+    MUST(cu().cuModuleGetFunction(&function, module, "k"));                                                    \
+    void* pointers[] = {&memory};                                                                              \
+    GIVES(0, cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, pointers, nullptr));                       \
+    GIVES(code, cuCtxSynchronize());                                                                           \
+    GIVES(code, cuMemAlloc(&spare, 4));                                                                        \
   }
 
 FAULT_CASE("a wild store", 700, "mov.u64 %p, 64; st.global.u32 [%p], 1;")

@@ -11,7 +11,9 @@ GPU_CASE("memory from cudart is used by a cushim kernel, a <<<>>> kernel and the
   Floats host{1, 2};
   MUST(cudaMalloc(reinterpret_cast<void**>(&values), 8));
   MUST(cudaMemcpy(values, host.data(), 8, cudaMemcpyHostToDevice));
-  REQUIRE_OK(with_kernel("add", "add", build_add, [&](const Kernel& kernel, const Stream& stream) { return kernel.launch(stream, {2, 1}, values, 10.0F); }));
+  REQUIRE_OK(with_kernel("add", "add", build_add, [&](const Kernel& kernel, const Stream& stream) {
+    return kernel.launch(stream, {2, 1}, values, 10.0F);
+  }));
   double_with_chevrons(values, 2);
   MUST(cuMemcpyDtoH(host.data(), reinterpret_cast<CUdeviceptr>(values), 8));
   CHECK(host == Floats{22, 24});

@@ -15,9 +15,12 @@ GPU_CASE("the interpreter agrees with the GPU on every form") {
     for (std::size_t first; (first = next.fetch_add(batch)) < cases.size();) {
       std::string module = differential::header;
       const std::size_t end = std::min(first + batch, cases.size());
-      for (std::size_t i = first; i < end; ++i) module += cat(".entry k", i, cases[i].kernel.substr(cases[i].kernel.find('(')));
+      for (std::size_t i = first; i < end; ++i)
+        module += cat(".entry k", i, cases[i].kernel.substr(cases[i].kernel.find('(')));
       for (std::size_t i = first; i < end; ++i) {
-        CHECK(explanation(with_kernel(cat(first), cat("k", i), [&](const PtxTarget&) { return module; }, [&](const Kernel& kernel, const Stream&) { kernels[i] = kernel; })) == "ok");
+        CHECK(explanation(with_kernel(
+                  cat(first), cat("k", i), [&](const PtxTarget&) { return module; },
+                  [&](const Kernel& kernel, const Stream&) { kernels[i] = kernel; })) == "ok");
       }
     }
   });
@@ -25,16 +28,21 @@ GPU_CASE("the interpreter agrees with the GPU on every form") {
   std::size_t index = 0;
   const std::string record = differential::make_record([&](const differential::Case& of, const Words& operands) {
     const Buffer in = Buffer::from(operands).value(), out = Buffer::from(Words(operands.size() / 2)).value();
-    REQUIRE_OK(kernels[index++].value().launch(device.stream(), {operands.size() / 4 / differential::block_size, differential::block_size}, in, out));
-    Words real = out.to_vector<std::uint64_t>().value(), theirs = real, ours = differential::run_interpreted(of, operands);
+    REQUIRE_OK(kernels[index++].value().launch(
+        device.stream(), {operands.size() / 4 / differential::block_size, differential::block_size}, in, out));
+    Words real = out.to_vector<std::uint64_t>().value(), theirs = real,
+          ours = differential::run_interpreted(of, operands);
     std::string differences;
     for (std::size_t i = 0; i < ours.size() && differences.size() < 240; i += 2) {
       const std::uint64_t* given = &operands[2 * i];
       of.normalize(given, &theirs[i]), of.normalize(given, &ours[i]);
-      if (of.is_approximate() ? of.is_close(given, theirs[i], ours[i]) : theirs[i] == ours[i] && theirs[i + 1] == ours[i + 1]) continue;
+      if (of.is_approximate() ? of.is_close(given, theirs[i], ours[i])
+                              : theirs[i] == ours[i] && theirs[i + 1] == ours[i + 1])
+        continue;
       differences += " (";
       for (std::size_t operand = 0; operand < of.inputs.size(); ++operand) differences += hex(given[operand]) + " ";
-      differences += cat("gpu ", hex(theirs[i]), ",", hex(theirs[i + 1]), " here ", hex(ours[i]), ",", hex(ours[i + 1]), ")");
+      differences +=
+          cat("gpu ", hex(theirs[i]), ",", hex(theirs[i + 1]), " here ", hex(ours[i]), ",", hex(ours[i + 1]), ")");
     }
     if (!differences.empty()) FAIL_CHECK(of.name, differences);
     return real;

@@ -28,7 +28,8 @@ GPU_CASE("the context is the primary one, and every thread gets the same singlet
   CHECK(device.native() == primary);
   std::vector<std::vector<void*>> seen(8);
   on_threads(8, [&](int i) {
-    seen[i] = {blas().value().get(), blas_lt().value().get(), dnn().value().get(), blas_lt_workspace().value().get().data, dnn_workspace().value().get().data};
+    seen[i] = {blas().value().get(), blas_lt().value().get(), dnn().value().get(),
+               blas_lt_workspace().value().get().data, dnn_workspace().value().get().data};
     CHECK(current_context() == primary);
   });
   for (const auto& handles : seen) CHECK(handles == seen[0]);

@@ -4,7 +4,8 @@
 GPU_CASE("guards nest, are per thread, and redirect every handle and workspace") {
   const Stream outer = device.create_stream().value(), inner = device.create_stream(-100).value();
   const auto everything = [] {
-    return std::set<void*>{blas().value().get(), dnn().value().get(), blas_lt_workspace().value().get().data, dnn_workspace().value().get().data};
+    return std::set<void*>{blas().value().get(), dnn().value().get(), blas_lt_workspace().value().get().data,
+                           dnn_workspace().value().get().data};
   };
   std::set<void*> all = everything();
   const StreamGuard first(outer);
@@ -13,7 +14,8 @@ GPU_CASE("guards nest, are per thread, and redirect every handle and workspace")
     CHECK(current_stream().value() == inner);
     all.merge(everything());
     cudaStream_t of_blas = nullptr, of_dnn = nullptr;
-    MUST(api::blas().cublasGetStream(blas().value().get(), &of_blas) | int{api::dnn().cudnnGetStream(dnn().value().get(), &of_dnn)});
+    MUST(api::blas().cublasGetStream(blas().value().get(), &of_blas) |
+         int{api::dnn().cudnnGetStream(dnn().value().get(), &of_dnn)});
     CHECK((of_blas == inner.native() && of_dnn == inner.native()));
     std::thread([&] { CHECK(device.stream() == device.default_stream()); }).join();
   }
@@ -92,8 +94,10 @@ GPU_CASE("16 threads run split-K GEMMs on one stream and on their own") {
   for (const bool own_streams : {false, true}) {
     on_threads(16, [&](int thread) {
       const StreamGuard guard(own_streams ? device.thread_stream().value() : device.default_stream());
-      const Floats a = pattern(std::size_t{m} * k, thread), b = pattern(std::size_t{k} * n, thread + 1), expected = product_on_cpu(a, b, m, n, k);
-      const Buffer left = Buffer::from(a).value(), right = Buffer::from(b).value(), c = Buffer::allocate(sizeof(float) * m * n).value();
+      const Floats a = pattern(std::size_t{m} * k, thread), b = pattern(std::size_t{k} * n, thread + 1),
+                   expected = product_on_cpu(a, b, m, n, k);
+      const Buffer left = Buffer::from(a).value(), right = Buffer::from(b).value(),
+                   c = Buffer::allocate(sizeof(float) * m * n).value();
       for (int round = 0; round < (is_simulated() ? 1 : 50); ++round) {
         REQUIRE_OK(c.zero());
         CHECK(lt_product(left, right, c, m, n, k) > 0);
@@ -122,7 +126,8 @@ GPU_CASE("a graph of kernel, GEMM and convolution is captured cold while another
   const StreamGuard guard(stream);
   Floats a = pattern(std::size_t{n} * n, 1);
   const Floats b = pattern(a.size(), 2);
-  const Buffer left = Buffer::from(a).value(), right = Buffer::from(b).value(), y = Buffer::allocate(left.size()).value();
+  const Buffer left = Buffer::from(a).value(), right = Buffer::from(b).value(),
+               y = Buffer::allocate(left.size()).value();
   const Result<Graph> graph = stream.capture([&] {
     const Buffer product = Buffer::allocate(left.size()).value(), weight = Buffer::from(Floats{3}).value();
     REQUIRE_OK(add_to(left, 1));
@@ -147,12 +152,14 @@ GPU_CASE("a graph of kernel, GEMM and convolution is captured cold while another
 GPU_CASE("a capture may fork and join") {
   const Stream stream = device.create_stream().value();
   const Buffer value = Buffer::from(Floats{0}).value();
-  const Graph graph = stream.capture([&](const Stream& captured) {
-    const Stream side = captured.fork().value();
-    const StreamGuard guard(side);
-    REQUIRE_OK(add_to(value, 1));
-    return captured.wait(side);
-  }).value();
+  const Graph graph = stream
+                          .capture([&](const Stream& captured) {
+                            const Stream side = captured.fork().value();
+                            const StreamGuard guard(side);
+                            REQUIRE_OK(add_to(value, 1));
+                            return captured.wait(side);
+                          })
+                          .value();
   REQUIRE_OK(graph.launch());
   REQUIRE_OK(graph.launch());
   REQUIRE_OK(stream.synchronize());
@@ -162,9 +169,12 @@ GPU_CASE("a capture may fork and join") {
 GPU_CASE("a capture that fails or throws ends cleanly") {
   const Stream stream = device.create_stream().value();
   CHECK_HAS(explanation(device.default_stream().capture([] {})), "fork()");
-  CHECK_HAS(explanation(stream.capture([]() -> Result<void> { return Error(Reason::call_failed, Library::dnn, "mine"); })), "mine");
+  CHECK_HAS(
+      explanation(stream.capture([]() -> Result<void> { return Error(Reason::call_failed, Library::dnn, "mine"); })),
+      "mine");
   CHECK_THROWS_AS((void)stream.capture([] { throw std::logic_error("mine"); }), std::logic_error);
-  CHECK(stream.capture([&] { CHECK_FALSE(stream.synchronize()); }).error().code() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  CHECK(stream.capture([&] { CHECK_FALSE(stream.synchronize()); }).error().code() ==
+        CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   CHECK(stream.capture([&] { CHECK(outcome(stream.capture([] {})) == "invalid_argument"); }));
   std::thread([&] { CHECK(stream.synchronize()); }).join();
 }

@@ -7,13 +7,18 @@
 
 namespace {
 
-const CudaSource scale{"#include \"factor.h\"\ntemplate <class T> __global__ void scale(T* x) { *x *= FACTOR; }", {}, {{"factor.h", "#define FACTOR 41"}}, {"scale<int>"}};
+const CudaSource scale{"#include \"factor.h\"\ntemplate <class T> __global__ void scale(T* x) { *x *= FACTOR; }",
+                       {},
+                       {{"factor.h", "#define FACTOR 41"}},
+                       {"scale<int>"}};
 
 void need_nvrtc() {
   if (!is_available(Library::nvrtc)) skip("NVRTC is not installed");
 }
 
-bool was_cached(const CudaSource& source, const char* architecture = "sm_80") { return compile_to_ptx(source, architecture).value().from_cache; }
+bool was_cached(const CudaSource& source, const char* architecture = "sm_80") {
+  return compile_to_ptx(source, architecture).value().from_cache;
+}
 
 std::string only_entry() {
   const std::vector<std::string> names = platform::list_folder("cache");
@@ -38,7 +43,8 @@ TEST_CASE("bad source and bad arguments are explained") {
   CHECK_HAS(explanation(compile_to_ptx({"int x = y;"}, "sm_80")), "\"y\" is undefined");
   CHECK(outcome(compile_to_ptx({"", {"--no-such-option"}}, "sm_80")) == "compile_failed");
   CHECK(outcome(compile_to_ptx({std::string("a\0b", 3)}, "sm_80")) == "invalid_argument");
-  for (const char* architecture : {"", "sm_", "hopper", "sm_80 -G"}) CHECK(outcome(compile_to_ptx(scale, architecture)) == "invalid_argument");
+  for (const char* architecture : {"", "sm_", "hopper", "sm_80 -G"})
+    CHECK(outcome(compile_to_ptx(scale, architecture)) == "invalid_argument");
 }
 
 TEST_CASE("the cache's key covers source, headers, options, names and architecture") {
@@ -71,7 +77,8 @@ TEST_CASE("source whose include is named by a macro is not cached") {
 }
 
 TEST_CASE("a second process gets a hit without loading NVRTC") {
-  const std::string first = in_fork([] { return is_available(Library::nvrtc) ? compile_to_ptx(scale, "sm_80").value().image : ""; });
+  const std::string first =
+      in_fork([] { return is_available(Library::nvrtc) ? compile_to_ptx(scale, "sm_80").value().image : ""; });
   if (first.empty()) skip("NVRTC is not installed");
   CHECK(compile_to_ptx(scale, "sm_80").value().image == first);
   for (const int major : {12, 13}) CHECK_FALSE(platform::mapped_library(loader::versioned_name("nvrtc", major)));

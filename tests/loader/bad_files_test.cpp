@@ -10,10 +10,13 @@ namespace {
 
 const std::string bad_path = "a/" + driver_name;
 
-void write_edited(std::size_t elf_offset, std::size_t pe_offset, const std::string& elf_bytes, const std::string& pe_bytes) {
+void write_edited(std::size_t elf_offset, std::size_t pe_offset, const std::string& elf_bytes,
+                  const std::string& pe_bytes) {
   std::string bytes = fake(driver_name);
   const std::string& edit = platform::is_windows ? pe_bytes : elf_bytes;
-  write_bytes(bad_path, bytes.replace(platform::is_windows ? bytes.find(std::string("PE\0\0", 4)) + pe_offset : elf_offset, edit.size(), edit));
+  write_bytes(bad_path,
+              bytes.replace(platform::is_windows ? bytes.find(std::string("PE\0\0", 4)) + pe_offset : elf_offset,
+                            edit.size(), edit));
 }
 
 void make_link() {
@@ -44,14 +47,14 @@ void make_truncated_dependency() {
 }  // namespace
 
 // Each is explained when it is alone, and passed over for a good one behind it.
-#define BAD_DRIVER(what, make, reason, word)                    \
-  HOST_CASE("alone: " what) {                                   \
-    make;                                                       \
-    expect(Library::driver, reason, {here(bad_path), word});    \
-  }                                                             \
-  HOST_CASE("before a good driver: " what) {                    \
-    make;                                                       \
-    expect_from(Library::driver, driver("b"));                  \
+#define BAD_DRIVER(what, make, reason, word)                                  \
+  HOST_CASE("alone: " what) {                                                 \
+    make;                                                                     \
+    expect(Library::driver, reason, {here(bad_path), word});                  \
+  }                                                                           \
+  HOST_CASE("before a good driver: " what) {                                  \
+    make;                                                                     \
+    expect_from(Library::driver, driver("b"));                                \
     CHECK(platform::mapped_library(driver_name) == here("b/" + driver_name)); \
   }
 
@@ -75,8 +78,10 @@ HOST_CASE("a file in the toolkit's stubs folder is not even loaded") {
 }
 
 TEST_CASE("NVIDIA's own link stub is known wherever it is copied") {
-  const std::string real_stub = platform::environment("CUDA_HOME").value_or("/usr/local/cuda") + "/lib64/stubs/libcuda.so";
-  if (!platform::exists(real_stub) || !platform::is_linux || platform::environment("CUSHIM_TEST_WRAPPER")) skip("there is no toolkit for this system");
+  const std::string real_stub =
+      platform::environment("CUDA_HOME").value_or("/usr/local/cuda") + "/lib64/stubs/libcuda.so";
+  if (!platform::exists(real_stub) || !platform::is_linux || platform::environment("CUSHIM_TEST_WRAPPER"))
+    skip("there is no toolkit for this system");
   const Host host;
   write_bytes(bad_path, read_bytes(real_stub));
   Host::expect(Library::driver, "toolkit_stub");

@@ -39,7 +39,8 @@ FAILING_DRIVER("init=12345 names=1", "init_failed", "12345")
 namespace {
 
 void set_kernel_module(const std::string& release) {
-  write_bytes("root/proc/driver/nvidia/version", cat("NVRM version: NVIDIA UNIX x86_64 Kernel Module  ", release, "  Sun Jul 27 07:14:19 UTC 2025\nGCC version:  12.2.0\n"));
+  write_bytes("root/proc/driver/nvidia/version", cat("NVRM version: NVIDIA UNIX x86_64 Kernel Module  ", release,
+                                                     "  Sun Jul 27 07:14:19 UTC 2025\nGCC version:  12.2.0\n"));
 }
 
 std::string released_driver(const std::string& folder, const std::string& release, const std::string& behaviour = "") {
@@ -75,15 +76,15 @@ HOST_CASE("a compat driver that is newer than the module is used") {
   expect_from(Library::driver, released_driver("compat", "580.65.06"));
 }
 
-#define HIDDEN_BY(value)                                                              \
-  HOST_CASE("CUDA_VISIBLE_DEVICES='" value "' loads nothing, and may yet change") {   \
-    if (sizeof(value) == 1) skip_on_windows("Windows has no empty variables");        \
-    driver("a");                                                                      \
-    set_env("CUDA_VISIBLE_DEVICES", value);                                           \
+#define HIDDEN_BY(value)                                                               \
+  HOST_CASE("CUDA_VISIBLE_DEVICES='" value "' loads nothing, and may yet change") {    \
+    if (sizeof(value) == 1) skip_on_windows("Windows has no empty variables");         \
+    driver("a");                                                                       \
+    set_env("CUDA_VISIBLE_DEVICES", value);                                            \
     expect(Library::driver, "devices_hidden", {"CUDA_VISIBLE_DEVICES=\"" value "\""}); \
-    CHECK_FALSE(is_mapped(driver_name));                                              \
-    set_env("CUDA_VISIBLE_DEVICES", "0");                                             \
-    CHECK(is_available());                                                            \
+    CHECK_FALSE(is_mapped(driver_name));                                               \
+    set_env("CUDA_VISIBLE_DEVICES", "0");                                              \
+    CHECK(is_available());                                                             \
   }
 
 HIDDEN_BY("")
@@ -142,15 +143,18 @@ HOST_CASE("the calibration key names the model and the driver's release") {
 }
 
 HOST_CASE("with no driver every accessor gives a reason") {
-  for (const std::string& reason : {outcome(context()), outcome(current_stream()), outcome(device_info()), outcome(device_name()), outcome(calibration_key()),
-                                    outcome(Buffer::allocate(1)), outcome(PinnedBuffer::allocate(1)),
-                                    outcome(with_kernel("key", "entry", [](const PtxTarget&) { return ""; }, [](auto&, auto&) {}))}) {
+  for (const std::string& reason :
+       {outcome(context()), outcome(current_stream()), outcome(device_info()), outcome(device_name()),
+        outcome(calibration_key()), outcome(Buffer::allocate(1)), outcome(PinnedBuffer::allocate(1)),
+        outcome(with_kernel("key", "entry", [](const PtxTarget&) { return ""; }, [](auto&, auto&) {}))}) {
     CHECK(reason == "not_found");
   }
-  for (const std::string& reason : {outcome(cushim::blas()), outcome(cushim::blas_lt()), outcome(blas_lt_workspace())}) {
+  for (const std::string& reason :
+       {outcome(cushim::blas()), outcome(cushim::blas_lt()), outcome(blas_lt_workspace())}) {
     CHECK(reason == (CUSHIM_HAVE_BLAS ? "needs_driver" : "compiled_out"));
   }
-  for (const std::string& reason : {outcome(cushim::dnn()), outcome(dnn_workspace())}) CHECK(reason == (CUSHIM_HAVE_DNN ? "needs_driver" : "compiled_out"));
+  for (const std::string& reason : {outcome(cushim::dnn()), outcome(dnn_workspace())})
+    CHECK(reason == (CUSHIM_HAVE_DNN ? "needs_driver" : "compiled_out"));
   CHECK_FALSE(cached_context());
   CHECK_FALSE(has_current_context());
   warm_up({Library::blas});

@@ -83,7 +83,9 @@ FAKE int cuDeviceGetAttribute(int* value, int attribute, int) {
 }
 
 // Enough for a context, on which every handle is null.
-FAKE int cuDevicePrimaryCtxRetain(const volatile void** context, int) { return note("context "), *context = ballast, 0; }
+FAKE int cuDevicePrimaryCtxRetain(const volatile void** context, int) {
+  return note("context "), *context = ballast, 0;
+}
 FAKE int cuCtxSetCurrent(void*) { return 0; }
 FAKE int cuStreamCreateWithPriority(const volatile void** stream, unsigned, int) { return *stream = ballast, 0; }
 FAKE int cublasCreate_v2(void**) { return 0; }

@@ -10,7 +10,8 @@ inline constexpr int dnn_major = CUSHIM_CUDNN_MAJOR, dnn_version = dnn_major == 
 
 inline void patch(std::string& bytes, const std::string& old_text, const std::string& new_text) {
   REQUIRE(contains(bytes, old_text));
-  for (std::size_t at = 0; (at = bytes.find(old_text, at)) != std::string::npos; ++at) bytes.replace(at, new_text.size() + 1, new_text + '\0');
+  for (std::size_t at = 0; (at = bytes.find(old_text, at)) != std::string::npos; ++at)
+    bytes.replace(at, new_text.size() + 1, new_text + '\0');
 }
 
 inline std::string fake(const std::string& soname, const std::string& behaviour = "", const std::string& needs = "") {
@@ -24,8 +25,9 @@ inline std::string fake(const std::string& soname, const std::string& behaviour 
 
 struct Host {
   Host() {
-    for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "CUDA_VISIBLE_DEVICES", "CUSHIM_DISABLE", "CUSHIM_LOG",
-                                 "CUSHIM_SEARCH_PATH", platform::library_path_variable}) {
+    for (const char* variable :
+         {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "CUDA_VISIBLE_DEVICES", "CUSHIM_DISABLE",
+          "CUSHIM_LOG", "CUSHIM_SEARCH_PATH", platform::library_path_variable}) {
       set_env(variable, std::nullopt);
     }
     for (const Library library : all_libraries) set_env(loader::entry(library).variable, std::nullopt);
@@ -41,12 +43,15 @@ struct Host {
     if (platform::is_windows) set_env("CUSHIM_SEARCH_PATH", list);
   }
 
-  static std::string put(const std::string& folder, const std::string& name, const std::string& behaviour = "", const std::string& needs = "") {
+  static std::string put(const std::string& folder, const std::string& name, const std::string& behaviour = "",
+                         const std::string& needs = "") {
     write_bytes(folder + "/" + name, fake(name, behaviour, needs));
     return here(folder + "/" + name);
   }
 
-  static std::string driver(const std::string& folder, const std::string& behaviour = "") { return put(folder, driver_name, behaviour); }
+  static std::string driver(const std::string& folder, const std::string& behaviour = "") {
+    return put(folder, driver_name, behaviour);
+  }
 
   /// As an installer leaves it: libx.so.1 is a link to libx.so.<release>.
   static void name_release(const std::string& path, const std::string& release) {
@@ -56,12 +61,15 @@ struct Host {
     fs::create_symlink(real, path);
   }
 
-  static std::string blas_lt(const std::string& folder, int version) { return put(folder, loader::versioned_name("cublasLt", version / 10000), cat("version=", version)); }
+  static std::string blas_lt(const std::string& folder, int version) {
+    return put(folder, loader::versioned_name("cublasLt", version / 10000), cat("version=", version));
+  }
 
   static std::string blas(const std::string& folder, int version = 130100) {
     if (!CUSHIM_HAVE_BLAS) skip("cuBLAS is compiled out");
     const std::string lt = blas_lt(folder, version);
-    return put(folder, loader::versioned_name("cublas", version / 10000), cat("version=", version), platform::file_name(lt));
+    return put(folder, loader::versioned_name("cublas", version / 10000), cat("version=", version),
+               platform::file_name(lt));
   }
 
   static std::string dnn_part(const std::string& part) { return loader::versioned_name("cudnn_" + part, dnn_major); }
@@ -70,14 +78,18 @@ struct Host {
   static std::string dnn(const std::string& folder, const std::string& more = "") {
     if (!CUSHIM_HAVE_DNN) skip("cuDNN is compiled out");
     const std::string behaviour = cat("version=", dnn_version, " ", more);
-    for (const std::string& part : split(dnn_major == 8 ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
-                                                        : "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled", " ")) {
+    for (const std::string& part :
+         split(dnn_major == 8 ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
+                              : "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled",
+               " ")) {
       put(folder, dnn_part(part), behaviour);
     }
     return put(folder, loader::versioned_name("cudnn", dnn_major), behaviour);
   }
 
-  static std::string builtins(int major) { return platform::is_windows ? cat("nvrtc-builtins64_", major, "0.dll") : cat("libnvrtc-builtins.so.", major, ".0"); }
+  static std::string builtins(int major) {
+    return platform::is_windows ? cat("nvrtc-builtins64_", major, "0.dll") : cat("libnvrtc-builtins.so.", major, ".0");
+  }
 
   static std::string nvrtc(const std::string& folder, int major = 13) {
     if (!CUSHIM_HAVE_NVRTC) skip("NVRTC is compiled out");
@@ -100,7 +112,10 @@ struct Host {
   // Each of these holds for the doctor and for this process.
 
   static void expect_from(Library library, const std::string& path) {
-    CHECK_HAS(doctor_on(library), cat("\"reason\": null,\n      \"message\": \"\",\n      \"hint\": \"\",\n      \"code\": 0,\n      \"path\": ", json_string(path)));
+    CHECK_HAS(
+        doctor_on(library),
+        cat("\"reason\": null,\n      \"message\": \"\",\n      \"hint\": \"\",\n      \"code\": 0,\n      \"path\": ",
+            json_string(path)));
     CHECK(is_available(library));
     REQUIRE_OK(availability(library));
     CHECK(availability(library)->path == path);

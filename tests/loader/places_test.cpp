@@ -12,10 +12,10 @@ HOST_CASE("spaces and letters beyond ASCII in a path") {
   expect_from(Library::driver, driver("my Büro/ドライバ"));
 }
 
-#define DRIVER_HOME(folder)                                \
-  HOST_CASE("a driver only in " folder) {                  \
-    skip_on_windows("this is a place on Linux");           \
-    expect_from(Library::driver, driver("root" folder));   \
+#define DRIVER_HOME(folder)                              \
+  HOST_CASE("a driver only in " folder) {                \
+    skip_on_windows("this is a place on Linux");         \
+    expect_from(Library::driver, driver("root" folder)); \
   }
 
 DRIVER_HOME("/run/opengl-driver/lib")
@@ -38,7 +38,8 @@ HOST_CASE("on Windows the driver comes from System32, not from PATH") {
 
 HOST_CASE("the working directory is never searched") {
   driver(".", "crash=1");
-  for (const char* variable : {platform::library_path_variable, "CUSHIM_SEARCH_PATH"}) set_env(variable, cat(here("a"), platform::list_separator, platform::list_separator));
+  for (const char* variable : {platform::library_path_variable, "CUSHIM_SEARCH_PATH"})
+    set_env(variable, cat(here("a"), platform::list_separator, platform::list_separator));
   expect(Library::driver, "not_found");
 }
 
@@ -46,7 +47,8 @@ HOST_CASE("ld.so.cache is read") {
   skip_on_windows("Windows has no such cache");
   const auto word = [](std::uint32_t value) { return std::string(reinterpret_cast<const char*>(&value), 4); };
   const std::string header = "glibc-ld.so.cache1.1" + word(1) + std::string(24, '\0');
-  write_bytes("root/etc/ld.so.cache", header + word(0x303) + word(72 + 9) + word(72) + std::string(12, '\0') + "/odd/lib/" + driver_name + '\0');
+  write_bytes("root/etc/ld.so.cache", header + word(0x303) + word(72 + 9) + word(72) + std::string(12, '\0') +
+                                          "/odd/lib/" + driver_name + '\0');
   expect_from(Library::driver, driver("root/odd/lib"));
   CHECK(availability()->found_via == "ld.so.cache");
 }
@@ -69,12 +71,12 @@ HOST_CASE("an explicit file may have any name") {
   expect_from(Library::driver, here("odd/name.bin"));
 }
 
-#define BLAS_HOME(variable, on_linux, on_windows)                                       \
-  HOST_CASE("cuBLAS only in " variable "'s " on_linux) {                                \
-    driver("a");                                                                        \
-    set_env(variable, here("prefix"));                                                  \
+#define BLAS_HOME(variable, on_linux, on_windows)                                                       \
+  HOST_CASE("cuBLAS only in " variable "'s " on_linux) {                                                \
+    driver("a");                                                                                        \
+    set_env(variable, here("prefix"));                                                                  \
     expect_from(Library::blas, blas(platform::is_windows ? "prefix/" on_windows : "prefix/" on_linux)); \
-    CHECK(availability(Library::blas)->found_via == variable);                          \
+    CHECK(availability(Library::blas)->found_via == variable);                                          \
   }
 
 BLAS_HOME("CUDA_HOME", "lib64", "bin/x64")
@@ -86,13 +88,15 @@ BLAS_HOME("VIRTUAL_ENV", "lib/python3.9/site-packages/nvidia/cu13/lib", "Lib/sit
 HOST_CASE("cuDNN only in its wheel") {
   driver("a"), blas("a");
   set_env("VIRTUAL_ENV", here("venv"));
-  expect_from(Library::dnn, dnn(platform::is_windows ? "venv/Lib/site-packages/nvidia/cudnn/bin" : "venv/lib/python3.12/site-packages/nvidia/cudnn/lib"));
+  expect_from(Library::dnn, dnn(platform::is_windows ? "venv/Lib/site-packages/nvidia/cudnn/bin"
+                                                     : "venv/lib/python3.12/site-packages/nvidia/cudnn/lib"));
 }
 
 HOST_CASE("of several installed toolkits the newest is taken") {
   driver("a");
   const auto toolkit = [](const char* version) {
-    return platform::is_windows ? cat("root/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v", version, "/bin") : cat("root/usr/local/cuda-", version, "/lib64");
+    return platform::is_windows ? cat("root/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v", version, "/bin")
+                                : cat("root/usr/local/cuda-", version, "/lib64");
   };
   blas(toolkit("12.9"), 120900);
   expect_from(Library::blas, blas(toolkit("12.10"), 121000));
@@ -105,5 +109,6 @@ HOST_CASE("a copy that the host program has loaded is used, and no second one") 
   REQUIRE(platform::open_library(own).handle);
   CHECK(availability(Library::blas).value().path == own);
   CHECK_HAS(availability(Library::blas_lt).value().path, "private");
-  if (platform::is_linux) CHECK_FALSE(contains(platform::read_file("/proc/self/maps", 1 << 20).value(), "/a/libcublas"));
+  if (platform::is_linux)
+    CHECK_FALSE(contains(platform::read_file("/proc/self/maps", 1 << 20).value(), "/a/libcublas"));
 }

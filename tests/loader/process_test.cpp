@@ -36,7 +36,9 @@ HOST_CASE("a child forked after loading alone works") {
 HOST_CASE("a child forked after a query answers forked, and leaves the driver alone") {
   driver("a"), blas("a");
   REQUIRE(is_available());
-  CHECK(in_fork([] { return cat(is_available(), device_count(), ask_driver(), outcome(context()), outcome(cushim::blas())); }) == "00forkedforkedforked");
+  CHECK(in_fork([] {
+          return cat(is_available(), device_count(), ask_driver(), outcome(context()), outcome(cushim::blas()));
+        }) == "00forkedforkedforked");
   CHECK(events() == "init ");
   CHECK(is_available());
 }
@@ -82,7 +84,8 @@ HOST_CASE("a driver that crashes is reported, and the other libraries still are"
   CHECK_HAS(doctor_on(Library::nvrtc), "\"available\": true");
   if (platform::is_windows) return;
   const Report probed = probe_isolated(30s);
-  CHECK_HAS(to_string(probed[Library::driver].error.value()), cat("crashed: ", path, " crashed the probe, with signal 6"));
+  CHECK_HAS(to_string(probed[Library::driver].error.value()),
+            cat("crashed: ", path, " crashed the probe, with signal 6"));
   CHECK(has_no_children());
 }
 
@@ -100,7 +103,9 @@ HOST_CASE("a probe that inherits the OS loader's lock is tried again") {
   static std::atomic<bool> holding = false;
   std::thread holder([] {
 #ifndef _WIN32
-    dl_iterate_phdr([](dl_phdr_info*, std::size_t, void*) { return holding = true, std::this_thread::sleep_for(200ms), 1; }, nullptr);
+    dl_iterate_phdr(
+        [](dl_phdr_info*, std::size_t, void*) { return holding = true, std::this_thread::sleep_for(200ms), 1; },
+        nullptr);
 #endif
   });
   wait_for(holding);

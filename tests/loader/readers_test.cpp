@@ -23,7 +23,8 @@ TEST_CASE("however a header is damaged, little is read") {
   const std::string whole = fake(driver_name);
   for (int round = 0; round < 2000; ++round) {
     std::string damaged = whole;
-    for (int edit = 0; edit < 4; ++edit) damaged[random() % 700] = static_cast<char>(random() % 3 == 0 ? 0xff : random());
+    for (int edit = 0; edit < 4; ++edit)
+      damaged[random() % 700] = static_cast<char>(random() % 3 == 0 ? 0xff : random());
     const MemoryBytes bytes(std::move(damaged));
     platform::read_binary(bytes);
     REQUIRE(bytes.bytes_read < 200'000);
@@ -32,5 +33,6 @@ TEST_CASE("however a header is damaged, little is read") {
 
 TEST_CASE("run paths are expanded, and relative ones dropped") {
   skip_on_windows("Windows has no run paths");
-  CHECK(platform::expand_run_path("$ORIGIN/../lib::.:${ORIGIN}:/opt", "/app") == std::vector<std::string>{"/app/../lib", "/app", "/opt"});
+  CHECK(platform::expand_run_path("$ORIGIN/../lib::.:${ORIGIN}:/opt", "/app") ==
+        std::vector<std::string>{"/app/../lib", "/app", "/opt"});
 }

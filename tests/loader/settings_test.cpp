@@ -1,7 +1,7 @@
 // Options, the environment, the log and the C interface.
+#include "loader/settings.hpp"
 #include "cushim/cushim.h"
 #include "loader/host.hpp"
-#include "loader/settings.hpp"
 
 namespace {
 
@@ -16,9 +16,14 @@ std::string disabled_by(const std::string& value) {
 }  // namespace
 
 HOST_CASE("CUSHIM_DISABLE is read as people type it") {
-  for (const char* all : {"1", "all", "ALL", " true ", "\"On\"", "'yes'", "1\r", "\xc2\xa0" "1", "“all”"}) CHECK(disabled_by(all) == "xxxxx");
+  for (const char* all : {"1", "all", "ALL", " true ", "\"On\"", "'yes'", "1\r",
+                          "\xc2\xa0"
+                          "1",
+                          "“all”"})
+    CHECK(disabled_by(all) == "xxxxx");
   for (const char* none : {"0", " ", "off", "False", "no", "\"\""}) CHECK(disabled_by(none) == "-----");
-  for (const char* two : {"dnn,nvrtc", "cuDNN, NVRTC", "nvrtc dnn,", "\"dnn\";'nvrtc'"}) CHECK(disabled_by(two) == "---xx");
+  for (const char* two : {"dnn,nvrtc", "cuDNN, NVRTC", "nvrtc dnn,", "\"dnn\";'nvrtc'"})
+    CHECK(disabled_by(two) == "---xx");
   for (const char* lt : {"cublasLt", "blas_lt", "BLAS-LT"}) CHECK(disabled_by(lt) == "--x--");
 }
 
@@ -83,7 +88,9 @@ HOST_CASE("the C interface gives answers, reasons and the report") {
   CHECK(cushim_message(CUSHIM_DRIVER) == nullptr);
   CHECK(cushim_is_available(99) == 0);
   CHECK(std::string(cushim_reason(-1)) == "invalid_argument");
-  const auto take = [](char* text) { return std::string(std::unique_ptr<char, void (*)(char*)>(text, cushim_free).get()); };
+  const auto take = [](char* text) {
+    return std::string(std::unique_ptr<char, void (*)(char*)>(text, cushim_free).get());
+  };
   CHECK(take(cushim_hint(CUSHIM_DNN)) == availability(Library::dnn).error().hint());
   CHECK(take(cushim_report_json()) == report().to_json());
 }

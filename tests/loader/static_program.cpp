@@ -3,4 +3,6 @@
 
 #include "cushim/cushim.h"
 
-int main() { return std::fputs(cushim_is_available(CUSHIM_DRIVER) ? "available" : cushim_reason(CUSHIM_DRIVER), stdout) < 0; }
+int main() {
+  return std::fputs(cushim_is_available(CUSHIM_DRIVER) ? "available" : cushim_reason(CUSHIM_DRIVER), stdout) < 0;
+}

@@ -18,15 +18,17 @@ class BareDevice final : public cushim::ptx::DeviceMemory {
   std::vector<std::byte>& at(std::uint64_t address) { return blocks_.at(address); }
 
   /// Runs the first kernel, whose parameters take the values in turn.
-  std::optional<cushim::ptx::Fault> run(const cushim::ptx::Module& module, const std::vector<std::uint64_t>& values, std::uint32_t grid,
-                                        std::uint32_t block, std::uint64_t budget = cushim::ptx::default_instruction_budget) {
+  std::optional<cushim::ptx::Fault> run(const cushim::ptx::Module& module, const std::vector<std::uint64_t>& values,
+                                        std::uint32_t grid, std::uint32_t block,
+                                        std::uint64_t budget = cushim::ptx::default_instruction_budget) {
     std::vector<std::uint64_t> addresses;
     for (const auto& variable : module.variables()) addresses.push_back(allocate(variable.size));
     for (std::size_t i = 0; i < addresses.size(); ++i) module.initialize(i, addresses, at(addresses[i]));
     const cushim::ptx::Kernel& kernel = module.kernels()[0];
     std::vector<std::byte> parameters(kernel.parameter_bytes);
     for (std::size_t i = 0; i < std::min(values.size(), kernel.parameters.size()); ++i) {
-      std::memcpy(&parameters[kernel.parameters[i].offset], &values[i], std::min<std::size_t>(kernel.parameters[i].size, 8));
+      std::memcpy(&parameters[kernel.parameters[i].offset], &values[i],
+                  std::min<std::size_t>(kernel.parameters[i].size, 8));
     }
     return module.run(0, {{grid, 1, 1}, {block, 1, 1}, 0, parameters, addresses, budget, {}}, *this);
   }

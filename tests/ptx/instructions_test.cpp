@@ -11,15 +11,21 @@ TEST_CASE("the interpreter gives the GPU's recorded answers") {
 
 TEST_CASE("approximate instructions are near the exact values") {
   const std::map<std::string, double (*)(double)> exact = {
-      {"sin", [](double x) { return std::sin(x); }},   {"cos", [](double x) { return std::cos(x); }},   {"lg2", [](double x) { return std::log(x) / std::log(2.0); }},
-      {"ex2", [](double x) { return std::pow(2, x); }}, {"tanh", [](double x) { return std::tanh(x); }}, {"rsqrt", [](double x) { return std::pow(x, -0.5); }}};
+      {"sin", [](double x) { return std::sin(x); }},
+      {"cos", [](double x) { return std::cos(x); }},
+      {"lg2", [](double x) { return std::log(x) / std::log(2.0); }},
+      {"ex2", [](double x) { return std::pow(2, x); }},
+      {"tanh", [](double x) { return std::tanh(x); }},
+      {"rsqrt", [](double x) { return std::pow(x, -0.5); }}};
   int checked = 0;
   for (const differential::Case& of : differential::all_cases()) {
     const auto function = exact.find(of.name.substr(0, of.name.find('.')));
     if (function == exact.end() || of.result->parts > 1) continue;
     const auto encode = [&](double x) { return sim::encode_float(x, of.result->format); };
     const differential::Words operands(std::size_t{4} * differential::block_size, encode(0.75));
-    CHECK_MESSAGE(of.is_close(operands.data(), differential::run_interpreted(of, operands)[0], encode(function->second(0.75))), of.name);
+    CHECK_MESSAGE(
+        of.is_close(operands.data(), differential::run_interpreted(of, operands)[0], encode(function->second(0.75))),
+        of.name);
     ++checked;
   }
   CHECK(checked == 17);
@@ -30,7 +36,9 @@ TEST_CASE("ptxas accepts every generated instruction") {
   // Its front end checks the whole module, and this entry spares it the rest of the work.
   std::string module = cat(differential::header, ".entry only() { ret; }\n");
   int index = 0;
-  for (const differential::Case& of : differential::all_cases()) module += cat(".entry k", index++, of.kernel.substr(of.kernel.find('(')));
+  for (const differential::Case& of : differential::all_cases())
+    module += cat(".entry k", index++, of.kernel.substr(of.kernel.find('(')));
   write_bytes("all.ptx", module);
-  CHECK(run_program({"/bin/sh", "-c", "\"$0\" -arch=sm_90 -e only all.ptx 2>&1 | head -300", ptxas}) == "[exit status 0]");
+  CHECK(run_program({"/bin/sh", "-c", "\"$0\" -arch=sm_90 -e only all.ptx 2>&1 | head -300", ptxas}) ==
+        "[exit status 0]");
 }

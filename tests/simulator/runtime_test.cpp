@@ -73,7 +73,12 @@ SIMULATED_CASE("set-up inside a capture is not recorded, and a graph keeps its b
   std::optional<Graph> graph;
   {
     const Buffer value = stream.allocate(4).value();
-    graph = stream.capture([&] { return blas() && dnn() && dnn_workspace() ? add_to(value, 1) : Error(Reason::call_failed, Library::dnn, "no handle"); }).value();
+    graph = stream
+                .capture([&] {
+                  return blas() && dnn() && dnn_workspace() ? add_to(value, 1)
+                                                            : Error(Reason::call_failed, Library::dnn, "no handle");
+                })
+                .value();
   }
   REQUIRE_OK(graph->launch());
   CHECK(scope.calls().back().to_text() == "cuGraphLaunch on stream1: nodes=1");

@@ -20,7 +20,8 @@ inline const api::DriverTable& cu() { return api::driver(); }
 struct Gpu {
   static Context first_device() {
     need(Library::driver);
-    REQUIRE_MESSAGE((!is_simulated() || platform::environment("CUSHIM_DRIVER_PATH")), "a stand-in is posing as the real GPU");
+    REQUIRE_MESSAGE((!is_simulated() || platform::environment("CUSHIM_DRIVER_PATH")),
+                    "a stand-in is posing as the real GPU");
     return context().value();
   }
   const Context device = first_device();
@@ -90,15 +91,19 @@ inline std::size_t lt_product(const Buffer& a, const Buffer& b, const Buffer& c,
   MUST(lt.cublasLtMatrixLayoutCreate(&layouts[1], CUDA_R_32F, k, n, k));
   MUST(lt.cublasLtMatrixLayoutCreate(&layouts[2], CUDA_R_32F, m, n, m));
   MUST(lt.cublasLtMatmulPreferenceCreate(&preference));
-  MUST(lt.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &scratch.size, sizeof scratch.size));
+  MUST(lt.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &scratch.size,
+                                               sizeof scratch.size));
   cublasLtMatmulHeuristicResult_t found[8];
   int count = 0;
-  MUST(lt.cublasLtMatmulAlgoGetHeuristic(handle.get(), operation, layouts[0], layouts[1], layouts[2], layouts[2], preference, 8, found, &count));
+  MUST(lt.cublasLtMatmulAlgoGetHeuristic(handle.get(), operation, layouts[0], layouts[1], layouts[2], layouts[2],
+                                         preference, 8, found, &count));
   REQUIRE(count > 0);
-  const auto* chosen = std::find_if(found, found + count - 1, [](const auto& result) { return result.workspaceSize > 0; });
+  const auto* chosen =
+      std::find_if(found, found + count - 1, [](const auto& result) { return result.workspaceSize > 0; });
   const float one = 1, zero = 0;
-  MUST(lt.cublasLtMatmul(handle.get(), operation, &one, a.data(), layouts[0], b.data(), layouts[1], &zero, c.data(), layouts[2], c.data(), layouts[2],
-                         &chosen->algo, scratch.data, scratch.size, current_stream()->native()));
+  MUST(lt.cublasLtMatmul(handle.get(), operation, &one, a.data(), layouts[0], b.data(), layouts[1], &zero, c.data(),
+                         layouts[2], c.data(), layouts[2], &chosen->algo, scratch.data, scratch.size,
+                         current_stream()->native()));
   for (cublasLtMatrixLayout_t layout : layouts) lt.cublasLtMatrixLayoutDestroy(layout);
   lt.cublasLtMatmulPreferenceDestroy(preference);
   lt.cublasLtMatmulDescDestroy(operation);
@@ -123,10 +128,12 @@ inline Ints convolve(const ConvolutionShape& shape, const Buffer& x, const Buffe
   cudnnTensorDescriptor_t input = nullptr, output = nullptr;
   cudnnFilterDescriptor_t filter = nullptr;
   cudnnConvolutionDescriptor_t operation = nullptr;
-  MUST(d.cudnnCreateTensorDescriptor(&input) | d.cudnnCreateTensorDescriptor(&output) | d.cudnnCreateFilterDescriptor(&filter) | d.cudnnCreateConvolutionDescriptor(&operation));
+  MUST(d.cudnnCreateTensorDescriptor(&input) | d.cudnnCreateTensorDescriptor(&output) |
+       d.cudnnCreateFilterDescriptor(&filter) | d.cudnnCreateConvolutionDescriptor(&operation));
   MUST(d.cudnnSetTensorNdDescriptorEx(input, shape.format, shape.type, rank, shape.input.data()));
   MUST(d.cudnnSetFilterNdDescriptor(filter, shape.type, shape.format, rank, shape.filter.data()));
-  MUST(d.cudnnSetConvolutionNdDescriptor(operation, rank - 2, shape.padding.data(), shape.stride.data(), shape.dilation.data(), shape.mode, wide ? shape.type : CUDNN_DATA_FLOAT));
+  MUST(d.cudnnSetConvolutionNdDescriptor(operation, rank - 2, shape.padding.data(), shape.stride.data(),
+                                         shape.dilation.data(), shape.mode, wide ? shape.type : CUDNN_DATA_FLOAT));
   MUST(d.cudnnSetConvolutionGroupCount(operation, shape.groups));
   Ints sizes(shape.input.size());
   MUST(d.cudnnGetConvolutionNdForwardOutputDim(operation, input, filter, rank, sizes.data()));
@@ -135,12 +142,18 @@ inline Ints convolve(const ConvolutionShape& shape, const Buffer& x, const Buffe
   int count = 0;
   MUST(d.cudnnGetConvolutionForwardAlgorithm_v7(handle.get(), input, filter, operation, output, 8, &count, found));
   // FFT and Winograd are not exact.
-  const auto* chosen = std::find_if(found, found + count, [](const auto& result) { return result.status == 0 && result.algo <= CUDNN_CONVOLUTION_FWD_ALGO_GEMM; });
+  const auto* chosen = std::find_if(found, found + count, [](const auto& result) {
+    return result.status == 0 && result.algo <= CUDNN_CONVOLUTION_FWD_ALGO_GEMM;
+  });
   REQUIRE(chosen != found + count);
   const double wide_scales[] = {1, 0};
   const float scales[] = {1, 0};
-  const auto scale = [&](int i) -> const void* { return wide ? static_cast<const void*>(wide_scales + i) : scales + i; };
-  MUST(d.cudnnConvolutionForward(handle.get(), scale(0), input, x.data(), filter, w.data(), operation, chosen->algo, scratch.get().data, scratch.get().size, scale(1), output, y.data()));
-  MUST(d.cudnnDestroyTensorDescriptor(input) | d.cudnnDestroyTensorDescriptor(output) | d.cudnnDestroyFilterDescriptor(filter) | d.cudnnDestroyConvolutionDescriptor(operation));
+  const auto scale = [&](int i) -> const void* {
+    return wide ? static_cast<const void*>(wide_scales + i) : scales + i;
+  };
+  MUST(d.cudnnConvolutionForward(handle.get(), scale(0), input, x.data(), filter, w.data(), operation, chosen->algo,
+                                 scratch.get().data, scratch.get().size, scale(1), output, y.data()));
+  MUST(d.cudnnDestroyTensorDescriptor(input) | d.cudnnDestroyTensorDescriptor(output) |
+       d.cudnnDestroyFilterDescriptor(filter) | d.cudnnDestroyConvolutionDescriptor(operation));
   return sizes;
 }

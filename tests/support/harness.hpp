@@ -53,7 +53,9 @@ inline void skip_on_windows(const char* why) {
 inline void expect_output(const std::string& text) { announce("#expect " + text); }
 inline void allow_output() { announce("#may print"); }
 
-inline void set_env(const char* name, const std::optional<std::string>& value) { platform::set_environment(name, value); }
+inline void set_env(const char* name, const std::optional<std::string>& value) {
+  platform::set_environment(name, value);
+}
 
 /// A path that the build passes to the tests.
 inline std::string built(const char* variable) {

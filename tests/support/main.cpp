@@ -8,7 +8,8 @@
 
 int main(int count, char** values) {  // NOLINT(bugprone-exception-escape)
   if (count == 1) {
-    std::fputs("Run it through `meson test`, or tests/support/run_cases.py, which gives each case a process.\n", stderr);
+    std::fputs("Run it through `meson test`, or tests/support/run_cases.py, which gives each case a process.\n",
+               stderr);
     return 2;
   }
   return doctest::Context(count, values).run();

@@ -27,7 +27,9 @@ def run(program, *arguments):
         with tempfile.TemporaryFile() as output:
             command = [*WRAPPER, program, *arguments]
             try:
-                status = subprocess.call(command, cwd=folder, env=environment, stdout=output, stderr=output, timeout=300)
+                status = subprocess.call(
+                    command, cwd=folder, env=environment, stdout=output, stderr=output, timeout=300
+                )
             except subprocess.TimeoutExpired:
                 status = "a timeout"
             output.seek(0)
@@ -61,7 +63,12 @@ def main():
     all_passed = True
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for number, (passed, title, notes) in enumerate(pool.map(lambda case: judge(program, *case), cases), 1):
-            print(f"{'ok' if passed else 'not ok'} {number} {title}", *(f"# {note}" for note in notes), sep="\n", flush=True)
+            print(
+                f"{'ok' if passed else 'not ok'} {number} {title}",
+                *(f"# {note}" for note in notes),
+                sep="\n",
+                flush=True,
+            )
             all_passed &= passed
     return 0 if all_passed else 1
 

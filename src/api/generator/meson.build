@@ -16,7 +16,7 @@ if not get_option('cuda').disabled()
     nvidia_include_dirs = found == '' ? [] : found.split('\n')
   endif
   foreach folder : nvidia_include_dirs
-    nvidia_include_args += (cpp.get_argument_syntax() == 'msvc' ? '/I' : '-isystem') + folder
+    nvidia_include_args += system_include + folder
   endforeach
 
   cure = 'Name its folder with -Dnvidia_include_dirs=DIR, or let ci/test fetch the headers'

@@ -25,7 +25,7 @@ std::string real_path(const std::string& path) {
 }
 
 FileStatus status(const std::string& path) {
-  struct stat found {};
+  struct stat found{};
   if (lstat(path.c_str(), &found) != 0) return {errno == EACCES ? FileKind::forbidden : FileKind::missing};
   if (S_ISLNK(found.st_mode) && stat(path.c_str(), &found) != 0) {
     return {errno == EACCES ? FileKind::forbidden : FileKind::dangling_link};
@@ -42,7 +42,7 @@ FileStatus status(const std::string& path) {
 }
 
 bool exists(const std::string& path) {
-  struct stat found {};
+  struct stat found{};
   return stat(path.c_str(), &found) == 0;
 }
 
@@ -57,7 +57,7 @@ std::vector<std::string> list_folder(const std::string& path) {
 }
 
 File::File(const std::string& path) : handle_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
-  struct stat found {};
+  struct stat found{};
   if (handle_ < 0 || fstat(static_cast<int>(handle_), &found) != 0) {
     starved_ = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
     error_ = std::strerror(errno);

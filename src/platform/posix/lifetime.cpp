@@ -14,7 +14,6 @@
 namespace cushim::platform {
 namespace {
 
-
 bool on_main_thread() {
 #ifdef __APPLE__
   return pthread_main_np() != 0;
@@ -29,9 +28,7 @@ struct ExitSentinel {
 
 }  // namespace
 
-void watch_for_exit() noexcept {
-  std::atexit(begin_exit);
-}
+void watch_for_exit() noexcept { std::atexit(begin_exit); }
 
 void watch_main_thread() noexcept {
   static constinit thread_local bool checked = false;

@@ -20,7 +20,7 @@ bool make_private_folder(const std::string& path) {
     if (const std::string above = parent(path); above.size() > 1 && !exists(above)) make_private_folder(above);
     mkdir(path.c_str(), 0700);
   }
-  struct stat found {};
+  struct stat found{};
   if (stat(path.c_str(), &found) != 0 || !S_ISDIR(found.st_mode)) return false;
   // Where each user has a group of their own, umask 002 is the default and shares nothing.
   const bool shared_group = (found.st_mode & S_IWGRP) != 0 && found.st_gid != geteuid();
@@ -47,7 +47,8 @@ bool replace_file(const std::string& path, std::string_view contents) {
 }
 
 bool append_to_file(const std::string& path, std::string_view text, Existing existing) {
-  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (existing == Existing::discard ? O_TRUNC : 0), 0666);
+  const int file = open(
+      path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (existing == Existing::discard ? O_TRUNC : 0), 0666);
   if (file < 0) return false;
   const bool whole = write(file, text.data(), text.size()) == static_cast<ssize_t>(text.size());
   return close(file) == 0 && whole;

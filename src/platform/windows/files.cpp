@@ -18,7 +18,8 @@ std::uint64_t from_halves(DWORD high, DWORD low) { return std::uint64_t{high} <<
 
 std::string absolute(const std::string& path) {
   const std::wstring wide = widen(path);
-  return filled_text([&](wchar_t* buffer, DWORD size) { return GetFullPathNameW(wide.c_str(), size, buffer, nullptr); });
+  return filled_text(
+      [&](wchar_t* buffer, DWORD size) { return GetFullPathNameW(wide.c_str(), size, buffer, nullptr); });
 }
 
 std::string real_path(const std::string& path) {

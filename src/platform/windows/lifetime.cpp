@@ -20,9 +20,7 @@ BOOL CALLBACK make_slot(PINIT_ONCE, void*, void**) {
 
 }  // namespace
 
-void watch_for_exit() noexcept {
-  std::atexit(begin_exit);
-}
+void watch_for_exit() noexcept { std::atexit(begin_exit); }
 
 // Windows unloads DLLs only after the program's static destructors, so the exit handler is early enough.
 void watch_main_thread() noexcept {}

@@ -30,7 +30,8 @@ bool replace_file(const std::string& path, std::string_view contents) {
 }
 
 bool append_to_file(const std::string& path, std::string_view text, Existing existing) {
-  const HANDLE file = CreateFileW(wide_path(path).c_str(), FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE, nullptr, existing == Existing::discard ? CREATE_ALWAYS : OPEN_ALWAYS, 0, nullptr);
+  const HANDLE file = CreateFileW(wide_path(path).c_str(), FILE_APPEND_DATA, FILE_SHARE_READ | FILE_SHARE_WRITE,
+                                  nullptr, existing == Existing::discard ? CREATE_ALWAYS : OPEN_ALWAYS, 0, nullptr);
   if (file == INVALID_HANDLE_VALUE) return false;
   DWORD count = 0;
   WriteFile(file, text.data(), static_cast<DWORD>(text.size()), &count, nullptr);
@@ -40,8 +41,8 @@ bool append_to_file(const std::string& path, std::string_view text, Existing exi
 void remove_file(const std::string& path) { DeleteFileW(wide_path(path).c_str()); }
 
 void touch(const std::string& path) {
-  const HANDLE file = CreateFileW(wide_path(path).c_str(), FILE_WRITE_ATTRIBUTES,
-                                  FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr, OPEN_EXISTING, 0, nullptr);
+  const HANDLE file = CreateFileW(wide_path(path).c_str(), FILE_WRITE_ATTRIBUTES, FILE_SHARE_READ | FILE_SHARE_DELETE,
+                                  nullptr, OPEN_EXISTING, 0, nullptr);
   if (file == INVALID_HANDLE_VALUE) return;
   FILETIME now;
   GetSystemTimeAsFileTime(&now);

@@ -9,8 +9,11 @@ u64 updated_float(Op op, u64 old, u64 operand, bool in_shared) {
   const bool flush = type.name == "f32" && !in_shared;  // the ISA has it so
   u64 packed = 0;
   for (unsigned part = 0; part < type.parts; ++part) {
-    const double a = to_double(part_of(type, old, part), type.format, flush), b = to_double(part_of(type, operand, part), type.format, flush);
-    const double value = !op.has(Mod::add) ? extreme(a, b, op.has(Mod::max)) : type.bits == 64 ? a + b : sum_for_rounding(a, b, op.rounding);
+    const double a = to_double(part_of(type, old, part), type.format, flush),
+                 b = to_double(part_of(type, operand, part), type.format, flush);
+    const double value = !op.has(Mod::add) ? extreme(a, b, op.has(Mod::max))
+                         : type.bits == 64 ? a + b
+                                           : sum_for_rounding(a, b, op.rounding);
     packed |= from_double(op, value, type.format, flush) << part * type.part_bits();
   }
   return packed;
@@ -24,7 +27,10 @@ u64 combine_integers(Op op, u64 old, u64 operand, u64 replacement) {
   if (op.has(Mod::inc)) return old >= operand ? 0 : old + 1;
   if (op.has(Mod::dec)) return old == 0 || old > operand ? operand : old - 1;
   if (op.has(Mod::min) || op.has(Mod::max)) return is_less(*op.type, old, operand) == op.has(Mod::min) ? old : operand;
-  return op.has(Mod::and_) ? old & operand : op.has(Mod::or_) ? old | operand : op.has(Mod::xor_) ? old ^ operand : operand;
+  return op.has(Mod::and_)   ? old & operand
+         : op.has(Mod::or_)  ? old | operand
+         : op.has(Mod::xor_) ? old ^ operand
+                             : operand;
 }
 
 namespace {
@@ -42,7 +48,8 @@ void update(Warp& warp, Op op) {
       old[i] = op.type->extend(load_bits(bytes + i * size, size));
       const u64 operand = warp.in(op, at + 1 + i)[lane];
       store_bits(bytes + i * size, size,
-                 op.type->is_float() ? updated_float(op, old[i], operand, in_shared) : combine_integers(op, old[i], operand, warp.in(op.operands.back())[lane]));
+                 op.type->is_float() ? updated_float(op, old[i], operand, in_shared)
+                                     : combine_integers(op, old[i], operand, warp.in(op.operands.back())[lane]));
     }
     for (std::size_t i = 0; returns_old && i < op.width; ++i) warp.out(op, i)[lane] = old[i];
   });
@@ -50,7 +57,8 @@ void update(Warp& warp, Op op) {
 
 }  // namespace
 
-#define PTX_ORDERING " {relaxed|acquire|release|acq_rel} {cta|cluster|gpu|sys} {global|shared|shared::cta} {L2::cache_hint} "
+#define PTX_ORDERING \
+  " {relaxed|acquire|release|acq_rel} {cta|cluster|gpu|sys} {global|shared|shared::cta} {L2::cache_hint} "
 // clang-format off
 #define PTX_ATOMIC(operation, types, sm) \
   {"atom" PTX_ORDERING operation, types, "=T* A T* b64?", update<true>, sm}, \

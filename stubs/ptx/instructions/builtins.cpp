@@ -27,7 +27,8 @@ std::string read_string(Warp& warp, unsigned lane, u64 address, std::size_t limi
 /// The device's format is never handed to the host's printf: each conversion is rebuilt from checked parts.
 class Printer {
  public:
-  Printer(Warp& warp, unsigned lane, std::string_view format, u64 arguments) : warp_(warp), lane_(lane), rest_(format), next_(arguments) {}
+  Printer(Warp& warp, unsigned lane, std::string_view format, u64 arguments)
+      : warp_(warp), lane_(lane), rest_(format), next_(arguments) {}
 
   std::string run() {
     std::string output;
@@ -65,16 +66,22 @@ class Printer {
     while (const char length = take("hlzjt")) bits = length == 'h' ? std::max(bits / 2, 8U) : 64;
     const auto format = [&](const std::string& ending, auto value) {
       std::string printed(longest_string + 1, '\0');
-      printed.resize(static_cast<std::size_t>(std::max(0, std::snprintf(printed.data(), printed.size(), (flags + "*.*" + ending).c_str(), width, precision, value))));
+      printed.resize(static_cast<std::size_t>(std::max(
+          0,
+          std::snprintf(printed.data(), printed.size(), (flags + "*.*" + ending).c_str(), width, precision, value))));
       return printed;
     };
     const std::size_t size = bits == 64 ? 8 : 4;
     if (take("di")) return format("lld", static_cast<long long>(sign_extend(argument(size), bits)));
-    if (const char kind = take("uoxX")) return format(text("ll", kind), static_cast<unsigned long long>(argument(size) & low_bits(bits)));
+    if (const char kind = take("uoxX"))
+      return format(text("ll", kind), static_cast<unsigned long long>(argument(size) & low_bits(bits)));
     if (const char kind = take("eEfFgGaA")) return format(text(kind), std::bit_cast<double>(argument(8)));
     if (take("p")) return format("llx", static_cast<unsigned long long>(argument(8))).insert(0, "0x");
     if (take("c")) return format("s", std::string(1, static_cast<char>(argument(4))).c_str());
-    if (take("s")) return format("s", read_string(warp_, lane_, argument(8), precision < 0 ? longest_string : static_cast<std::size_t>(precision)).c_str());
+    if (take("s"))
+      return format("s", read_string(warp_, lane_, argument(8),
+                                     precision < 0 ? longest_string : static_cast<std::size_t>(precision))
+                             .c_str());
     return "%";
   }
 
@@ -93,12 +100,18 @@ u64 device_printf(Warp& warp, unsigned lane, const std::byte* arguments) {
 }
 
 u64 fail_assertion(Warp& warp, unsigned lane, const std::byte* arguments) {
-  const auto string_at = [&](std::size_t offset) { return read_string(warp, lane, load_bits(arguments + offset, 8), 1024); };
-  throw Stop{Fault::Kind::assertion, lane, text("fails the assertion `", string_at(0), "` at ", string_at(8), ":", load_bits(arguments + 16, 4), " in ", string_at(20))};
+  const auto string_at = [&](std::size_t offset) {
+    return read_string(warp, lane, load_bits(arguments + offset, 8), 1024);
+  };
+  throw Stop{Fault::Kind::assertion, lane,
+             text("fails the assertion `", string_at(0), "` at ", string_at(8), ":", load_bits(arguments + 16, 4),
+                  " in ", string_at(20))};
 }
 
 }  // namespace
 
-Builtin find_builtin(std::string_view name) { return name == "vprintf" ? device_printf : name == "__assertfail" ? fail_assertion : nullptr; }
+Builtin find_builtin(std::string_view name) {
+  return name == "vprintf" ? device_printf : name == "__assertfail" ? fail_assertion : nullptr;
+}
 
 }  // namespace cushim::ptx

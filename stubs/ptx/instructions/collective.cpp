@@ -32,9 +32,13 @@ void shuffle(Warp& warp, LaneMask members) {
   Op op = warp.last_instruction(first_of(members));
   const Lanes values = arguments_of(warp, members, 2);
   for_lanes(members, [&](unsigned lane) {
-    const auto self = static_cast<s64>(lane), step = static_cast<s64>(warp.argument(lane, 3) % 32), control = static_cast<s64>(warp.argument(lane, 4));
+    const auto self = static_cast<s64>(lane), step = static_cast<s64>(warp.argument(lane, 3) % 32),
+               control = static_cast<s64>(warp.argument(lane, 4));
     const s64 segment = control >> 8 & 31, bound = (self & segment) | (control & 31 & ~segment);
-    const s64 source = op.has(Mod::up) ? self - step : op.has(Mod::down) ? self + step : op.has(Mod::bfly) ? self ^ step : (self & segment) | (step & ~segment);
+    const s64 source = op.has(Mod::up)     ? self - step
+                       : op.has(Mod::down) ? self + step
+                       : op.has(Mod::bfly) ? self ^ step
+                                           : (self & segment) | (step & ~segment);
     const bool in_range = op.has(Mod::up) ? source >= bound : source <= bound;
     warp.result(lane, 1) = in_range;
     warp.result(lane, 0) = values[static_cast<std::size_t>(in_range ? source : self)];
@@ -69,7 +73,8 @@ void match_all(Warp& warp, LaneMask members) {
 void reduce(Warp& warp, LaneMask members) {
   Op op = warp.last_instruction(first_of(members));
   u64 total = warp.argument(first_of(members), 1);
-  for_lanes(members & (members - 1), [&](unsigned lane) { total = combine_integers(op, total, warp.argument(lane, 1), 0); });
+  for_lanes(members & (members - 1),
+            [&](unsigned lane) { total = combine_integers(op, total, warp.argument(lane, 1), 0); });
   give_all(warp, members, 0, total);
 }
 
@@ -90,7 +95,8 @@ std::size_t element_of(unsigned lane, unsigned half, bool transposed) {
 }
 
 void require_all(LaneMask members) {
-  if (members != ~LaneMask{0}) throw Stop{Fault::Kind::illegal_instruction, first_of(members), "needs all 32 threads of the warp"};
+  if (members != ~LaneMask{0})
+    throw Stop{Fault::Kind::illegal_instruction, first_of(members), "needs all 32 threads of the warp"};
 }
 
 /// Lanes 8i to 8i+7 give the addresses of the rows of matrix i.
@@ -101,14 +107,16 @@ void move_matrices(Warp& warp, LaneMask members) {
   const Lanes addresses = arguments_of(warp, members, access == Access::read ? op.width : 0);
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     std::array<std::byte*, 8> rows{};
-    for (unsigned row = 0; row < 8; ++row) rows[row] = warp.block.reach(warp, matrix * 8 + row, op.space, addresses[matrix * 8 + row], 16, 16, access);
+    for (unsigned row = 0; row < 8; ++row)
+      rows[row] = warp.block.reach(warp, matrix * 8 + row, op.space, addresses[matrix * 8 + row], 16, 16, access);
     for_lanes(members, [&](unsigned lane) {
       const auto place = [&](unsigned half) {
         const std::size_t element = element_of(lane, half, op.has(Mod::trans));
         return rows[element / 8] + element % 8 * 2;
       };
       if (access == Access::read) warp.result(lane, matrix) = load_bits(place(0), 2) | load_bits(place(1), 2) << 16;
-      for (unsigned half = 0; access == Access::write && half < 2; ++half) store_bits(place(half), 2, warp.argument(lane, matrix + 1) >> 16 * half);
+      for (unsigned half = 0; access == Access::write && half < 2; ++half)
+        store_bits(place(half), 2, warp.argument(lane, matrix + 1) >> 16 * half);
     });
   }
 }
@@ -117,7 +125,9 @@ void transpose_matrix(Warp& warp, LaneMask members) {
   require_all(members);
   const Lanes pairs = arguments_of(warp, members, 1);
   const auto value = [&](std::size_t element) { return pairs[element / 2] >> element % 2 * 16 & 0xffff; };
-  for_lanes(members, [&](unsigned lane) { warp.result(lane, 0) = value(element_of(lane, 0, true)) | value(element_of(lane, 1, true)) << 16; });
+  for_lanes(members, [&](unsigned lane) {
+    warp.result(lane, 0) = value(element_of(lane, 0, true)) | value(element_of(lane, 1, true)) << 16;
+  });
 }
 
 }  // namespace
@@ -134,8 +144,10 @@ Family collective_forms() {
       {"redux sync and|or|xor", "b32", "=T T u32", in_step<reduce>, 80},
       {"elect sync", "", "=b32| u32", in_step<elect>, 90},
       {"activemask", "b32", "=T", running_lanes},
-      {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta}", "b16", "=b32* A", whole_warp<move_matrices<Access::read>>, 75},
-      {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta}", "b16", "A b32*", whole_warp<move_matrices<Access::write>>, 90},
+      {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta}", "b16", "=b32* A",
+       whole_warp<move_matrices<Access::read>>, 75},
+      {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta}", "b16", "A b32*",
+       whole_warp<move_matrices<Access::write>>, 90},
       {"movmatrix sync aligned m8n8 trans", "b16", "=b32 b32", whole_warp<transpose_matrix>, 75},
   };
   return forms;

@@ -9,10 +9,24 @@ enum Order : unsigned { below = 1, same = 2, above = 4, unordered = 8 };
 /// The orders in which the instruction's comparison holds.
 unsigned true_orders(Op op) {
   using enum Mod;
-  constexpr std::pair<Mod, unsigned> meanings[] = {
-      {eq, same}, {ne, below | above}, {lt, below}, {le, below | same}, {gt, above}, {ge, above | same}, {lo, below}, {ls, below | same}, {hi, above},
-      {hs, above | same}, {equ, same | unordered}, {neu, below | above | unordered}, {ltu, below | unordered}, {leu, below | same | unordered},
-      {gtu, above | unordered}, {geu, above | same | unordered}, {num, below | same | above}, {nan, unordered}};
+  constexpr std::pair<Mod, unsigned> meanings[] = {{eq, same},
+                                                   {ne, below | above},
+                                                   {lt, below},
+                                                   {le, below | same},
+                                                   {gt, above},
+                                                   {ge, above | same},
+                                                   {lo, below},
+                                                   {ls, below | same},
+                                                   {hi, above},
+                                                   {hs, above | same},
+                                                   {equ, same | unordered},
+                                                   {neu, below | above | unordered},
+                                                   {ltu, below | unordered},
+                                                   {leu, below | same | unordered},
+                                                   {gtu, above | unordered},
+                                                   {geu, above | same | unordered},
+                                                   {num, below | same | above},
+                                                   {nan, unordered}};
   for (const auto& [modifier, orders] : meanings) {
     if (op.has(modifier)) return orders;
   }
@@ -28,14 +42,18 @@ unsigned order_of(Op op, u64 a, u64 b, unsigned part) {
 }
 
 bool combined(Op op, bool outcome, bool other) {
-  return op.has(Mod::and_) ? outcome && other : op.has(Mod::or_) ? outcome || other : op.has(Mod::xor_) ? outcome != other : outcome;
+  return op.has(Mod::and_)   ? outcome && other
+         : op.has(Mod::or_)  ? outcome || other
+         : op.has(Mod::xor_) ? outcome != other
+                             : outcome;
 }
 
 void set_predicates(Warp& warp, Op op) {
   const Source a = warp.in(op, 2), b = warp.in(op, 3), other = warp.in(op.operands.back());
   const unsigned wanted = true_orders(op);
   Lanes &first = warp.out(op, 0), &second = warp.out(op, 1);
-  if (!op.type->is_float() && op.operands.size() == 4 && op.operands[1].slot == sink_register) {  // a bounds check or a loop's end
+  if (!op.type->is_float() && op.operands.size() == 4 &&
+      op.operands[1].slot == sink_register) {  // a bounds check or a loop's end
     const u64 sign = op.type->is_signed() ? u64{1} << 63 : 0;
     return for_lanes(warp.lanes, [&](unsigned lane) {
       const u64 x = a[lane] ^ sign, y = b[lane] ^ sign;
@@ -57,7 +75,8 @@ void set_value(Warp& warp, Op op) {
   for_lanes(warp.lanes, [&](unsigned lane) {
     u64 result = 0;
     for (unsigned part = 0; part < parts; ++part) {
-      if (combined(op, (order_of(op, a[lane], b[lane], part) & wanted) != 0, other[lane] != 0)) result |= truth << part * bits;
+      if (combined(op, (order_of(op, a[lane], b[lane], part) & wanted) != 0, other[lane] != 0))
+        result |= truth << part * bits;
     }
     warp.out(op)[lane] = result;
   });

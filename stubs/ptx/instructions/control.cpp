@@ -10,7 +10,9 @@ void jump_by_index(Warp& warp, Op op) {
   const Source index = warp.in(op, 0);
   warp.park(0);  // so that each lane below is branched on its own
   for_lanes(warp.lanes, [&](unsigned lane) {
-    if (index[lane] >= op.targets.size()) throw Stop{Fault::Kind::invalid_pc, lane, text("has index ", index[lane], " into ", op.targets.size(), " labels")};
+    if (index[lane] >= op.targets.size())
+      throw Stop{Fault::Kind::invalid_pc, lane,
+                 text("has index ", index[lane], " into ", op.targets.size(), " labels")};
     warp.branch(bit_of(lane), op.targets[index[lane]]);
   });
 }
@@ -21,12 +23,14 @@ void sleep(Warp& warp, Op) { warp.note_polling(); }
 void count_event(Warp&, Op) {}  // for a profiler, and there is none
 
 /// The values of a parked lane's places, end to end.
-std::vector<std::byte> gather(Warp& warp, unsigned lane, const std::vector<Place>& from, const std::vector<Place>& sized_as) {
+std::vector<std::byte> gather(Warp& warp, unsigned lane, const std::vector<Place>& from,
+                              const std::vector<Place>& sized_as) {
   std::vector<std::byte> bytes;
   for (std::size_t i = 0; i < from.size(); ++i) {
     const std::size_t size = sized_as[i].size;
     const std::array<u64, 2> value{warp.value(lane, from[i].value)};
-    const auto* start = from[i].in_register ? reinterpret_cast<const std::byte*>(value.data()) : &warp.threads[lane].local[value[0]];
+    const auto* start =
+        from[i].in_register ? reinterpret_cast<const std::byte*>(value.data()) : &warp.threads[lane].local[value[0]];
     bytes.insert(bytes.end(), start, start + size);
   }
   return bytes;
@@ -44,16 +48,20 @@ std::size_t callee_of(Warp& warp, unsigned lane, Op op) {
   if (op.call->callee) return *op.call->callee;
   const auto& functions = warp.block.program.functions;
   const u64 index = warp.value(lane, op.operands[0]) - first_function_address;
-  if (index >= functions.size() || !functions[index].address_taken || functions[index].is_kernel) throw Stop{Fault::Kind::invalid_pc, lane, "goes to an address that is no function's"};
-  if (!op.call->fits(functions[index])) throw Stop{Fault::Kind::invalid_pc, lane, text("does not match the parameters of ", functions[index].name)};
+  if (index >= functions.size() || !functions[index].address_taken || functions[index].is_kernel)
+    throw Stop{Fault::Kind::invalid_pc, lane, "goes to an address that is no function's"};
+  if (!op.call->fits(functions[index]))
+    throw Stop{Fault::Kind::invalid_pc, lane, text("does not match the parameters of ", functions[index].name)};
   return index;
 }
 
 void wait_at_barrier(Warp& warp, Op op) {
   const std::size_t first = op.has(Mod::red) ? 1 : 0;
   const unsigned lane = first_of(warp.lanes);
-  const u64 barrier = warp.in(op, first)[lane], expected = op.operands.size() > 2 * first + 1 ? warp.in(op, first + 1)[lane] : 0;
-  if (barrier > 15 || expected % warp_size != 0) throw Stop{Fault::Kind::illegal_instruction, lane, "needs a barrier from 0 to 15, and a multiple of 32 threads"};
+  const u64 barrier = warp.in(op, first)[lane],
+            expected = op.operands.size() > 2 * first + 1 ? warp.in(op, first + 1)[lane] : 0;
+  if (barrier > 15 || expected % warp_size != 0)
+    throw Stop{Fault::Kind::illegal_instruction, lane, "needs a barrier from 0 to 15, and a multiple of 32 threads"};
   warp.park(warp.lanes);
   warp.block.arrive(warp, warp.lanes, static_cast<unsigned>(barrier), static_cast<unsigned>(expected));
 }
@@ -102,7 +110,8 @@ void run_return(Warp& warp, Op) {
 void run_read_clock(Warp& warp, Op) {
   using enum Special;
   const u64 now = warp.block.executed * 32;
-  for (const Special timer : {clock, clock64, globaltimer, globaltimer_lo}) warp.specials[static_cast<std::size_t>(timer)].fill(now);
+  for (const Special timer : {clock, clock64, globaltimer, globaltimer_lo})
+    warp.specials[static_cast<std::size_t>(timer)].fill(now);
   for (const Special timer : {clock_hi, globaltimer_hi}) warp.specials[static_cast<std::size_t>(timer)].fill(now >> 32);
 }
 

@@ -8,7 +8,8 @@ u64 highest_of(const Type& type) { return low_bits(type.bits - (type.is_signed()
 u64 lowest_of(const Type& type) { return type.is_signed() ? ~highest_of(type) : 0; }
 
 u64 clamp_integer(const Type& to, const Type& from, u64 value) {
-  if (from.is_signed() && static_cast<s64>(value) < 0) return static_cast<u64>(std::max(static_cast<s64>(value), static_cast<s64>(lowest_of(to))));
+  if (from.is_signed() && static_cast<s64>(value) < 0)
+    return static_cast<u64>(std::max(static_cast<s64>(value), static_cast<s64>(lowest_of(to))));
   return std::min(value, highest_of(to));
 }
 
@@ -19,10 +20,14 @@ double source_value(Op op, u64 bits) {
   const double value = to_double(bits, op.source_type->format, flushes(op, *op.source_type));
   if (!op.has(Mod::whole)) return value;
   if (op.rounding == Rounding::nearest_even) return std::nearbyint(value);
-  return op.rounding == Rounding::down ? std::floor(value) : op.rounding == Rounding::up ? std::ceil(value) : std::trunc(value);
+  return op.rounding == Rounding::down ? std::floor(value)
+         : op.rounding == Rounding::up ? std::ceil(value)
+                                       : std::trunc(value);
 }
 
-u64 integer_to_integer(Op op, u64 a) { return op.type->extend(op.has(Mod::sat) ? clamp_integer(*op.type, *op.source_type, a) : a); }
+u64 integer_to_integer(Op op, u64 a) {
+  return op.type->extend(op.has(Mod::sat) ? clamp_integer(*op.type, *op.source_type, a) : a);
+}
 
 u64 integer_to_float(Op op, u64 a) {
   const bool negative = op.source_type->is_signed() && static_cast<s64>(a) < 0;
@@ -47,11 +52,17 @@ u64 float_to_float(Op op, u64 a) {
   return op.type->name == "tf32" ? bits << 13 : bits;
 }
 
-u64 two_floats_to_pair(Op op, u64 high, u64 low) { return float_to_float(op, high) << op.type->part_bits() | float_to_float(op, low); }
-u64 pair_to_pair(Op op, u64 a) { return two_floats_to_pair(op, part_of(*op.source_type, a, 1), part_of(*op.source_type, a, 0)); }
+u64 two_floats_to_pair(Op op, u64 high, u64 low) {
+  return float_to_float(op, high) << op.type->part_bits() | float_to_float(op, low);
+}
+u64 pair_to_pair(Op op, u64 a) {
+  return two_floats_to_pair(op, part_of(*op.source_type, a, 1), part_of(*op.source_type, a, 0));
+}
 
 u64 pack_two(Op op, u64 high, u64 low) {
-  const auto narrow = [&](u64 value) { return clamp_integer(*op.type, *op.source_type, value) & low_bits(op.type->bits); };
+  const auto narrow = [&](u64 value) {
+    return clamp_integer(*op.type, *op.source_type, value) & low_bits(op.type->bits);
+  };
   return narrow(high) << op.type->bits | narrow(low);
 }
 

@@ -35,16 +35,22 @@ bool is_wide(Op op) { return op.type->bits == 64; }
 #if defined(__MINGW32__) && defined(__x86_64__)
 // MinGW's own fma() rounds twice.
 __attribute__((target("fma"))) double fused_in_hardware(double a, double b, double c) { return __builtin_fma(a, b, c); }
-double fused(double a, double b, double c) { return __builtin_cpu_supports("fma") ? fused_in_hardware(a, b, c) : std::fma(a, b, c); }
+double fused(double a, double b, double c) {
+  return __builtin_cpu_supports("fma") ? fused_in_hardware(a, b, c) : std::fma(a, b, c);
+}
 #else
 double fused(double a, double b, double c) { return std::fma(a, b, c); }
 #endif
 
 // Each takes three operands, and ignores those that its instruction lacks.
-double float_add(Op op, double a, double b, double) { return is_wide(op) ? a + b : sum_for_rounding(a, b, op.rounding); }
+double float_add(Op op, double a, double b, double) {
+  return is_wide(op) ? a + b : sum_for_rounding(a, b, op.rounding);
+}
 double float_subtract(Op op, double a, double b, double) { return float_add(op, a, -b, 0); }
 double float_multiply(Op, double a, double b, double) { return a * b; }
-double float_fma(Op op, double a, double b, double c) { return is_wide(op) ? fused(a, b, c) : sum_for_rounding(a * b, c, op.rounding); }
+double float_fma(Op op, double a, double b, double c) {
+  return is_wide(op) ? fused(a, b, c) : sum_for_rounding(a * b, c, op.rounding);
+}
 double float_negate(Op, double a, double, double) { return -a; }
 double float_magnitude(Op, double a, double, double) { return std::fabs(a); }
 double reciprocal(Op, double a, double, double) { return 1 / a; }
@@ -57,7 +63,8 @@ double binary_power(Op, double a, double, double) { return std::exp2(a); }
 double hyperbolic_tangent(Op, double a, double, double) { return std::tanh(a); }
 
 double float_divide(Op op, double a, double b, double) {
-  return op.has(Mod::approx) && std::fabs(b) > 0x1p126 ? a * std::copysign(0.0, b) : a / b;  // its reciprocal underflows
+  return op.has(Mod::approx) && std::fabs(b) > 0x1p126 ? a * std::copysign(0.0, b)
+                                                       : a / b;  // its reciprocal underflows
 }
 
 template <bool greatest>
@@ -82,12 +89,18 @@ void floatwise(Warp& warp, Op op) {
     });
   }
   const bool directed = is_wide(op) && op.rounding != Rounding::nearest_even;
-  if (directed) std::fesetround(op.rounding == Rounding::up ? FE_UPWARD : op.rounding == Rounding::down ? FE_DOWNWARD : FE_TOWARDZERO);
+  if (directed)
+    std::fesetround(op.rounding == Rounding::up     ? FE_UPWARD
+                    : op.rounding == Rounding::down ? FE_DOWNWARD
+                                                    : FE_TOWARDZERO);
   for_lanes(warp.lanes, [&](unsigned lane) {
     u64 packed = 0;
     for (unsigned part = 0; part < type.parts; ++part) {
-      const auto value = [&](const Source& from) { return to_double(part_of(type, from[lane], part), type.format, flush); };
-      packed |= from_double(op, function(op, value(a), value(b), value(c)), type.format, flush) << part * type.part_bits();
+      const auto value = [&](const Source& from) {
+        return to_double(part_of(type, from[lane], part), type.format, flush);
+      };
+      packed |= from_double(op, function(op, value(a), value(b), value(c)), type.format, flush)
+                << part * type.part_bits();
     }
     result[lane] = packed;
   });

@@ -4,10 +4,13 @@
 namespace cushim::ptx {
 namespace {
 
-u64 saturate32(Op op, u64 value) { return op.has(Mod::sat) ? static_cast<u64>(std::clamp<s64>(static_cast<s64>(value), INT32_MIN, INT32_MAX)) : value; }
+u64 saturate32(Op op, u64 value) {
+  return op.has(Mod::sat) ? static_cast<u64>(std::clamp<s64>(static_cast<s64>(value), INT32_MIN, INT32_MAX)) : value;
+}
 
 u64 high_product(const Type& type, u64 a, u64 b) {
-  if (type.bits < 64) return type.is_signed() ? static_cast<u64>(static_cast<s64>(a * b) >> type.bits) : a * b >> type.bits;
+  if (type.bits < 64)
+    return type.is_signed() ? static_cast<u64>(static_cast<s64>(a * b) >> type.bits) : a * b >> type.bits;
   const u64 a_low = a & 0xffffffff, b_low = b & 0xffffffff;
   const u64 middle = (a >> 32) * b_low + (a_low * b_low >> 32);
   const u64 high = (a >> 32) * (b >> 32) + (middle >> 32) + ((a_low * (b >> 32) + (middle & 0xffffffff)) >> 32);
@@ -24,7 +27,9 @@ u64 multiply_add(Op, u64 a, u64 b, u64 c) { return a * b + c; }
 u64 multiply_high_add(Op op, u64 a, u64 b, u64 c) { return saturate32(op, high_product(*op.type, a, b) + c); }
 
 u64 multiply24(Op op, u64 a, u64 b) {
-  const auto narrow = [&](u64 value) { return op.type->is_signed() ? sign_extend(value, 24) : static_cast<s64>(value & 0xffffff); };
+  const auto narrow = [&](u64 value) {
+    return op.type->is_signed() ? sign_extend(value, 24) : static_cast<s64>(value & 0xffffff);
+  };
   return static_cast<u64>(narrow(a) * narrow(b) >> (op.has(Mod::hi) ? 16 : 0));
 }
 
@@ -46,18 +51,22 @@ u64 greatest(Op op, u64 a, u64 b) { return rectified(op, is_less(*op.type, a, b)
 u64 add_difference(Op op, u64 a, u64 b, u64 c) { return c + (is_less(*op.type, a, b) ? b - a : a - b); }
 
 u64 field(const Type& type, u64 value, unsigned index, unsigned bits) {
-  return type.is_signed() ? static_cast<u64>(sign_extend(value >> index * bits, bits)) : value >> index * bits & low_bits(bits);
+  return type.is_signed() ? static_cast<u64>(sign_extend(value >> index * bits, bits))
+                          : value >> index * bits & low_bits(bits);
 }
 
 template <auto function>
 u64 on_halves(Op op, u64 a, u64 b) {
-  const auto half = [&](unsigned index) { return function(op, field(*op.type, a, index, 16), field(*op.type, b, index, 16)) & 0xffff; };
+  const auto half = [&](unsigned index) {
+    return function(op, field(*op.type, a, index, 16), field(*op.type, b, index, 16)) & 0xffff;
+  };
   return half(0) | half(1) << 16;
 }
 
 template <unsigned terms>
 u64 dot_product(Op op, u64 a, u64 b, u64 sum) {
-  for (unsigned i = 0; i < terms; ++i) sum += field(*op.type, a, i, 32 / terms) * field(*op.source_type, b, i + (op.has(Mod::hi) ? 2 : 0), 8);
+  for (unsigned i = 0; i < terms; ++i)
+    sum += field(*op.type, a, i, 32 / terms) * field(*op.source_type, b, i + (op.has(Mod::hi) ? 2 : 0), 8);
   return sum;
 }
 
@@ -70,7 +79,10 @@ void with_carry(Warp& warp, Op op) {
   const u64 mask = low_bits(op.type->bits);
   for_lanes(warp.lanes, [&](unsigned lane) {
     bool& carry = warp.threads[lane].carry;
-    const u64 left = (chain != Chain::product ? a[lane] : op.has(Mod::hi) ? high_product(*op.type, a[lane], b[lane]) : a[lane] * b[lane]) & mask;
+    const u64 left = (chain != Chain::product ? a[lane]
+                      : op.has(Mod::hi)       ? high_product(*op.type, a[lane], b[lane])
+                                              : a[lane] * b[lane]) &
+                     mask;
     const u64 partial = (left + (chain == Chain::difference ? ~last[lane] : last[lane])) & mask;
     const u64 sum = (partial + u64{carries_in ? carry : chain == Chain::difference}) & mask;
     if (op.has(Mod::cc)) carry = partial < left || sum < partial;

@@ -21,7 +21,8 @@ template <auto function, class... Arguments, std::size_t... index>
 void run_lanewise(Warp& warp, Op op, u64 (*)(Op, Arguments...), std::index_sequence<index...>) {
   const std::array sources{warp.in(op, index + 1)...};
   Lanes& result = warp.out(op);
-  for_lanes(warp.lanes, [&](unsigned lane) { result[lane] = function(op, static_cast<Arguments>(sources[index][lane])...); });
+  for_lanes(warp.lanes,
+            [&](unsigned lane) { result[lane] = function(op, static_cast<Arguments>(sources[index][lane])...); });
 }
 
 template <class... Arguments>
@@ -35,16 +36,22 @@ void lanewise(Warp& warp, Op op) {
   run_lanewise<function>(warp, op, function, indices_of(function));
 }
 
-inline bool is_less(const Type& type, u64 a, u64 b) { return type.is_signed() ? static_cast<s64>(a) < static_cast<s64>(b) : a < b; }
+inline bool is_less(const Type& type, u64 a, u64 b) {
+  return type.is_signed() ? static_cast<s64>(a) < static_cast<s64>(b) : a < b;
+}
 
 /// One half of a packed pair, or the whole of any other value.
-inline u64 part_of(const Type& type, u64 value, unsigned part) { return value >> (part * type.part_bits()) & low_bits(type.part_bits()); }
+inline u64 part_of(const Type& type, u64 value, unsigned part) {
+  return value >> (part * type.part_bits()) & low_bits(type.part_bits());
+}
 
 inline u64 flush_subnormal(u64 bits, FloatFormat format) {
   return (bits & format.nan()) >> format.fraction_bits == 0 ? bits & format.sign() : bits;
 }
 
-inline double to_double(u64 bits, FloatFormat format, bool flush) { return sim::decode_float(flush ? flush_subnormal(bits, format) : bits, format); }
+inline double to_double(u64 bits, FloatFormat format, bool flush) {
+  return sim::decode_float(flush ? flush_subnormal(bits, format) : bits, format);
+}
 
 /// Rounds a result, with .sat, .relu and `flush`.
 u64 from_double(Op op, double value, FloatFormat format, bool flush);
@@ -64,6 +71,8 @@ inline u64 load_bits(const std::byte* bytes, std::size_t size) {
   return bits;
 }
 
-inline void store_bits(std::byte* bytes, std::size_t size, u64 bits) { size == 4 ? std::memcpy(bytes, &bits, 4) : std::memcpy(bytes, &bits, size); }
+inline void store_bits(std::byte* bytes, std::size_t size, u64 bits) {
+  size == 4 ? std::memcpy(bytes, &bits, 4) : std::memcpy(bytes, &bits, size);
+}
 
 }  // namespace cushim::ptx

@@ -34,19 +34,25 @@ void load(Warp& warp, Op op) {
   const Source address = warp.in(op, op.width);
   const Type type = *op.type;
   const std::size_t size = type.bytes(), total = size * op.width;
-  const auto reach = [&](unsigned lane) { return warp.block.reach(warp, lane, op.space, address[lane], total, total, Access::read); };
+  const auto reach = [&](unsigned lane) {
+    return warp.block.reach(warp, lane, op.space, address[lane], total, total, Access::read);
+  };
   std::array<const std::byte*, warp_size> places;
   // A kernel's parameter is the same for every lane.
-  const std::byte* common = op.operands[op.width].bank == Bank::constants && op.space == Space::parameter && address[0] >= kernel_parameters_address
+  const std::byte* common = op.operands[op.width].bank == Bank::constants && op.space == Space::parameter &&
+                                    address[0] >= kernel_parameters_address
                                 ? reach(first_of(warp.lanes))
                                 : nullptr;
   if (!common) for_lanes(warp.lanes, [&](unsigned lane) { places[lane] = reach(lane); });
   for (std::size_t i = 0; i < op.width; ++i) {
     Lanes& result = warp.out(op, i);
     if (common) {
-      for_lanes(warp.lanes, [&result, value = type.extend(load_bits(common + i * size, size))](unsigned lane) { result[lane] = value; });
+      for_lanes(warp.lanes, [&result, value = type.extend(load_bits(common + i * size, size))](unsigned lane) {
+        result[lane] = value;
+      });
     } else {
-      for_lanes(warp.lanes, [&](unsigned lane) { result[lane] = type.extend(load_bits(places[lane] + i * size, size)); });
+      for_lanes(warp.lanes,
+                [&](unsigned lane) { result[lane] = type.extend(load_bits(places[lane] + i * size, size)); });
     }
   }
 }
@@ -61,9 +67,14 @@ void store(Warp& warp, Op op) {
   });
 }
 
-u64 convert_address(Op op, u64 address) { return op.has(Mod::to) ? address - window_of(op.space) : address + window_of(op.space); }
+u64 convert_address(Op op, u64 address) {
+  return op.has(Mod::to) ? address - window_of(op.space) : address + window_of(op.space);
+}
 
-u64 is_in_space(Op op, u64 address) { return window_of(op.space) == 0 ? address >> 60 == 0 && op.space == Space::global : address >> 32 == window_of(op.space) >> 32; }
+u64 is_in_space(Op op, u64 address) {
+  return window_of(op.space) == 0 ? address >> 60 == 0 && op.space == Space::global
+                                  : address >> 32 == window_of(op.space) >> 32;
+}
 
 // A copy lands only when it is waited for, so that a missing wait shows.
 template <bool has_cache_policy>
@@ -72,12 +83,17 @@ void copy_async(Warp& warp, Op op) {
   const bool has_source_size = op.operands.size() > (has_cache_policy ? 4 : 3);
   for_lanes(warp.lanes, [&](unsigned lane) {
     std::size_t taken = has_source_size ? warp.in(op, 3)[lane] : size;
-    if (has_source_size && op.operands[3].mask == 1) taken = taken != 0 ? 0 : size;  // the predicate says to ignore the source
-    if ((size != 4 && size != 8 && size != 16) || taken > size) throw Stop{Fault::Kind::illegal_instruction, lane, "has a size that is out of range"};
+    if (has_source_size && op.operands[3].mask == 1)
+      taken = taken != 0 ? 0 : size;  // the predicate says to ignore the source
+    if ((size != 4 && size != 8 && size != 16) || taken > size)
+      throw Stop{Fault::Kind::illegal_instruction, lane, "has a size that is out of range"};
     Thread& thread = warp.threads[lane];
-    if (thread.copies.size() == 4096) throw Stop{Fault::Kind::out_of_resources, lane, "has 4096 copies before it that were never waited for"};
+    if (thread.copies.size() == 4096)
+      throw Stop{Fault::Kind::out_of_resources, lane, "has 4096 copies before it that were never waited for"};
     AsyncCopy copy{warp.in(op, 0)[lane], size, {}, thread.copy_groups};
-    if (taken > 0) std::memcpy(copy.bytes.data(), warp.block.reach(warp, lane, Space::global, warp.in(op, 1)[lane], taken, size, Access::read), taken);
+    if (taken > 0)
+      std::memcpy(copy.bytes.data(),
+                  warp.block.reach(warp, lane, Space::global, warp.in(op, 1)[lane], taken, size, Access::read), taken);
     thread.copies.push_back(copy);
   });
 }
@@ -91,7 +107,8 @@ void wait_for_copies(Warp& warp, Op op) {
     Thread& thread = warp.threads[lane];
     std::erase_if(thread.copies, [&](const AsyncCopy& copy) {
       if (!op.operands.empty() && copy.group + warp.in(op, 0)[lane] >= thread.copy_groups) return false;
-      std::memcpy(warp.block.reach(warp, lane, Space::shared, copy.address, copy.size, copy.size, Access::write), copy.bytes.data(), copy.size);
+      std::memcpy(warp.block.reach(warp, lane, Space::shared, copy.address, copy.size, copy.size, Access::write),
+                  copy.bytes.data(), copy.size);
       return true;
     });
   });
@@ -111,7 +128,8 @@ void make_policy(Warp& warp, Op op) {
 #define PTX_WRITABLE "global|shared|shared::cta|local|param|param::func"
 #define PTX_SCOPES "cta|cluster|gpu|sys"
 #define PTX_PRIORITIES "L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged"
-#define PTX_HINTS " {v2|v4} {L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate} {L2::cache_hint}"
+#define PTX_HINTS \
+  " {v2|v4} {L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate} {L2::cache_hint}"
 #define PTX_PREFETCH " {L2::64B|L2::128B|L2::256B}"
 
 Family memory_forms() {
@@ -120,19 +138,24 @@ Family memory_forms() {
       {"mov", PTX_BITS, "=T P", pack_parts},
       {"mov", PTX_BITS, "=P T", unpack_parts},
       {"mov v2|v4", PTX_MOVABLE, "=T* T*", move_vector},
-      {"ld {weak|volatile} {const|param::entry|" PTX_WRITABLE "} {ca|cg|cs|lu|cv}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE, "=~T* A b64?", load},
-      {"ld {mmio} relaxed|acquire " PTX_SCOPES " {global|shared|shared::cta}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE, "=~T* A b64?", load, 70},
+      {"ld {weak|volatile} {const|param::entry|" PTX_WRITABLE "} {ca|cg|cs|lu|cv}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE,
+       "=~T* A b64?", load},
+      {"ld {mmio} relaxed|acquire " PTX_SCOPES " {global|shared|shared::cta}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE,
+       "=~T* A b64?", load, 70},
       {"ld global nc {ca|cg|cs}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE, "=~T* A b64?", load},
       {"ldu {global} {v2|v4}", PTX_STORABLE, "=~T* A", load},
       {"st {weak|volatile} {" PTX_WRITABLE "} {wb|cg|cs|wt}" PTX_HINTS, PTX_STORABLE, "A ~T* b64?", store},
-      {"st {mmio} relaxed|release " PTX_SCOPES " {global|shared|shared::cta}" PTX_HINTS, PTX_STORABLE, "A ~T* b64?", store, 70},
+      {"st {mmio} relaxed|release " PTX_SCOPES " {global|shared|shared::cta}" PTX_HINTS, PTX_STORABLE, "A ~T* b64?",
+       store, 70},
       {"cvta {to} global|shared|shared::cta|local|const|param|param::entry", "u64", "=T M", lanewise<convert_address>},
       {"isspacep global|shared|shared::cta|local|const|param|param::entry", "", "=pred u64", lanewise<is_in_space>},
       {"cp async ca|cg shared|shared::cta global" PTX_PREFETCH, "", "A A # u32?", copy_async<false>, 80},
       {"cp async ca|cg shared|shared::cta global" PTX_PREFETCH, "", "A A # pred", copy_async<false>, 80},
       {"cp async ca|cg shared|shared::cta global L2::cache_hint" PTX_PREFETCH, "", "A A # b64", copy_async<true>, 80},
-      {"cp async ca|cg shared|shared::cta global L2::cache_hint" PTX_PREFETCH, "", "A A # u32 b64", copy_async<true>, 80},
-      {"cp async ca|cg shared|shared::cta global L2::cache_hint" PTX_PREFETCH, "", "A A # pred b64", copy_async<true>, 80},
+      {"cp async ca|cg shared|shared::cta global L2::cache_hint" PTX_PREFETCH, "", "A A # u32 b64", copy_async<true>,
+       80},
+      {"cp async ca|cg shared|shared::cta global L2::cache_hint" PTX_PREFETCH, "", "A A # pred b64", copy_async<true>,
+       80},
       {"cp async commit_group", "", "", commit_copies, 80},
       {"cp async wait_group", "", "#", wait_for_copies, 80},
       {"cp async wait_all", "", "", wait_for_copies, 80},
