@@ -1,6 +1,6 @@
 // Linked with -lcuda.
 #include <cuda.h>
 
-void get_current_directly(int times) {
+extern "C" void get_current_directly(int times) {
   for (CUcontext current = nullptr; times > 0; --times) cuCtxGetCurrent(&current);
 }

@@ -31,6 +31,6 @@ executable('idle_direct', 'idle.cpp', dependencies: [nvidia, linked['cublas'], l
 if benchmark_dep.found()
   executable('on_host', 'on_host.cpp', dependencies: [cushim_testing_dep, benchmark_dep, linked['cudart_static']])
   # A library of its own, since the drop-in has the same names.
-  direct_calls = shared_library('direct_calls', 'direct_calls.cpp', dependencies: [nvidia, linked['cuda']])
-  executable('on_gpu', 'on_gpu.cpp', link_with: direct_calls, dependencies: [cushim_dropin_dep, benchmark_dep])
+  shared_module('direct_calls', 'direct_calls.cpp', dependencies: [nvidia, linked['cuda']])
+  executable('on_gpu', 'on_gpu.cpp', build_rpath: meson.current_build_dir(), dependencies: [cushim_dropin_dep, benchmark_dep])
 endif

@@ -1,13 +1,12 @@
 // Warm calls on a real driver, each beside its baseline.
 #include <benchmark/benchmark.h>
+#include <dlfcn.h>
 
 #include <mutex>
 
 #include "cushim/api/driver.hpp"
 #include "cushim/cushim.hpp"
 #include "measure.hpp"
-
-void get_current_directly(int times);
 
 namespace {
 
@@ -19,6 +18,7 @@ constinit thread_local std::size_t allocations = 0;
 
 void call_direct(State& state) {
   const auto bound = context()->bind();
+  const auto get_current_directly = reinterpret_cast<void (*)(int)>(dlsym(dlopen("libdirect_calls.so", RTLD_NOW), "get_current_directly"));
   while (state.KeepRunningBatch(batch)) get_current_directly(batch);
 }
 
