@@ -1,8 +1,4 @@
 # ci/bench runs these. They need a whole CUDA toolkit, for the baselines.
-toolkit_libs = []
-foreach folder : nvidia_include_dirs
-  toolkit_libs += [folder / '../lib64', folder / '../lib', folder / '../lib64/stubs']
-endforeach
 linked = {}
 foreach name : ['cuda', 'cublas', 'cublasLt', 'cudnn', 'nvrtc', 'cudart_static']
   linked += {name: cpp.find_library(name, dirs: toolkit_libs, required: false)}

@@ -43,9 +43,16 @@ def cold(rounds: int, *commands: list[str]) -> list[Samples]:
             settings = dict(word.split("=", 1) for word in command if "=" in word)
             program, *arguments = [word for word in command if "=" not in word]
             environment = {**os.environ, **settings}
+            reader, writer = os.pipe()
+            path, to_pipe = str(BUILD / program), [(os.POSIX_SPAWN_DUP2, writer, 1)]
             start = time.monotonic()
-            output = subprocess.check_output([BUILD / program, *arguments], env=environment, text=True)
+            _, status = os.waitpid(os.posix_spawn(path, [path, *arguments], environment, file_actions=to_pipe), 0)
             values = {"process": time.monotonic() - start}
+            os.close(writer)
+            with open(reader, encoding="utf-8") as pipe:
+                output = pipe.read()
+            if status:
+                sys.exit(f"{' '.join(command)} failed")
             values.update((name, float(value)) for name, value in map(str.split, output.splitlines()))
             values["until_clock"] = values.get("clock", start) - start
             for name, value in values.items() if number else ():

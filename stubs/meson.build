@@ -45,7 +45,9 @@ foreach library, sources : stub_sources
 
   if is_windows
     name = library == 'driver' ? 'nvcuda' : '@0@64_@1@'.format(name, major)
-    linking = {'name_prefix': '', 'vs_module_defs': exports[1]}
+    # Meson 1.0 cannot take a generated file as vs_module_defs.
+    def_option = cpp.get_argument_syntax() == 'msvc' ? '/DEF:' : ''
+    linking = {'name_prefix': '', 'link_depends': exports[1], 'link_args': def_option + exports[1].full_path()}
   else
     linking = {
       'soversion': major,

@@ -1,6 +1,13 @@
 # Suites: host (needs no GPU), simulated and gpu (the same programs, on each kind of GPU), fuzz.
 test_include = include_directories('.')
 run_cases = files('support/run_cases.py')
+manual = files('../README.md')
+foreach page : [
+  'api', 'architecture', 'doctor', 'integration', 'kernels', 'performance', 'platforms', 'runtime', 'search', 'simulator',
+  'testing', 'troubleshooting',
+]
+  manual += files('../docs' / page + '.md')
+endforeach
 test_deps = [doctest_dep, internals_dep]
 test_main = static_library('test-main', 'support/main.cpp', dependencies: doctest_dep, override_options: ['optimization=0'])
 test_program = {
@@ -43,10 +50,6 @@ if have['driver']
       ),
     }
   endif
-  toolkit_bins = []
-  foreach folder : nvidia_include_dirs
-    toolkit_bins += folder / '../bin'
-  endforeach
   nvcc = find_program('nvcc', dirs: toolkit_bins, native: true, required: false)
   if nvcc.found()
     foreach name, compress : {'FATBIN': '-compress=false', 'COMPRESSED_FATBIN': '-compress-all'}
@@ -89,13 +92,12 @@ if have_simulator and have['blas'] and have['dnn'] and have['nvrtc']
     dependencies: test_deps + ptx_dep, kwargs: test_program,
   )
   real_only = [files('gpu/differential_test.cpp')]
-  cudart = []
-  if nvcc.found() and is_native and not is_sanitized
-    cudart = cpp.find_library('cudart_static', dirs: [toolkit_bins[0] / '../lib64', toolkit_bins[0] / '../lib'], required: false)
-    if cudart.found()
-      command = [nvcc, '-c', '-arch=sm_75', '-Xcompiler', '-fPIC', '@INPUT@', '-o', '@OUTPUT@']
-      real_only += [files('gpu/cudart_test.cpp'), custom_target(input: 'gpu/chevrons.cu', output: 'chevrons.o', command: command)]
-    endif
+  cudart = is_native and not is_sanitized ? cpp.find_library('cudart_static', dirs: toolkit_libs, required: false) : dependency('', required: false)
+  if nvcc.found() and cudart.found()
+    command = [nvcc, '-c', '-arch=sm_75', '-Xcompiler', '-fPIC', '@INPUT@', '-o', '@OUTPUT@']
+    real_only += [files('gpu/cudart_test.cpp'), custom_target(input: 'gpu/chevrons.cu', output: 'chevrons.o', command: command)]
+  else
+    test('cudart', python, args: ['-c', 'print("1..1\\nok 1 cudart # SKIP it needs nvcc and cudart")'], protocol: 'tap', suite: 'gpu')
   endif
   simulator_test = executable(
     'simulator_test',
@@ -110,6 +112,11 @@ if have_simulator and have['blas'] and have['dnn'] and have['nvrtc']
     ['runtime', 'gpu', gpu_test, {}],
     ['instructions and cudart', 'gpu', executable('real_gpu_test', real_only, dependencies: dropin_deps + [differential, cudart], kwargs: test_program), {}],
   ]
+  # Building it is the test.
+  snippets = custom_target(
+    input: manual, output: 'snippets.cpp', command: [python, files('docs/snippets.py'), '@OUTPUT@', '@INPUT@'],
+  )
+  static_library('snippets', snippets, dependencies: [cushim_testing_dep, doctest_dep], override_options: ['optimization=0'])
   test(
     'command', python, args: files('cli/command_test.py'), protocol: 'tap', suite: 'host', timeout: 600, depends: test_needs,
     env: test_env + {'SANITIZED': is_sanitized ? '1' : ''} + wrapper_env,

@@ -90,20 +90,16 @@ class Search {
   }
 
   bool system() const {
-    const std::optional<std::string> cache =
-        platform::is_linux ? platform::read_file(system_path("/etc/ld.so.cache"), 16 << 20) : std::nullopt;
-    for (const std::string& name : names_) {
-      for (const std::string& path : cache ? platform::look_up_in_ld_cache(*cache, name) : std::vector<std::string>{}) {
-        if (visit_(system_path(path), "ld.so.cache")) return true;
-      }
+    for (const std::string& path : platform::cached_library_paths(settings().system_root, names_)) {
+      if (visit_(path, "ld.so.cache")) return true;
     }
     return folders(platform::system_library_folders(settings().system_root));
   }
 
-  bool prefixes(std::initializer_list<const char*> variables) const {
-    return std::any_of(variables.begin(), variables.end(), [this](const char* variable) {
+  bool prefixes(std::initializer_list<const char*> variables, const char* layout = toolkit_layout) const {
+    return std::any_of(variables.begin(), variables.end(), [&](const char* variable) {
       const std::optional<std::string> prefix = typed_path(variable);
-      return prefix && under(*prefix, toolkit_layout, variable);
+      return prefix && under(*prefix, layout, variable);
     });
   }
 
@@ -133,13 +129,19 @@ class Search {
                                  under(programs, "NVIDIA/CUDNN/v*/bin/1*/x64 NVIDIA/CUDNN/v*/bin/1*", well_known));
   }
 
+  // An image may carry it onto a host that has no GPU at all.
+  bool compat_driver() const {
+    const std::string home = system_path("/usr/local/cuda/compat");
+    return platform::exists(home) && kernel_module_version() && folder(home, well_known);
+  }
+
   bool driver() const {
     if (is_windows) return system();
     // WSL's driver is the only one that works there, whatever else is installed.
     return folder(system_path("/usr/lib/wsl/lib"), "WSL") || beside_executable() ||
            folders(platform::user_library_folders()) || system() ||
-           prefixes({"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}) || under(system_path("/"), driver_homes, well_known) ||
-           (kernel_module_version() && under(system_path("/"), "usr/local/cuda/compat", well_known));
+           prefixes({"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, "lib64 lib") || under(system_path("/"), driver_homes, well_known) ||
+           compat_driver();
   }
 
   bool toolkit_library(const char* wheel) const {

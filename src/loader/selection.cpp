@@ -62,9 +62,10 @@ class Selection {
       return false;
     }
     // Whatever path leads to it, the same file in the same company has the same fate.
-    const std::string identity = cat(platform::real_path(path), "\n", platform::real_path(platform::parent(path)));
-    if (std::count(seen_.begin(), seen_.end(), identity) > 0) return false;
-    seen_.push_back(identity);
+    const auto identity = [](const std::string& of) { return cat(platform::real_path(of), "\n", platform::real_path(platform::parent(of))); };
+    if (!previous_.empty()) seen_.push_back(identity(previous_));  // worked out late, since the first file is usually the one
+    previous_ = path;
+    if (!seen_.empty() && std::count(seen_.begin(), seen_.end(), identity(path)) > 0) return false;
 
     Result<Plan> plan = make_plan(path, via);
     if (!plan) return reject(path, plan.error()), false;
@@ -141,6 +142,7 @@ class Selection {
   const Host& host_;
   Goal goal_;
   Finding finding_;
+  std::string previous_;
   std::vector<std::string> seen_;
   std::vector<Plan> put_off_;
 };

@@ -1,6 +1,7 @@
 #include "platform/binary.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "platform/binary_reader.hpp"
 #include "platform/text.hpp"
@@ -38,6 +39,27 @@ std::string find_defect(const Bytes& file, Format wanted, Cpu cpu, Binary& binar
   return (wanted == Format::elf ? read_elf : wanted == Format::pe ? read_pe : read_mach_o)(file, cpu, binary);
 }
 
+/// Headers and names lie close together, so one read serves many.
+class ReadAhead final : public Bytes {
+ public:
+  explicit ReadAhead(const Bytes& file) : file_(file) {}
+
+  std::uint64_t size() const override { return file_.size(); }
+  std::size_t read(std::uint64_t offset, std::span<char> into) const override {
+    if (into.size() > window_.size()) return file_.read(offset, into);
+    if (offset < start_ || offset + into.size() > start_ + filled_) filled_ = file_.read(start_ = offset, window_);
+    const std::size_t count = std::min<std::size_t>(into.size(), start_ + filled_ - offset);
+    std::copy_n(window_.data() + (offset - start_), count, into.data());
+    return count;
+  }
+
+ private:
+  const Bytes& file_;
+  mutable std::array<char, 2048> window_{};
+  mutable std::uint64_t start_ = 0;
+  mutable std::size_t filled_ = 0;
+};
+
 }  // namespace
 
 Block::Block(const Bytes& file, std::uint64_t offset, std::size_t size) {
@@ -72,7 +94,7 @@ std::string check_cpu(Cpu found, Cpu wanted) {
 
 Binary read_binary(const Bytes& bytes, Format format, Cpu cpu) {
   Binary binary;
-  binary.defect = find_defect(bytes, format, cpu, binary);
+  binary.defect = find_defect(ReadAhead(bytes), format, cpu, binary);
   return binary;
 }
 

@@ -13,7 +13,9 @@ bool is_separator(char letter) { return folder_separators.find(letter) != std::s
 }  // namespace
 
 std::string join(std::string_view folder, std::string_view name) {
-  std::string path(folder);
+  std::string path;
+  path.reserve(folder.size() + 1 + name.size());
+  path += folder;
   while (!name.empty() && is_separator(name.front())) name.remove_prefix(1);
   if (path.empty() || !is_separator(path.back())) path += folder_separators[0];
   path += name;

@@ -38,7 +38,9 @@ std::vector<SearchFolder> system_library_folders(const std::string& root);
 /// The folders of an RPATH or RUNPATH, with $ORIGIN filled in.
 std::vector<std::string> expand_run_path(const std::string& list, const std::string& origin);
 
-/// The paths that glibc's ld.so.cache gives for a soname.
+/// The paths that glibc's ld.so.cache, beneath `root`, gives for each soname in turn.
+std::vector<std::string> cached_library_paths(const std::string& root, const std::vector<std::string>& sonames);
+/// The same, from its bytes.
 std::vector<std::string> look_up_in_ld_cache(std::string_view cache, std::string_view soname);
 
 }  // namespace cushim::platform

@@ -33,6 +33,7 @@ void Piece::append_to(std::string& out) const {
 
 std::string join_pieces(std::initializer_list<Piece> pieces) {
   std::string joined;
+  joined.reserve(pieces.size() > 1 ? 64 : 0);
   for (const Piece& piece : pieces) piece.append_to(joined);
   return joined;
 }

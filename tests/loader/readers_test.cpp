@@ -27,7 +27,7 @@ TEST_CASE("however a header is damaged, little is read") {
       damaged[random() % 700] = static_cast<char>(random() % 3 == 0 ? 0xff : random());
     const MemoryBytes bytes(std::move(damaged));
     platform::read_binary(bytes);
-    REQUIRE(bytes.bytes_read < 200'000);
+    REQUIRE(bytes.bytes_read < 1'000'000);
   }
 }
 

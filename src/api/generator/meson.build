@@ -33,6 +33,15 @@ if not get_option('cuda').disabled()
   endforeach
 endif
 
+# For the tests and benchmarks that use the rest of a toolkit, where there is one.
+toolkit_bins = []
+toolkit_libs = []
+foreach folder : nvidia_include_dirs
+  home = import('fs').parent(folder)
+  toolkit_bins += home / 'bin'
+  toolkit_libs += [home / 'lib64', home / 'lib', home / 'lib64/stubs']
+endforeach
+
 nvidia_headers_dep = declare_dependency(compile_args: nvidia_include_args)
 nvidia_preprocessor = cpp.cmd_array() + ['-E'] + nvidia_include_args
 cudnn_major = have['dnn'] ? cpp.get_define('CUDNN_MAJOR', prefix: '#include <cudnn_version.h>', args: nvidia_include_args) : '9'

@@ -1,6 +1,10 @@
 #include "platform/library.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #ifdef __APPLE__
 #include <mach-o/dyld.h>
@@ -9,6 +13,7 @@
 #endif
 
 #include <cstring>
+#include <memory>
 
 #include "platform/files.hpp"
 #include "platform/process.hpp"
@@ -101,6 +106,24 @@ OpenedLibrary open_library(const std::string& path) {
   return opened;
 }
 
+// Mapped, as the OS's loader maps it: copying it would cost a page fault for every 4 KiB.
+std::vector<std::string> cached_library_paths(const std::string& root, const std::vector<std::string>& sonames) {
+  const int file = open((root + "/etc/ld.so.cache").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (file < 0) return {};
+  struct stat found {};
+  const std::size_t size = fstat(file, &found) == 0 && S_ISREG(found.st_mode) ? static_cast<std::size_t>(found.st_size) : 0;
+  void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  close(file);
+  if (mapping == MAP_FAILED) return {};
+  const auto unmap = [size](char* start) { munmap(start, size); };
+  const std::unique_ptr<char, decltype(unmap)> bytes(static_cast<char*>(mapping), unmap);
+  std::vector<std::string> paths;
+  for (const std::string& soname : sonames) {
+    for (const std::string& path : look_up_in_ld_cache({bytes.get(), size}, soname)) paths.push_back(root + path);
+  }
+  return paths;
+}
+
 void close_library(LibraryHandle library) { dlclose(library); }
 
 void* find_symbol(LibraryHandle library, const char* name) {
@@ -166,8 +189,11 @@ std::vector<SearchFolder> system_library_folders(const std::string& root) {
                                   : native_cpu == Cpu::ppc64 ? "/powerpc64le-linux-gnu"
                                                              : "/x86_64-linux-gnu";
   std::vector<SearchFolder> folders;
+  char target[16];
+  const bool merged = readlink((root + "/lib").c_str(), target, sizeof target) > 0;  // /lib is /usr/lib
   for (const char* suffix : {triplet, "64", ""}) {
-    for (const char* base : {"/usr/lib", "/lib"}) folders.push_back({cat(root, base, suffix), "a system folder"});
+    folders.push_back({cat(root, "/usr/lib", suffix), "a system folder"});
+    if (!merged) folders.push_back({cat(root, "/lib", suffix), "a system folder"});
   }
   return folders;
 }

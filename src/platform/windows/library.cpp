@@ -52,6 +52,8 @@ std::vector<SearchFolder> user_library_folders() {
   return folders;
 }
 
+std::vector<std::string> cached_library_paths(const std::string&, const std::vector<std::string>&) { return {}; }
+
 std::vector<SearchFolder> system_library_folders(const std::string& root) {
   if (!root.empty()) return {{join(root, "Windows/System32"), "System32"}};
   return {{filled_text([](wchar_t* buffer, DWORD size) { return GetSystemDirectoryW(buffer, size); }), "System32"}};
