@@ -18,7 +18,8 @@ constinit thread_local std::size_t allocations = 0;
 
 void call_direct(State& state) {
   const auto bound = context()->bind();
-  const auto get_current_directly = reinterpret_cast<void (*)(int)>(dlsym(dlopen("libdirect_calls.so", RTLD_NOW), "get_current_directly"));
+  const auto get_current_directly =
+      reinterpret_cast<void (*)(int)>(dlsym(dlopen("libdirect_calls.so", RTLD_NOW), "get_current_directly"));
   while (state.KeepRunningBatch(batch)) get_current_directly(batch);
 }
 

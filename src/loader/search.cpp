@@ -140,8 +140,8 @@ class Search {
     // WSL's driver is the only one that works there, whatever else is installed.
     return folder(system_path("/usr/lib/wsl/lib"), "WSL") || beside_executable() ||
            folders(platform::user_library_folders()) || system() ||
-           prefixes({"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, "lib64 lib") || under(system_path("/"), driver_homes, well_known) ||
-           compat_driver();
+           prefixes({"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, "lib64 lib") ||
+           under(system_path("/"), driver_homes, well_known) || compat_driver();
   }
 
   bool toolkit_library(const char* wheel) const {

@@ -62,8 +62,11 @@ class Selection {
       return false;
     }
     // Whatever path leads to it, the same file in the same company has the same fate.
-    const auto identity = [](const std::string& of) { return cat(platform::real_path(of), "\n", platform::real_path(platform::parent(of))); };
-    if (!previous_.empty()) seen_.push_back(identity(previous_));  // worked out late, since the first file is usually the one
+    const auto identity = [](const std::string& of) {
+      return cat(platform::real_path(of), "\n", platform::real_path(platform::parent(of)));
+    };
+    if (!previous_.empty())
+      seen_.push_back(identity(previous_));  // worked out late, since the first file is usually the one
     previous_ = path;
     if (!seen_.empty() && std::count(seen_.begin(), seen_.end(), identity(path)) > 0) return false;
 

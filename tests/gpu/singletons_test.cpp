@@ -188,9 +188,15 @@ TEST_CASE("warm_up makes the context in the background") {
   CHECK(outcome(blas_lt()) == "ok");
 }
 
-TEST_CASE("a program may fork and exit while warm_up runs") {
+TEST_CASE("a program may exit while warm_up runs") {
   warm_up({Library::blas, Library::dnn});
+  CHECK_FALSE(configure({}));
+}
+
+TEST_CASE("a program may fork while warm_up runs") {
+  skip_on_windows("Windows has no fork");
   if (under_tsan) skip("TSan cannot fork beside running threads");
+  warm_up({Library::blas, Library::dnn});
   const std::string answer = in_fork([] { return outcome(context()); });
   CHECK((answer == "forked" || answer == outcome(availability())));
 }

@@ -28,7 +28,7 @@ def run(program, *arguments):
             command = [*WRAPPER, program, *arguments]
             try:
                 status = subprocess.call(
-                    command, cwd=folder, env=environment, stdout=output, stderr=output, timeout=300
+                    command, cwd=folder, env=environment, stdout=output, stderr=output, timeout=120
                 )
             except subprocess.TimeoutExpired:
                 status = "a timeout"

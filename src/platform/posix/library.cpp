@@ -110,8 +110,9 @@ OpenedLibrary open_library(const std::string& path) {
 std::vector<std::string> cached_library_paths(const std::string& root, const std::vector<std::string>& sonames) {
   const int file = open((root + "/etc/ld.so.cache").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0) return {};
-  struct stat found {};
-  const std::size_t size = fstat(file, &found) == 0 && S_ISREG(found.st_mode) ? static_cast<std::size_t>(found.st_size) : 0;
+  struct stat found{};
+  const std::size_t size =
+      fstat(file, &found) == 0 && S_ISREG(found.st_mode) ? static_cast<std::size_t>(found.st_size) : 0;
   void* mapping = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
   close(file);
   if (mapping == MAP_FAILED) return {};

@@ -1,6 +1,10 @@
 // Floating-point arithmetic. Narrow types are computed in double and rounded once; f64 uses the host's own modes.
 #include <cfenv>
 
+#if defined(__MINGW32__) && defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
 #include "ptx/instructions/lanewise.hpp"
 
 namespace cushim::ptx {
@@ -33,12 +37,14 @@ namespace {
 bool is_wide(Op op) { return op.type->bits == 64; }
 
 #if defined(__MINGW32__) && defined(__x86_64__)
-// MinGW's own fma() rounds twice.
+// MinGW's own fma() and sqrt() round twice.
+double rounded_root(double a) { return _mm_cvtsd_f64(_mm_sqrt_pd(_mm_set1_pd(a))); }
 __attribute__((target("fma"))) double fused_in_hardware(double a, double b, double c) { return __builtin_fma(a, b, c); }
 double fused(double a, double b, double c) {
   return __builtin_cpu_supports("fma") ? fused_in_hardware(a, b, c) : std::fma(a, b, c);
 }
 #else
+double rounded_root(double a) { return std::sqrt(a); }
 double fused(double a, double b, double c) { return std::fma(a, b, c); }
 #endif
 
@@ -54,7 +60,7 @@ double float_fma(Op op, double a, double b, double c) {
 double float_negate(Op, double a, double, double) { return -a; }
 double float_magnitude(Op, double a, double, double) { return std::fabs(a); }
 double reciprocal(Op, double a, double, double) { return 1 / a; }
-double square_root(Op, double a, double, double) { return std::sqrt(a); }
+double square_root(Op, double a, double, double) { return rounded_root(a); }
 double reciprocal_root(Op, double a, double, double) { return 1 / std::sqrt(a); }
 double sine(Op, double a, double, double) { return std::sin(a); }
 double cosine(Op, double a, double, double) { return std::cos(a); }
