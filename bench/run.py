@@ -18,13 +18,17 @@ from pathlib import Path
 from typing import Dict, List
 
 Samples = Dict[str, List[float]]
+SCALES: dict[str, list[tuple[float, str]]] = {
+    "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
+    "B": [(2**20, "MiB"), (2**10, "KiB")],
+}
 BUILD = Path(sys.argv[1]).resolve() / "bench"
 
 
 def amount(values: list[float], unit: str) -> str:
     median = statistics.median(values)
     quartiles = statistics.quantiles(values, n=4, method="inclusive")
-    scales = {"s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")], "B": [(2**20, "MiB"), (2**10, "KiB")]}[unit]
+    scales = SCALES[unit]
     scale, name = next((pair for pair in scales if median >= pair[0]), scales[-1])
     return f"{median / scale:.4g} {name} ±{50 * (quartiles[2] - quartiles[0]) / median:.0f}%"
 
