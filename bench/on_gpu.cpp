@@ -25,12 +25,16 @@ void call_direct(State& state) {
 
 void call_table(State& state) {
   const auto bound = context()->bind();
-  for (CUcontext current = nullptr; [[maybe_unused]] auto _ : state) api::driver().cuCtxGetCurrent(&current);
+  for (CUcontext current = nullptr; state.KeepRunningBatch(batch);) {
+    for (int i = 0; i < batch; ++i) api::driver().cuCtxGetCurrent(&current);
+  }
 }
 
 void call_dropin(State& state) {
   const auto bound = context()->bind();
-  for (CUcontext current = nullptr; [[maybe_unused]] auto _ : state) cuCtxGetCurrent(&current);
+  for (CUcontext current = nullptr; state.KeepRunningBatch(batch);) {
+    for (int i = 0; i < batch; ++i) cuCtxGetCurrent(&current);
+  }
 }
 
 void lease_baseline(State& state) {
@@ -67,22 +71,27 @@ void launch(State& state) {
     for (int i = 0; i < 200; ++i) once();
     return std::chrono::duration<double>(Clock::now() - start).count() / 200;
   };
-  double bare = 0, ours = 0;
+  const auto bare = [&] { launch_bare(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr); };
+  const auto ours = [&] {
+    with_kernel("k", "k", build, [&](const Kernel& kernel, const Stream& stream) {
+      return kernel.launch(stream, {1, 1}, buffer, 1);
+    }).value();
+  };
+  double bare_time = 0, our_time = 0;
   const std::size_t before = allocations;
   for ([[maybe_unused]] auto _ : state) {
-    bare += time([&] { launch_bare(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr); });
-    ours += time([&] {
-      with_kernel("k", "k", build, [&](const Kernel& kernel, const Stream& stream) {
-        return kernel.launch(stream, {1, 1}, buffer, 1);
-      }).value();
-    });
+    bare_time += time(bare), our_time += time(ours), our_time += time(ours), bare_time += time(bare);
   }
-  const auto allocated = static_cast<double>(allocations - before);
-  state.counters = {{"bare", {bare, benchmark::Counter::kAvgIterations}},
-                    {"ours", {ours, benchmark::Counter::kAvgIterations}},
-                    {"allocations", allocated}};
+  const auto allocated = static_cast<double>(allocations - before),
+             rounds = 2 * static_cast<double>(state.iterations());
+  state.counters = {{"bare", bare_time / rounds}, {"ours", our_time / rounds}, {"allocations", allocated}};
 }
 
+void look_up(State& state) {
+  for ([[maybe_unused]] auto _ : state) with_kernel("k", "k", build, [](const Kernel&, const Stream&) {}).value();
+}
+
+BENCHMARK(look_up);
 BENCHMARK(call_direct);
 BENCHMARK(call_table);
 BENCHMARK(call_dropin);

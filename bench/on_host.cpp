@@ -67,7 +67,7 @@ void saxpy_native(State& state) {
 }
 
 void matmul_native(State& state) {
-  Floats a(std::size_t{side} * side, 1), b = a, c = a;
+  Floats a(std::size_t{side} * side, 1), b(a.size(), 2), c(a.size());
   for ([[maybe_unused]] auto _ : state) {
     for (int i = 0; i < side * side; ++i) {
       float sum = 0;

@@ -65,7 +65,7 @@ def cold(rounds: int, *commands: list[str]) -> list[Samples]:
 
 
 def in_process(program: str) -> Samples:
-    options = ["format=json", "repetitions=9", "min_time=0.05", "enable_random_interleaving=true"]
+    options = ["format=json", "repetitions=25", "min_time=0.05", "enable_random_interleaving=true"]
     command = [str(BUILD / program), *(f"--benchmark_{option}" for option in options)]
     samples: Samples = defaultdict(list)
     for run in json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))["benchmarks"]:
@@ -114,7 +114,8 @@ def with_gpu() -> None:
             1.5,
         )
     row(f"warm `with_kernel` and launch ({max(warm['allocations']):.0f} allocations)", warm["ours"], warm["bare"], 1.03)
-    ours, bare = cold(15, ["first_answer"], ["cold", "bare_init"])
+    row("of which `with_kernel` with an empty body", warm["look_up"], warm["bare"])
+    ours, bare = cold(25, ["first_answer"], ["cold", "bare_init"])
     row("first `is_available()` on a GPU", ours["seconds"], bare["seconds"], 1.02)
     plain, warmed, direct = cold(9, ["first_result"], ["first_result_warm"], ["first_result_direct"])
     row("cold start to the first cuBLASLt result", plain["until_clock"], direct["until_clock"], 1)

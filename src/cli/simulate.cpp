@@ -74,7 +74,7 @@ int simulate(Arguments arguments) {
   check_settings(platform::join(*folder, driver));
   if (trace) {
     begin_trace(*trace);
-    platform::set_environment("CUSHIM_SIM_TRACE", *trace);
+    platform::set_environment("CUSHIM_SIM_TRACE", trace);
   }
   platform::set_environment("CUSHIM_DRIVER_PATH", *folder);
   prepend_to(platform::library_path_variable, *folder);

@@ -17,12 +17,11 @@ std::vector<std::string> part_names(const Candidate& front) {
       split(major == 8 ? "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train"
                        : "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled",
             " ");
-  for (std::string& name : names) name = versioned_name("cudnn_" + name, major);
+  for (std::string& name : names) name = versioned_name(cat("cudnn_", name), major);
   const std::string pattern = versioned_name("cudnn_*", major);
   const std::string start = pattern.substr(0, pattern.find('*')), end = pattern.substr(pattern.find('*') + 1);
-  for (std::string& name : platform::list_folder(front.folder())) {
-    const bool is_part = name.starts_with(start) && name.ends_with(end);
-    if (is_part && std::count(names.begin(), names.end(), name) == 0) names.push_back(std::move(name));
+  for (std::string& name : platform::list_folder(front.folder(), start)) {
+    if (name.ends_with(end) && std::count(names.begin(), names.end(), name) == 0) names.push_back(std::move(name));
   }
   return names;
 }

@@ -39,8 +39,7 @@ bool each_match(const std::string& base, std::string_view pattern, FolderStep st
   if (star == std::string_view::npos) return step(pattern.empty() ? base : join(base, pattern));
   const std::string stem = join(base, pattern.substr(0, star + 1));
   const std::string above = platform::parent(stem), start = platform::file_name(stem);
-  std::vector<std::string> names = platform::list_folder(above);
-  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(start.substr(0, start.size() - 1)); });
+  std::vector<std::string> names = platform::list_folder(above, start.substr(0, start.size() - 1));
   while (!names.empty()) {
     const auto newest = std::max_element(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
       return last_version_in(a) < last_version_in(b);

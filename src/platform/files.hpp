@@ -32,8 +32,8 @@ FileStatus status(const std::string& path);
 inline bool is_file(const std::string& path) { return status(path).kind == FileKind::regular; }
 /// Whether it can be reached. It is quicker than status() for what is missing.
 bool exists(const std::string& path);
-/// The names in a folder, sorted. A folder that cannot be read has none.
-std::vector<std::string> list_folder(const std::string& path);
+/// The names in a folder that start so, in no order. A folder that cannot be read has none.
+std::vector<std::string> list_folder(const std::string& path, std::string_view start = {});
 
 /// Bytes that are read by offset: a file, or a fuzzer's input.
 class Bytes {

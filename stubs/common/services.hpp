@@ -129,9 +129,9 @@ inline void check(const Outcome& outcome, int status) {
 }
 
 template <class T>
-T take(Reply<T> reply, int status) {
+T take(const Reply<T>& reply, int status) {
   check(reply.outcome, status);
-  return std::move(reply.value);
+  return reply.value;
 }
 
 /// Enqueues `work`, a copyable callable that returns nothing. If it throws, the device faults with an illegal address.

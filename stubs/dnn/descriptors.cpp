@@ -53,7 +53,7 @@ Tensor packed(cudnnDataType_t type, cudnnTensorFormat_t format, int rank, const 
 }
 
 template <class Object>
-const Object& once_set(const Object& object, bool is_set) {
+Object& once_set(Object& object, bool is_set) {
   require(is_set, bad_param, "a descriptor was created, and never set");
   return object;
 }

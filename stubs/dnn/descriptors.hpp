@@ -31,7 +31,7 @@ const Tensor& filter_of(cudnnFilterDescriptor_t descriptor);
 const Convolution& convolution_of(cudnnConvolutionDescriptor_t descriptor);
 
 template <class T, class Value>
-cudnnStatus_t give(T* place, Value value) {
+cudnnStatus_t give(T* place, const Value& value) {
   require(place != nullptr, bad_param, "a result pointer is null");
   *place = static_cast<T>(value);
   return CUDNN_STATUS_SUCCESS;

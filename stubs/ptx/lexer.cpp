@@ -48,7 +48,8 @@ void Lexer::skip_space() {
     if (rest_.starts_with("//")) {
       length = std::min(rest_.find('\n'), rest_.size());
     } else if (rest_.starts_with("/*")) {
-      if ((length = rest_.find("*/", 2)) == std::string_view::npos) refuse(line_, "a comment is never closed");
+      length = rest_.find("*/", 2);
+      if (length == std::string_view::npos) refuse(line_, "a comment is never closed");
       length += 2;
     } else if (rest_[0] != ' ' && (rest_[0] < '\t' || rest_[0] > '\r')) {
       return;
@@ -81,7 +82,8 @@ Token Lexer::scan() {
   } else if (letter(0) == '"') {
     kind = Token::string;
     length = rest_.find_first_of("\"\n", 1);
-    if (length == std::string_view::npos || rest_[length++] != '"') refuse(line_, "a string is never closed");
+    if (length == std::string_view::npos || rest_[length] != '"') refuse(line_, "a string is never closed");
+    ++length;
   }
   const Token token{kind, rest_.substr(0, length), line_};
   rest_.remove_prefix(length);

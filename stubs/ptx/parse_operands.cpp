@@ -102,8 +102,9 @@ void Parser::parse_atoms(std::vector<Atom>& atoms) {
   if (name->width > 1 && in_.peek().kind == Token::dotted) {
     const std::string_view element = in_.next().spelling;
     first = element.size() == 2 ? std::string_view("xyzwrgba").find(element[1]) : std::string_view::npos;
-    if (first == std::string_view::npos || (first %= 4) >= name->width)
+    if (first == std::string_view::npos || first % 4 >= name->width)
       in_.error("the vector has no element " + quoted(element));
+    first %= 4;
     end = first + 1;
   }
   for (std::size_t element = first; element < end; ++element) {

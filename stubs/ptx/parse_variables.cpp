@@ -70,9 +70,9 @@ void Parser::parse_declarator(Declaration& declaration) {
   }
 }
 
-Name& Parser::declare(std::string_view name, Name meaning) {
+Name& Parser::declare(std::string_view name, const Name& meaning) {
   const auto [place, is_new] =
-      (meaning.count > 0 ? scopes_.back().families : scopes_.back().names).try_emplace(name, std::move(meaning));
+      (meaning.count > 0 ? scopes_.back().families : scopes_.back().names).try_emplace(name, meaning);
   if (!is_new && name != "_") in_.error(quoted(name) + " is declared twice");
   return place->second;
 }
@@ -85,7 +85,7 @@ Name& Parser::declare_registers(const Declaration& declaration) {
     name.count = std::max<std::size_t>(in_.count("a count of registers", 1 << 24), 1);
     in_.expect(">");
   }
-  return declare(declaration.name, std::move(name));
+  return declare(declaration.name, name);
 }
 
 Name& Parser::declare_in_frame(const Declaration& declaration, Space space) {

@@ -90,7 +90,7 @@ class Parser {
   bool parse_variables(bool is_extern);
   Declaration parse_declaration();
   void parse_declarator(Declaration& declaration);
-  Name& declare(std::string_view name, Name meaning);
+  Name& declare(std::string_view name, const Name& meaning);
   Name& declare_registers(const Declaration& declaration);
   Name& declare_in_frame(const Declaration& declaration, Space space);
   void declare_symbol(Declaration& declaration, Space space, bool is_extern);

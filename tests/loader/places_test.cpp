@@ -76,7 +76,7 @@ HOST_CASE("an explicit file may have any name") {
     driver("a");                                                                                        \
     set_env(variable, here("prefix"));                                                                  \
     expect_from(Library::blas, blas(platform::is_windows ? "prefix/" on_windows : "prefix/" on_linux)); \
-    CHECK(availability(Library::blas)->found_via == variable);                                          \
+    CHECK(availability(Library::blas)->found_via == (variable));                                        \
   }
 
 BLAS_HOME("CUDA_HOME", "lib64", "bin/x64")

@@ -16,10 +16,7 @@ std::string disabled_by(const std::string& value) {
 }  // namespace
 
 HOST_CASE("CUSHIM_DISABLE is read as people type it") {
-  for (const char* all : {"1", "all", "ALL", " true ", "\"On\"", "'yes'", "1\r",
-                          "\xc2\xa0"
-                          "1",
-                          "“all”"})
+  for (const char* all : {"1", "all", "ALL", " true ", "\"On\"", "'yes'", "1\r", "\302\2401", "“all”"})
     CHECK(disabled_by(all) == "xxxxx");
   for (const char* none : {"0", " ", "off", "False", "no", "\"\""}) CHECK(disabled_by(none) == "-----");
   for (const char* two : {"dnn,nvrtc", "cuDNN, NVRTC", "nvrtc dnn,", "\"dnn\";'nvrtc'"})

@@ -183,9 +183,8 @@ std::vector<Case> all_cases() {
 
 // Every pair of the first two operands' edge values. The others go round at strides of their own.
 Words Case::operands() const {
-  std::vector<Words> edges;
-  for (std::size_t i = 0; i < 4; ++i)
-    edges.push_back(edge_values(i < inputs.size() ? *inputs[i] : *ptx::find_type("u32")));
+  std::vector<Words> edges(4);
+  for (std::size_t i = 0; i < 4; ++i) edges[i] = edge_values(i < inputs.size() ? *inputs[i] : *ptx::find_type("u32"));
   const std::size_t pairs = edges[0].size() * (inputs.size() > 1 ? edges[1].size() : 1);
   const std::size_t count =
       (pairs * (inputs.size() > 2 && result->bits > 1 && !name.starts_with("set") ? 3 : 1) + block_size - 1) /

@@ -60,7 +60,7 @@ SIMULATED_CASE("dropped streams hold bounded memory") {
   std::vector<Stream> streams;
   for (int i = 0; i < 100; ++i) CHECK(streams.emplace_back(device.create_stream().value()).dnn_workspace());
   streams.clear();
-  CHECK(before - free_memory() == std::size_t{8 * 32} << 20);
+  CHECK(before - free_memory() == 8 * (std::size_t{32} << 20));
 }
 
 SIMULATED_CASE("a lease may outlive its stream") {

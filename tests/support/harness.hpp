@@ -87,7 +87,7 @@ std::string explanation(const Result<T>& result) {
 
 #define CHECK_HAS(text, part)                                              \
   do {                                                                     \
-    const std::string whole_text = (text);                                 \
+    const std::string& whole_text = (text);                                \
     CHECK_MESSAGE(contains(whole_text, part), "the text is ", whole_text); \
   } while (false)
 #define REQUIRE_OK(...) REQUIRE(explanation(__VA_ARGS__) == "ok")

@@ -174,12 +174,19 @@ const {name}& private_load_{library}() noexcept {{
 // NOLINTEND
 """
 
+    def entry_point(self, function: scan.Function) -> str:
+        """The first call is a function apart, so that every later one is a load and a jump with no frame."""
+        name, parameters, arguments = function.name, ", ".join(function.parameters), ", ".join(function.arguments)
+        return f"""[[gnu::cold, gnu::noinline]] static {function.returns} first_{name}({parameters}) {{
+  return cushim::api::{self.library}().{name}({arguments});
+}}
+extern "C" {function.returns} {name}({parameters}) {{
+  const auto* cushim_table = cushim::api::private_{self.library}_table.load(std::memory_order_acquire);
+  return cushim_table ? cushim_table->{name}({arguments}) : first_{name}({arguments});
+}}"""
+
     def drop_in(self) -> str:
-        entries = "\n".join(
-            f'extern "C" {f.returns} {f.name}({", ".join(f.parameters)}) '
-            f"{{ return cushim::api::{self.library}().{f.name}({', '.join(f.arguments)}); }}"
-            for f in self.header.functions
-        )
+        entries = "\n".join(map(self.entry_point, self.header.functions))
         return f'{self.banner}\n#include "cushim/api/{self.library}.hpp"\n\n{entries}\n// NOLINTEND\n'
 
 

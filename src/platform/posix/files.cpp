@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
@@ -46,12 +45,12 @@ bool exists(const std::string& path) {
   return stat(path.c_str(), &found) == 0;
 }
 
-std::vector<std::string> list_folder(const std::string& path) {
+std::vector<std::string> list_folder(const std::string& path, std::string_view start) {
   std::vector<std::string> names;
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
   while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace(std::lower_bound(names.begin(), names.end(), name), name);
+    if (name.starts_with(start) && name != "." && name != "..") names.emplace_back(name);
   }
   return names;
 }

@@ -1,7 +1,5 @@
 #include "platform/files.hpp"
 
-#include <algorithm>
-
 #include "platform/windows/win32.hpp"
 
 namespace cushim::platform {
@@ -51,16 +49,15 @@ FileStatus status(const std::string& path) {
 
 bool exists(const std::string& path) { return GetFileAttributesW(wide_path(path).c_str()) != INVALID_FILE_ATTRIBUTES; }
 
-std::vector<std::string> list_folder(const std::string& path) {
+std::vector<std::string> list_folder(const std::string& path, std::string_view start) {
   std::vector<std::string> names;
   WIN32_FIND_DATAW entry;
-  const HANDLE search = FindFirstFileW(wide_path(join(path, "*")).c_str(), &entry);
+  const HANDLE search = FindFirstFileW(wide_path(join(path, std::string(start) + "*")).c_str(), &entry);
   if (search == INVALID_HANDLE_VALUE) return names;
   do {
     if (std::string name = narrow(entry.cFileName); name != "." && name != "..") names.push_back(std::move(name));
   } while (FindNextFileW(search, &entry));
   FindClose(search);
-  std::sort(names.begin(), names.end());
   return names;
 }
 
