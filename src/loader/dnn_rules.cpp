@@ -26,6 +26,20 @@ std::vector<std::string> part_names(const Candidate& front) {
   return names;
 }
 
+/// Nothing in its headers tells, but a build is installed with the cuBLASLt of its own CUDA: beside it, or in the next
+/// wheel.
+bool seems_for_cuda_13(const Candidate& front) {
+  const std::string home = platform::parent(front.real_path);
+  const auto has_blas_lt = [&](int major, const char* wheel) {
+    const std::string name = versioned_name("cublasLt", major);
+    return platform::exists(platform::join(home, name)) ||
+           platform::exists(platform::join(home, cat("../../", wheel, "/", name)));
+  };
+  if (has_blas_lt(12, platform::is_windows ? "cublas/bin" : "cublas/lib")) return false;
+  return has_blas_lt(13, platform::is_windows ? "cu13/bin/x86_64" : "cu13/lib") || contains(home, "cuda-13") ||
+         contains(home, "bin\\13.");
+}
+
 Result<void> check_dnn(Plan& plan, const Host& host) {
   const Candidate& front = plan.file;
   if (front.binary.simulated) return {};
@@ -41,9 +55,8 @@ Result<void> check_dnn(Plan& plan, const Host& host) {
     plan.companions.push_back(std::move(*part));
   }
   // Its parts cannot be unloaded, so a hint that they are for the wrong CUDA is worth heeding beforehand.
-  const std::string clues = cat(front.real_path, front.binary.runpath, plan.companions[0].binary.runpath);
-  const bool looks_13 = contains(clues, "cu13") || contains(clues, "cuda13") || contains(clues, "cuda-13");
-  if (looks_13 && !check_cuda_major(Library::dnn, front, 13, host)) plan.doubt = "it seems to be for CUDA 13";
+  if (!check_cuda_major(Library::dnn, front, 13, host) && seems_for_cuda_13(front))
+    plan.doubt = "it seems to be for CUDA 13";
   return {};
 }
 

@@ -22,13 +22,17 @@ bool steers_terminals(char32_t point) {
 }  // namespace
 
 void Piece::append_to(std::string& out) const {
-  if (kind_ == Kind::text) {
-    out += text_;
-    return;
+  if (size_ == c_string) {
+    out += reinterpret_cast<const char*>(word_);
+  } else if (size_ == std_string) {
+    out += *reinterpret_cast<const std::string*>(word_);
+  } else if (size_ == signed_number && static_cast<std::int64_t>(word_) < 0) {
+    out += '-' + std::to_string(0 - word_);
+  } else if (size_ >= signed_number) {
+    out += std::to_string(word_);
+  } else {
+    out += std::string_view(reinterpret_cast<const char*>(word_), size_);
   }
-  const bool negative = kind_ == Kind::int64 && static_cast<std::int64_t>(number_) < 0;
-  if (negative) out += '-';
-  out += std::to_string(negative ? 0 - number_ : number_);
 }
 
 std::string join_pieces(std::initializer_list<Piece> pieces) {
@@ -52,6 +56,8 @@ std::string lowercase(std::string_view text) {
   }
   return lower;
 }
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;

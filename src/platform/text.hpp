@@ -11,25 +11,26 @@
 
 namespace cushim {
 
-/// Text or an integer, as an argument of cat().
+/// Text or an integer, as an argument of cat(). It is two words, since every message builds a list of them.
 class Piece {
  public:
-  Piece(const char* text) noexcept : text_(text) {}
-  Piece(std::string_view text) noexcept : text_(text) {}
-  Piece(const std::string& text) noexcept : text_(text) {}
+  Piece(const char* text) noexcept : word_(reinterpret_cast<std::uintptr_t>(text)), size_(c_string) {}
+  Piece(const std::string& text) noexcept : word_(reinterpret_cast<std::uintptr_t>(&text)), size_(std_string) {}
+  Piece(std::string_view text) noexcept : word_(reinterpret_cast<std::uintptr_t>(text.data())), size_(text.size()) {}
   template <class Integer>
     requires std::is_integral_v<Integer>
   Piece(Integer number) noexcept
-      : number_(static_cast<std::uint64_t>(number)), kind_(std::is_signed_v<Integer> ? Kind::int64 : Kind::uint64) {}
+      : word_(static_cast<std::uint64_t>(number)), size_(std::is_signed_v<Integer> ? signed_number : unsigned_number) {}
   Piece(char) = delete;
 
   void append_to(std::string& out) const;
 
  private:
-  enum class Kind : unsigned char { text, int64, uint64 };
-  std::string_view text_;
-  std::uint64_t number_ = 0;
-  Kind kind_ = Kind::text;
+  /// Sizes that no text has, which say what else the word is.
+  enum Kind : std::size_t { c_string = ~std::size_t{3}, std_string, signed_number, unsigned_number };
+
+  std::uint64_t word_;
+  std::size_t size_;
 };
 
 std::string join_pieces(std::initializer_list<Piece> pieces);
@@ -41,7 +42,7 @@ std::string cat(const Parts&... parts) {
 
 std::string hex(std::uint64_t number, int least_digits = 1);
 std::string lowercase(std::string_view text);
-inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool contains(std::string_view text, std::string_view part);
 /// The parts that are not empty.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 /// The decimal number that the whole of `text` spells.

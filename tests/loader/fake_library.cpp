@@ -96,7 +96,10 @@ FAKE int cublasLtDestroy(void*) { return 0; }
 FAKE int cublasLtGetProperty(int which, int* value) { return version_part(which, value); }
 FAKE int cudnnCreate(void**) { return 0; }
 FAKE int cudnnDestroy(void*) { return 0; }
-FAKE std::size_t cudnnGetVersion() { return setting("version", 0); }
+FAKE std::size_t cudnnGetVersion() {
+  if (setting("loud", 0)) note("asked ");
+  return setting("version", 0);
+}
 FAKE std::size_t cudnnGetCudartVersion() { return setting("cudart", 13000); }
 FAKE int nvrtcVersion(int* major, int* minor) { return version_part(0, major) + version_part(1, minor); }
 FAKE int nvrtcCreateProgram() { return 11; }

@@ -121,6 +121,12 @@ HOST_CASE("cuDNN for CUDA 13 is passed over on a 12 driver") {
   expect_from(Library::dnn, dnn("b", "cudart=12090"));
 }
 
+HOST_CASE("cuDNN beside cuBLAS 13 is not even loaded on a 12 driver, since the real one cannot be unloaded") {
+  driver("a", "version=12040"), blas("a"), dnn("a", "loud=1"), blas("b", 120400);
+  expect_from(Library::dnn, dnn("b", "cudart=12090"));
+  CHECK_FALSE(contains(events(), "asked"));
+}
+
 HOST_CASE("cuDNN of the other major is explained") {
   if (!CUSHIM_HAVE_DNN) skip("cuDNN is compiled out");
   driver("a");
