@@ -42,7 +42,15 @@ Result<bool> LoadedFiles::load_dependency(const Candidate& owner, const std::str
     return Error(defect->reason(), library_, cat(owner.path, " needs ", name, ", and ", defect->message()),
                  defect->hint());
   }
-  if (found && (!in_system || defect)) CUSHIM_TRY(load(*found, depth + 1));
+  // An empty entry in LD_LIBRARY_PATH would let the OS take it from the working directory.
+  const bool shadowed = !platform::is_windows && platform::exists(name);
+  if (!found && shadowed) {
+    return Error(Reason::missing_dependency, library_,
+                 cat(owner.path, " needs ", name, ", which is only in the working directory"),
+                 cat("add that folder to ", platform::library_path_variable, " by its name"));
+  }
+  // The system's own are otherwise left to the OS, since the program may have come with another C library.
+  if (found && (!in_system || defect || shadowed)) CUSHIM_TRY(load(*found, depth + 1));
   return found.has_value();
 }
 

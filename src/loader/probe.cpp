@@ -57,8 +57,12 @@ class Supervisor {
 
   Report run() && {
     while (contains(task_, "?")) {
-      // Another thread has started the driver meanwhile, so no child can use it.
-      if (driver_started() && task_[0] == to_ask) return report();
+      // No child can use a driver that this process has started.
+      if (driver_started() && task_[0] == to_ask) {
+        if (!driver_is_starting()) return report();
+        pause();
+        continue;
+      }
       const std::unique_ptr<platform::Child> child = start_(task_);
       if (child) {
         watch(*child);
@@ -97,13 +101,15 @@ class Supervisor {
       while (const auto record = records.next()) {
         Unpacker in(*record);
         const auto kind = in.number<Record>();
-        if (kind == stalled_record) return Clock::now() < deadline_ ? std::this_thread::sleep_for(5ms) : time_out();
+        if (kind == stalled_record) return pause();
         reached_library |= kind == loading_record;
         take(kind, in);
       }
       inbox = std::string(records.rest());
     }
   }
+
+  void pause() { Clock::now() < deadline_ ? std::this_thread::sleep_for(5ms) : time_out(); }
 
   void take(Record kind, Unpacker& in) {
     if (kind == log_record) trace(settings_, in.text());
@@ -191,7 +197,7 @@ cushim::Report cushim::probe_isolated(std::chrono::milliseconds deadline) {
     found.warnings.emplace_back("Windows has no fork, so probe_isolated() asked in this process");
     return found;
   }
-  if (loader::in_forked_child || loader::host_started_driver()) return report();
+  if (loader::in_forked_child || (!loader::driver_started() && loader::host_started_driver())) return report();
   return loader::probe(deadline, [](const std::string& task) {
     return platform::Child::fork([&task](platform::Send send) { loader::serve_probe(task, send); });
   });

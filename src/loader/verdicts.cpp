@@ -25,6 +25,7 @@ constinit std::array<Immortal<Verdict>, library_count> load_verdicts;
 constinit Immortal<Verdict> start_verdict;
 constinit Immortal<std::mutex> loading_mutex;
 constinit std::atomic<bool> cuda_in_use = false;
+constinit std::atomic<bool> start_ended = false;
 constinit std::atomic<bool> mutex_inherited = false;
 
 void enter_forked_child() {
@@ -114,6 +115,23 @@ class Deciding {
   }
 
   VerdictPtr start() {
+    VerdictPtr verdict = try_to_start();
+    start_ended = true;
+    return verdict;
+  }
+
+  VerdictPtr conclude(Library library, Immortal<Verdict>& slot, Verdict verdict) {
+    if (is_tracing()) {
+      for (const TriedFile& file : verdict.tried) note(library, cat(file.path, ": ", file.outcome));
+      note(library, verdict.error
+                        ? cat("unavailable (", to_string(verdict.error->reason()), "): ", verdict.error->message())
+                        : cat("version ", to_string(verdict.info->version), ", via ", verdict.info->found_via));
+    }
+    return remember(slot, std::move(verdict));
+  }
+
+ private:
+  VerdictPtr try_to_start() {
     if (start_verdict.peek()) return unowned(*start_verdict.peek());
     if (std::optional<Verdict> hidden = hidden_shortcut())
       return conclude(Library::driver, start_verdict, std::move(*hidden));
@@ -135,17 +153,6 @@ class Deciding {
     return remember(start_verdict, std::move(verdict));
   }
 
-  VerdictPtr conclude(Library library, Immortal<Verdict>& slot, Verdict verdict) {
-    if (is_tracing()) {
-      for (const TriedFile& file : verdict.tried) note(library, cat(file.path, ": ", file.outcome));
-      note(library, verdict.error
-                        ? cat("unavailable (", to_string(verdict.error->reason()), "): ", verdict.error->message())
-                        : cat("version ", to_string(verdict.info->version), ", via ", verdict.info->found_via));
-    }
-    return remember(slot, std::move(verdict));
-  }
-
- private:
   static VerdictPtr remember(Immortal<Verdict>& slot, Verdict verdict) {
     auto owned = std::make_unique<Verdict>(std::move(verdict));
     return owned->transient ? VerdictPtr(std::move(owned)) : unowned(slot.offer(std::move(owned)));
@@ -225,6 +232,8 @@ platform::LibraryHandle loaded_handle(Library library) noexcept {
 }
 
 bool driver_started() noexcept { return cuda_in_use; }
+
+bool driver_is_starting() noexcept { return cuda_in_use && !start_ended; }
 
 bool forked_mid_load() noexcept { return mutex_inherited; }
 

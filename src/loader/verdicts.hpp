@@ -29,6 +29,8 @@ Finding locate(Library library);
 platform::LibraryHandle loaded_handle(Library library) noexcept;
 /// Whether cuInit has been called, here or in a parent.
 bool driver_started() noexcept;
+/// Whether some thread has yet to come back from that call.
+bool driver_is_starting() noexcept;
 
 /// True in a child that was forked after the driver started, where no CUDA call may be made.
 extern std::atomic<bool> in_forked_child;

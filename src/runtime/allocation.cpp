@@ -22,6 +22,23 @@ Result<void> wait_until_born(Allocation& memory, const StreamState& stream) {
   return {};
 }
 
+/// Each device that may be using it holds a share until its work is done, and the last share frees it.
+void free_pinned(const Allocation& memory) noexcept {
+  Device& home = memory.device();
+  ignore_exceptions([&] {
+    const std::shared_ptr<void> share(memory.data, [&home](void* data) {
+      home.releases.run([data] {
+        nv::cuCtxSynchronize.status();
+        check_release("cuMemFreeHost", data, nv::cuMemFreeHost.status(data));
+      });
+    });
+    for (int ordinal = 0; memory.used_on_other_devices && ordinal < device_count(); ++ordinal) {
+      Device* other = cached_device(ordinal);
+      if (other && other != &home) other->releases.run([share] { nv::cuCtxSynchronize.status(); });
+    }
+  });
+}
+
 }  // namespace
 
 Result<std::shared_ptr<Allocation>> Allocation::on_device(const Stream& stream, std::size_t bytes) {
@@ -63,23 +80,30 @@ Result<std::shared_ptr<Allocation>> Allocation::on_host(const Stream& stream, st
 }
 
 Allocation::~Allocation() {
-  if (!data) return;
+  if (!data || !may_release()) return;
+  if (kind == Kind::pinned) {
+    free_pinned(*this);
+    return;
+  }
+  // A release that waits for the host's capture may outlive the host's stream, and so must not use it.
+  const bool in_order = kind == Kind::stream_ordered && !stream_in_capture(device(), stream.native());
   device().releases.run(
-      [kind = kind, data = data, address = address(), stream = stream, shared = used_on_other_streams.load()] {
-        const bool in_order = kind == Kind::stream_ordered && !is_capturing(stream.native());
-        if (shared || kind != Kind::stream_ordered) nv::cuCtxSynchronize.status();
-        if (kind == Kind::pinned) return check_release("cuMemFreeHost", data, nv::cuMemFreeHost.status(data));
+      [in_order, data = data, address = address(), stream = stream, shared = used_on_other_streams.load()] {
+        if (shared || !in_order) nv::cuCtxSynchronize.status();
         if (in_order) return check_release("cuMemFreeAsync", data, nv::cuMemFreeAsync.status(address, stream.native()));
         check_release("cuMemFree", data, nv::cuMemFree_v2.status(address));
-      });
+      },
+      stream.native());
 }
 
 Result<void> prepare_use(const std::shared_ptr<Allocation>& memory, StreamState& stream) {
   if (!memory) return {};
   keep_for_graph(memory);
-  if (Access::state(memory->stream).get() == &stream) [[likely]] {
+  const bool replayed_elsewhere = open_recording && replaying_stream() != memory->stream;
+  if (Access::state(memory->stream).get() == &stream && !replayed_elsewhere) [[likely]] {
     return {};
   }
+  if (&stream.device != &memory->device()) memory->used_on_other_devices.store(true, std::memory_order_relaxed);
   memory->used_on_other_streams.store(true, std::memory_order_relaxed);
   if (!memory->born || memory->known_born.load(std::memory_order_relaxed)) return {};
   return wait_until_born(*memory, stream);

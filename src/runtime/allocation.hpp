@@ -30,6 +30,7 @@ struct Allocation {
   std::shared_ptr<EventState> born;
   std::atomic<bool> known_born = false;
   std::atomic<bool> used_on_other_streams = false;
+  std::atomic<bool> used_on_other_devices = false;
 };
 
 /// Call it, holding the turn of `stream`, before work that touches `memory` is enqueued there.

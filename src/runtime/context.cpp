@@ -76,6 +76,7 @@ Result<Stream> Context::borrow_stream(CUstream native) const {
                  "use thread_stream()");
   }
   CUSHIM_LET(state, device_->streams.borrow(native));
+  device_->releases.resume(native);
   return Access::make<Stream>(std::move(state));
 }
 

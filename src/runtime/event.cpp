@@ -30,6 +30,7 @@ Result<Event> Event::record(const Stream& stream) {
 Result<bool> Event::is_done() const {
   CUSHIM_LET(state, detail::state_of(*this));
   CUSHIM_LET(bound, state->device.bind());
+  const detail::RelaxedCapture relaxed;
   const int status = nv::cuEventQuery.status(state->native);
   if (status != 0 && status != nv::not_ready) return nv::cuEventQuery.error(status);
   return status == 0;
@@ -38,6 +39,7 @@ Result<bool> Event::is_done() const {
 Result<void> Event::synchronize() const {
   CUSHIM_LET(state, detail::state_of(*this));
   CUSHIM_LET(bound, state->device.bind());
+  const detail::RelaxedCapture relaxed;
   return nv::cuEventSynchronize(state->native);
 }
 
@@ -47,6 +49,7 @@ Result<std::chrono::duration<double, std::milli>> Event::elapsed_since(const Eve
   if (&start.state_->device != &state_->device)
     return detail::wrong_device("the start event", start.state_->device, state_->device);
   CUSHIM_LET(bound, state_->device.bind());
+  const detail::RelaxedCapture relaxed;
   float milliseconds = 0;
   CUSHIM_TRY(nv::cuEventElapsedTime(&milliseconds, start.native(), native()));
   return std::chrono::duration<double, std::milli>(milliseconds);

@@ -26,6 +26,8 @@ constinit thread_local Recording* open_recording = nullptr;
 
 void add_to_recording(std::shared_ptr<const void> object) { open_recording->kept.insert(std::move(object)); }
 
+const Stream& replaying_stream() noexcept { return open_recording->stream; }
+
 namespace {
 
 /// A capture in progress. However its scope is left, the stream is usable again.

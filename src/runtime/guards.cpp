@@ -29,6 +29,17 @@ const Stream* detail::guarded_stream(const Device& device) noexcept {
   return nullptr;
 }
 
+CUstream detail::stream_in_capture(const Device& device, CUstream stream) noexcept {
+  const Stream* guarded = guarded_stream(device);
+  CUstream captured = nullptr;
+  ignore_exceptions([&] {
+    const Result<ContextGuard> bound = device.make_current();
+    if (guarded && is_capturing(guarded->native())) captured = guarded->native();
+    if (is_capturing(stream)) captured = stream;
+  });
+  return captured;
+}
+
 Result<detail::StreamState*> detail::current_state() {
   if (innermost_guard) return Access::state(Access::stream(*innermost_guard)).get();
   CUSHIM_LET(device, find_device(0));

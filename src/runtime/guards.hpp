@@ -15,6 +15,10 @@ Result<StreamState*> current_state();
 /// The graph that this thread is capturing, or null.
 extern constinit thread_local Recording* open_recording;
 void add_to_recording(std::shared_ptr<const void> object);
+/// The stream on which the open recording will be replayed.
+const Stream& replaying_stream() noexcept;
+/// Whichever is being captured, of `stream` and the one under this thread's guard; or null.
+CUstream stream_in_capture(const Device& device, CUstream stream) noexcept;
 
 /// Makes the graph that this thread is capturing, if any, keep `object` alive.
 template <class T>

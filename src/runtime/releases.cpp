@@ -3,7 +3,7 @@
 #include "loader/log.hpp"
 #include "platform/lifetime.hpp"
 #include "platform/text.hpp"
-#include "runtime/device.hpp"
+#include "runtime/guards.hpp"
 
 namespace cushim::detail {
 namespace {
@@ -26,9 +26,11 @@ void check_release(const char* operation, const void* address, int status) noexc
   });
 }
 
-void Releases::submit(std::function<void()> release) {
+void Releases::submit(std::function<void()> release, CUstream stream) {
   std::unique_lock lock(mutex_);
   if (captures_ > 0) return put_off_.push_back(std::move(release));
+  if (CUstream captured = stream_in_capture(device_, stream))
+    return put_off_for_host_[captured].push_back(std::move(release));
   ++running_;
   lock.unlock();
 
@@ -60,6 +62,14 @@ void Releases::capture_ends() noexcept {
     if (--captures_ == 0) due.swap(put_off_);
   }
   for (std::function<void()>& release : due) run(std::move(release));
+}
+
+void Releases::resume(CUstream stream) noexcept {
+  std::unique_lock lock(mutex_);
+  if (!put_off_for_host_.contains(stream) || is_capturing(stream)) return;
+  const auto due = put_off_for_host_.extract(stream);
+  lock.unlock();
+  for (std::function<void()>& release : due.mapped()) run(std::move(release));
 }
 
 }  // namespace cushim::detail

@@ -20,6 +20,9 @@ Result<Stream> Stream::fork() const {
 
 Result<void> Stream::wait(const Stream& other) const {
   if (other == *this) return state_->device.check();
+  CUSHIM_LET(bound, state_->device.bind());
+  // A graph is replayed on the capturing stream, with no regard for the earlier work of one that joined it.
+  if (detail::is_capturing(other.native()) && !detail::is_capturing(native())) CUSHIM_TRY(synchronize());
   CUSHIM_LET(marker, detail::EventState::record(*other.state_, detail::EventState::untimed));
   return wait(detail::Access::make<Event>(std::move(marker)));
 }
@@ -33,6 +36,8 @@ Result<void> Stream::wait(const Event& event) const {
 
 Result<void> Stream::synchronize() const {
   CUSHIM_LET(turn, state_->take_turn());
+  state_->device.releases.resume(native());
+  const detail::RelaxedCapture relaxed;  // this thread may be capturing another stream
   return nv::cuStreamSynchronize(native());
 }
 

@@ -7,10 +7,9 @@
 
 namespace cushim::detail {
 
-StreamState* StreamPool::take_idle(const StreamState::Kind& kind) {
+StreamState* StreamPool::take_idle(FunctionRef<bool(StreamState*)> suits) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(idle_.rbegin(), idle_.rend(),
-                                  [&](StreamState* stream) { return stream->kind == kind && !stream->is_leased(); });
+  const auto found = std::find_if(idle_.rbegin(), idle_.rend(), suits);
   if (found == idle_.rend()) return nullptr;
   StreamState* stream = *found;
   idle_.erase(std::next(found).base());
@@ -32,14 +31,16 @@ std::shared_ptr<StreamState> StreamPool::share(StreamState* stream) {
 
 Result<std::shared_ptr<StreamState>> StreamPool::create(int priority) {
   const SetUp setting_up(device_);
-  if (StreamState* idle = take_idle({priority})) {
+  const StreamState::Kind kind{priority};
+  if (StreamState* idle =
+          take_idle([&](StreamState* stream) { return stream->kind == kind && !stream->is_leased(); })) {
     std::shared_ptr<StreamState> stream = share(idle);
     CUSHIM_TRY(stream->resources.refresh(stream->native));
     return stream;
   }
   CUstream native = nullptr;
   CUSHIM_TRY(nv::cuStreamCreateWithPriority(&native, non_blocking_flag, priority));
-  return share(add(native, {priority}));
+  return share(add(native, kind));
 }
 
 Result<std::shared_ptr<StreamState>> StreamPool::borrow(CUstream native) {
@@ -55,9 +56,10 @@ Result<std::shared_ptr<StreamState>> StreamPool::borrow(CUstream native) {
                  "borrow it from the Context of its own device");
   }
   StreamState::Kind kind{0, native, 0};
-  // Asking a capturing stream for its id would ruin the capture.
+  // Asking a capturing stream for its id would ruin the capture, so there its address has to do.
   const bool identified = !is_capturing(native) && nv::cuStreamGetId.status(native, &kind.borrowed_id) == 0;
-  StreamState* idle = identified ? take_idle(kind) : nullptr;
+  StreamState* idle = take_idle(
+      [&](StreamState* stream) { return identified ? stream->kind == kind : stream->kind.borrowed == native; });
   return share(idle ? idle : add(native, kind));
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "cushim/function_ref.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace cushim::detail {
@@ -22,7 +23,7 @@ class StreamPool {
  private:
   static constexpr std::size_t most_idle = 8;
 
-  StreamState* take_idle(const StreamState::Kind& kind);
+  StreamState* take_idle(FunctionRef<bool(StreamState*)> suits);
   StreamState* add(CUstream native, const StreamState::Kind& kind);
   std::shared_ptr<StreamState> share(StreamState* stream);
   void retire(StreamState* stream) noexcept;

@@ -59,6 +59,7 @@ void warm_up(const std::vector<Library>& libraries) noexcept {
     }
     if (wanted > 1) {
       start_warm_up_thread([wanted] {
+        is_available();  // which NVRTC would not wait for, though the GPU decides its version
         for (const Library library : all_libraries) {
           if ((wanted >> loader::index_of(library) & 1) && !platform::is_exiting()) is_available(library);
         }

@@ -178,3 +178,52 @@ GPU_CASE("a capture that fails or throws ends cleanly") {
   CHECK(stream.capture([&] { CHECK(outcome(stream.capture([] {})) == "invalid_argument"); }));
   std::thread([&] { CHECK(stream.synchronize()); }).join();
 }
+
+GPU_CASE("a capture survives waiting for other streams and their events") {
+  const Stream stream = device.create_stream().value(), other = device.create_stream().value();
+  const Event earlier = Event::record(other).value();
+  REQUIRE_OK(stream.capture([&] {
+    CHECK(other.synchronize());
+    CHECK(earlier.is_done().value());
+    CHECK(earlier.elapsed_since(earlier));
+  }));
+}
+
+GPU_CASE("a graph may use a buffer on its own stream, which joined the capture") {
+  const Stream stream = device.create_stream().value(), side = device.create_stream().value();
+  const StreamGuard guard(side);
+  const Buffer value = side.allocate(4).value();
+  REQUIRE_OK(value.zero());
+  const Result<Graph> graph = stream.capture([&] {
+    REQUIRE_OK(side.wait(stream));
+    const StreamGuard joined(side);
+    REQUIRE_OK(add_to(value, 1));
+    return stream.wait(side);
+  });
+  REQUIRE_OK(graph.value().launch());
+  REQUIRE_OK(stream.synchronize());
+  CHECK(value.to_vector<float>().value() == Floats{1});
+}
+
+GPU_CASE("the host's own capture survives what is borrowed and dropped inside it") {
+  CUstream native = nullptr;
+  MUST(cu().cuStreamCreate(&native, CU_STREAM_NON_BLOCKING));
+  const Buffer value = Buffer::from(Floats{0}).value();
+  MUST(cu().cuStreamBeginCapture(native, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  std::set<void*> workspaces;
+  for (int i = 0; i < 20; ++i) {
+    const StreamGuard guard(device.borrow_stream(native).value());
+    workspaces.insert(blas_lt_workspace().value().get().data);
+    CHECK((Buffer::allocate(4) && PinnedBuffer::allocate(4)));
+    REQUIRE_OK(add_to(value, 1));
+  }
+  CHECK(workspaces.size() == 1);
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  MUST(cu().cuStreamEndCapture(native, &graph));
+  MUST(cu().cuGraphInstantiateWithFlags(&executable, graph, 0));
+  MUST(cu().cuGraphLaunch(executable, native));
+  REQUIRE_OK(device.borrow_stream(native).value().synchronize());
+  CHECK(value.to_vector<float>().value() == Floats{20});
+  MUST(cu().cuGraphExecDestroy(executable) | cu().cuGraphDestroy(graph) | cu().cuStreamDestroy(native));
+}

@@ -105,6 +105,16 @@ HOST_CASE("a truncated dependency does not hide a whole one behind it") {
   expect_from(Library::driver, here(bad_path));
 }
 
+HOST_CASE("no dependency comes from the working directory") {
+  if (!platform::is_linux) skip("only Linux reads an empty entry of the path as that folder");
+  put("a", driver_name, "", "libhelper.so");
+  cut_short(put(".", "libhelper.so"));
+  set_env("LD_LIBRARY_PATH", ":" + here("a"));
+  CHECK_HAS(doctor_on(Library::driver), "only in the working directory");
+  put("root/usr/lib", "libhelper.so");
+  expect_from(Library::driver, here(bad_path));
+}
+
 HOST_CASE("a folder that cannot be read is skipped") {
   skip_on_windows("this needs POSIX permissions");
   driver("a", "crash=1");

@@ -97,6 +97,16 @@ HOST_CASE("a driver that hangs is timed out, and leaves no zombie") {
   CHECK(has_no_children());
 }
 
+HOST_CASE("a probe keeps its deadline while another thread is stuck in the driver") {
+  skip_on_windows("Windows probes in this process");
+  driver("a", "delay=2000");
+  std::thread asking([] { is_available(); });
+  while (events().empty()) std::this_thread::sleep_for(1ms);
+  CHECK(probe_isolated(50ms)[Library::driver].error.value().reason() == Reason::timed_out);
+  CHECK(probe_isolated(30s).available());
+  asking.join();
+}
+
 HOST_CASE("a probe that inherits the OS loader's lock is tried again") {
   if (!platform::is_linux || under_tsan) skip("this needs glibc's own lock");
   driver("a");

@@ -98,6 +98,51 @@ SIMULATED_CASE("a buffer that another stream still uses is freed after that work
   CHECK(side.synchronize());
 }
 
+SIMULATED_CASE("pinned memory is freed after the work of every device that used it") {
+  std::optional pinned = PinnedBuffer::allocate(4).value();
+  *static_cast<float*>(pinned->data()) = 5;
+  const Buffer on_second = context(1).value().create_stream().value().allocate(4).value();
+  REQUIRE_OK(on_second.upload_async(*pinned));
+  pinned.reset();
+  CHECK(on_second.to_vector<float>().value() == Floats{5});
+}
+
+SIMULATED_CASE("what is dropped in the host's capture is freed when its stream is next seen") {
+  const Stream stream = context().value().create_stream().value();
+  MUST(cu().cuStreamBeginCapture(stream.native(), CU_STREAM_CAPTURE_MODE_GLOBAL));
+  CHECK(stream.allocate(4));
+  CUgraph graph = nullptr;
+  MUST(cu().cuStreamEndCapture(stream.native(), &graph));
+  MUST(cu().cuGraphDestroy(graph));
+  CHECK(scope.live_allocations().size() == 1);
+  REQUIRE_OK(stream.synchronize());
+  CHECK(scope.live_allocations().empty());
+}
+
+SIMULATED_CASE("a buffer is freed after the replay of a graph that used it on its own stream") {
+  const Stream stream = context().value().create_stream().value(), side = context()->create_stream().value();
+  {
+    const Buffer value = side.allocate(4).value();
+    const Result<Graph> graph = stream.capture([&] {
+      const StreamGuard guard(side);
+      CHECK((side.wait(stream) && value.zero() && stream.wait(side)));
+    });
+    REQUIRE_OK(graph.value().launch());
+  }
+  CHECK((side.synchronize() && stream.synchronize()));
+}
+
+SIMULATED_CASE("a borrowed stream keeps its handles while only a lease holds it") {
+  CUstream native = nullptr;
+  const Context device = context().value();
+  MUST(cu().cuStreamCreate(&native, CU_STREAM_NON_BLOCKING));
+  {
+    const auto lease = device.borrow_stream(native).value().blas().value();
+    CHECK(device.borrow_stream(native).value().blas().value().get() == lease.get());
+  }
+  MUST(cu().cuStreamDestroy(native));
+}
+
 TEST_CASE("the runtime works on a 12.0 driver and an older GPU") {
   const Simulated gpu({.gpu = "T4", .driver = Version{12, 0}, .without = {Library::dnn}});
   CHECK(availability().value().version == Version{12, 0});
