@@ -98,12 +98,16 @@ SIMULATED_CASE("a buffer that another stream still uses is freed after that work
   CHECK(side.synchronize());
 }
 
-SIMULATED_CASE("pinned memory is freed after the work of every device that used it") {
+SIMULATED_CASE("pinned memory waits for every device that used it") {
   std::optional pinned = PinnedBuffer::allocate(4).value();
   *static_cast<float*>(pinned->data()) = 5;
   const Buffer on_second = context(1).value().create_stream().value().allocate(4).value();
   REQUIRE_OK(on_second.upload_async(*pinned));
-  pinned.reset();
+  REQUIRE_OK(context(1)->create_stream().value().capture([&] {
+    pinned.reset();
+    CHECK(scope.live_allocations().size() == 2);
+  }));
+  CHECK(scope.live_allocations().size() == 1);
   CHECK(on_second.to_vector<float>().value() == Floats{5});
 }
 
