@@ -54,8 +54,8 @@ std::byte* Block::reach_shared(unsigned lane, std::uint32_t address, std::size_t
   return &shared_[address];
 }
 
-std::byte* Block::reach_slowly(Warp& warp, unsigned lane, Space space, u64 address, std::size_t size,
-                               std::size_t alignment, Access access) {
+std::byte* Block::reach(Warp& warp, unsigned lane, Space space, u64 address, std::size_t size, std::size_t alignment,
+                        Access access) {
   for (const Space windowed : {Space::shared, Space::local, Space::parameter}) {
     if (space == Space::generic && address >> 32 == window_of(windowed) >> 32) space = windowed;
   }
@@ -93,6 +93,39 @@ std::byte* Block::reach_slowly(Warp& warp, unsigned lane, Space space, u64 addre
   if (bytes && (!read_only || access == Access::read)) return bytes;
   throw Stop{Fault::Kind::illegal_address, lane,
              text(deed(access, size), describe(warp, lane, space, address), bytes ? ", which is read-only" : "")};
+}
+
+// Most of a kernel's time goes here. The usual lanes pass a short test together, and reach() judges the others.
+Block::Places Block::reach_each(Warp& warp, Space space, Source addresses, std::size_t size, Access access) {
+  Places places;
+  LaneMask doubted = warp.lanes;
+  const auto pass_those = [&](u64 start, std::size_t extent, std::byte* bytes, const auto& is_usable) {
+    if (extent < size) return;
+    LaneMask failed = 0;
+    for_lanes(warp.lanes, [&, last = extent - size](unsigned lane) {
+      const u64 address = addresses[lane], offset = address - start;
+      if (offset <= last && (address & (size - 1)) == 0 && is_usable(offset)) [[likely]] {
+        places[lane] = bytes + offset;
+      } else {
+        failed |= bit_of(lane);
+      }
+    });
+    doubted = failed;
+  };
+  const auto judge = [&](unsigned lane) {
+    places[lane] = reach(warp, lane, space, addresses[lane], size, size, access);
+  };
+  if (space == Space::shared && access == Access::read) {
+    pass_those(0, shared_.size(), shared_.data(), [size, states = shared_states_.data()](u64 at) {
+      return states[at] == written && states[at + size - 1] != outside;
+    });
+  } else if (space <= Space::global) {
+    judge(first_of(warp.lanes));  // which finds the region
+    if (access == Access::read || !region_.read_only)
+      pass_those(region_.address, region_.size, region_.bytes, [](u64) { return true; });
+  }
+  for_lanes(doubted, judge);
+  return places;
 }
 
 }  // namespace cushim::ptx

@@ -15,13 +15,11 @@ class Block {
 
   /// The host's bytes for a thread's access, which must be aligned to `alignment`. It stops the launch if it is wrong.
   std::byte* reach(Warp& warp, unsigned lane, Space space, u64 address, std::size_t size, std::size_t alignment,
-                   Access access) {
-    const u64 offset = address - region_.address;
-    const bool in_region =
-        offset < region_.size && size <= region_.size - offset && (access == Access::read || !region_.read_only);
-    if (in_region && space <= Space::global && (address & (alignment - 1)) == 0) return region_.bytes + offset;
-    return reach_slowly(warp, lane, space, address, size, alignment, access);
-  }
+                   Access access);
+
+  /// reach() for each running lane, aligned to the size.
+  using Places = std::array<std::byte*, warp_size>;
+  Places reach_each(Warp& warp, Space space, Source addresses, std::size_t size, Access access);
 
   /// The lanes of `warp` that wait at a block's barrier. `expected` is 0 for all of the block's threads.
   void arrive(Warp& warp, LaneMask arriving, unsigned barrier, unsigned expected);
@@ -53,14 +51,12 @@ class Block {
   void fill_specials(Warp& warp) const;
   void run_block();
   void release(Barrier& barrier);
-  std::byte* reach_slowly(Warp& warp, unsigned lane, Space space, u64 address, std::size_t size, std::size_t alignment,
-                          Access access);
   std::byte* reach_shared(unsigned lane, std::uint32_t address, std::size_t size, Access access);
   std::string describe(const Warp& warp, unsigned lane, Space space, u64 address) const;
   std::string describe_shared(u64 address) const;
 
   DeviceMemory& memory_;
-  Region region_;
+  Region region_;  ///< of the latest global access
   std::vector<Region> known_regions_;
   std::vector<std::byte> parameters_;
   std::deque<Warp> warps_;

@@ -59,13 +59,17 @@ bool Warp::pick_group() {
   if (ready == 0) return false;
   if ((ready & ~yielded_) == 0) yielded_ = 0;
   const auto rank = [this](unsigned lane) { return u64{nowhere - threads[lane].depth} << 32 | threads[lane].pc; };
-  u64 best = ~u64{0}, next = ~u64{0};
-  for_lanes(ready & ~yielded_, [&](unsigned lane) { best = std::min(best, rank(lane)); });
-  running_ = 0;
-  for_lanes(ready, [&](unsigned lane) {
-    running_ |= LaneMask{rank(lane) == best} << lane;
-    if (rank(lane) > best) next = std::min(next, rank(lane));
-  });
+  u64 best = rank(first_of(ready)), next = ~u64{0}, differences = 0;
+  for_lanes(ready, [&](unsigned lane) { differences |= rank(lane) ^ best; });
+  running_ = differences == 0 ? ready : 0;
+  if (differences != 0) {
+    best = ~u64{0};
+    for_lanes(ready & ~yielded_, [&](unsigned lane) { best = std::min(best, rank(lane)); });
+    for_lanes(ready, [&](unsigned lane) {
+      running_ |= LaneMask{rank(lane) == best} << lane;
+      if (rank(lane) > best) next = std::min(next, rank(lane));
+    });
+  }
   pc_ = static_cast<std::uint32_t>(best);
   rejoin_pc_ = next >> 32 == best >> 32 ? static_cast<std::uint32_t>(next) : nowhere;
   banks_[0] = registers_ = frames_[threads[first_of(running_)].depth].data();

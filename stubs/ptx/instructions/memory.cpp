@@ -34,22 +34,22 @@ void load(Warp& warp, Op op) {
   const Source address = warp.in(op, op.width);
   const Type type = *op.type;
   const std::size_t size = type.bytes(), total = size * op.width;
-  const auto reach = [&](unsigned lane) {
-    return warp.block.reach(warp, lane, op.space, address[lane], total, total, Access::read);
-  };
-  std::array<const std::byte*, warp_size> places;
   // A kernel's parameter is the same for every lane.
-  const std::byte* common = op.operands[op.width].bank == Bank::constants && op.space == Space::parameter &&
-                                    address[0] >= kernel_parameters_address
-                                ? reach(first_of(warp.lanes))
-                                : nullptr;
-  if (!common) for_lanes(warp.lanes, [&](unsigned lane) { places[lane] = reach(lane); });
+  if (op.operands[op.width].bank == Bank::constants && op.space == Space::parameter &&
+      address[0] >= kernel_parameters_address) {
+    const std::byte* bytes =
+        warp.block.reach(warp, first_of(warp.lanes), op.space, address[0], total, total, Access::read);
+    for (std::size_t i = 0; i < op.width; ++i) {
+      const u64 value = type.extend(load_bits(bytes + i * size, size));
+      for_lanes(warp.lanes, [&result = warp.out(op, i), value](unsigned lane) { result[lane] = value; });
+    }
+    return;
+  }
+  const Block::Places places = warp.block.reach_each(warp, op.space, address, total, Access::read);
   for (std::size_t i = 0; i < op.width; ++i) {
     Lanes& result = warp.out(op, i);
-    if (common) {
-      for_lanes(warp.lanes, [&result, value = type.extend(load_bits(common + i * size, size))](unsigned lane) {
-        result[lane] = value;
-      });
+    if (size == 4 && !type.is_signed()) {  // the usual case, as a loop with no branch
+      for_lanes(warp.lanes, [&](unsigned lane) { result[lane] = load_bits(places[lane] + i * 4, 4); });
     } else {
       for_lanes(warp.lanes,
                 [&](unsigned lane) { result[lane] = type.extend(load_bits(places[lane] + i * size, size)); });
@@ -58,13 +58,12 @@ void load(Warp& warp, Op op) {
 }
 
 void store(Warp& warp, Op op) {
-  const Source address = warp.in(op, 0), first = warp.in(op, 1);
-  const std::size_t size = op.type->bytes(), width = op.width;
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    std::byte* bytes = warp.block.reach(warp, lane, op.space, address[lane], size * width, size * width, Access::write);
-    store_bits(bytes, size, first[lane]);
-    for (std::size_t i = 1; i < width; ++i) store_bits(bytes + i * size, size, warp.in(op, i + 1)[lane]);
-  });
+  const std::size_t size = op.type->bytes();
+  const Block::Places places = warp.block.reach_each(warp, op.space, warp.in(op, 0), size * op.width, Access::write);
+  for (std::size_t i = 0; i < op.width; ++i) {
+    const Source values = warp.in(op, i + 1);
+    for_lanes(warp.lanes, [&](unsigned lane) { store_bits(places[lane] + i * size, size, values[lane]); });
+  }
 }
 
 u64 convert_address(Op op, u64 address) {
