@@ -13,27 +13,44 @@ namespace {
 using namespace cushim;
 using benchmark::State;
 
-constexpr int batch = 1000;
 constinit thread_local std::size_t allocations = 0;
 
-void call_direct(State& state) {
+/// A driver's call drifts by more than the differences between ways of making it, so the ways take turns.
+class Turns {
+ public:
+  explicit Turns(State& state) : state_(state) {}
+
+  /// Adds the mean time of `count` calls, which `body` makes, to the counter `name`.
+  template <class Body>
+  void time(const char* name, int count, const Body& body) {
+    const auto start = std::chrono::steady_clock::now();
+    body();
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    benchmark::Counter& counter = state_.counters[name];
+    counter = {counter.value + taken.count() / count, benchmark::Counter::kAvgIterations};
+  }
+
+  template <class Call>
+  void repeat(const char* name, int count, const Call& call) {
+    time(name, count, [&] {
+      for (int i = 0; i < count; ++i) call();
+    });
+  }
+
+ private:
+  State& state_;
+};
+
+void calls(State& state) {
+  constexpr int count = 10000;
   const auto bound = context()->bind();
   const auto get_current_directly =
       reinterpret_cast<void (*)(int)>(dlsym(dlopen("libdirect_calls.so", RTLD_NOW), "get_current_directly"));
-  while (state.KeepRunningBatch(batch)) get_current_directly(batch);
-}
-
-void call_table(State& state) {
-  const auto bound = context()->bind();
-  for (CUcontext current = nullptr; state.KeepRunningBatch(batch);) {
-    for (int i = 0; i < batch; ++i) api::driver().cuCtxGetCurrent(&current);
-  }
-}
-
-void call_dropin(State& state) {
-  const auto bound = context()->bind();
-  for (CUcontext current = nullptr; state.KeepRunningBatch(batch);) {
-    for (int i = 0; i < batch; ++i) cuCtxGetCurrent(&current);
+  CUcontext current = nullptr;
+  for (Turns turns(state); [[maybe_unused]] auto _ : state) {
+    turns.time("call_direct", count, [&] { get_current_directly(count); });
+    turns.repeat("call_table", count, [&] { api::driver().cuCtxGetCurrent(&current); });
+    turns.repeat("call_dropin", count, [&] { cuCtxGetCurrent(&current); });
   }
 }
 
@@ -55,49 +72,51 @@ void lease(State& state) {
 
 const auto build = [](const PtxTarget&) { return empty_ptx; };
 
-// A launch's time drifts by more than the difference, so the two take turns within one benchmark.
-void launch(State& state) {
-  using Clock = std::chrono::steady_clock;
+void launches(State& state) {
+  constexpr int count = 200;
   const Buffer buffer = Buffer::allocate(4).value();
-  CUfunction function =
-      with_kernel("k", "k", build, [](const Kernel& kernel, const Stream&) { return kernel.native(); }).value();
-  const auto launch_bare = api::driver().cuLaunchKernel;
+  const Stream stream = current_stream().value();
+  const Kernel kernel = with_kernel("k", "k", build, [](const Kernel& found, const Stream&) { return found; }).value();
+  const auto& cu = api::driver();
+  CUfunction function = kernel.native();
   void* pointer = buffer.data();
-  int count = 1;
-  void* arguments[] = {&pointer, &count};
-  const auto time = [](const auto& once) {
-    must(api::driver().cuCtxSynchronize() == 0);
-    const auto start = Clock::now();
-    for (int i = 0; i < 200; ++i) once();
-    return std::chrono::duration<double>(Clock::now() - start).count() / 200;
+  int one = 1;
+  void* arguments[] = {&pointer, &one};
+  std::mutex mutex;
+  std::size_t allocated = 0;
+
+  const auto bare = [&] { cu.cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr); };
+  // The least that a launch can do and still keep a lease's promises.
+  const auto locked = [&] {
+    const std::lock_guard lock(mutex);
+    CUcontext current = nullptr;
+    cu.cuCtxGetCurrent(&current);
+    bare();
   };
-  const auto bare = [&] { launch_bare(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr); };
-  const auto ours = [&] {
-    with_kernel("k", "k", build, [&](const Kernel& kernel, const Stream& stream) {
-      return kernel.launch(stream, {1, 1}, buffer, 1);
-    }).value();
+  const auto launch = [&](const Kernel& found, const Stream& on) { return found.launch(on, {1, 1}, buffer, 1); };
+  const auto whole = [&] {
+    const std::size_t before = allocations;
+    with_kernel("k", "k", build, launch).value();
+    allocated += allocations - before;
   };
-  double bare_time = 0, our_time = 0;
-  const std::size_t before = allocations;
+  Turns turns(state);
+  const auto on_idle_gpu = [&](const char* name, const auto& call) {
+    must(cu.cuCtxSynchronize() == 0);
+    turns.repeat(name, count, call);
+  };
   for ([[maybe_unused]] auto _ : state) {
-    bare_time += time(bare), our_time += time(ours), our_time += time(ours), bare_time += time(bare);
+    on_idle_gpu("launch_bare", bare);
+    on_idle_gpu("launch_whole", whole);
+    on_idle_gpu("launch_locked", locked);
+    on_idle_gpu("launch_alone", [&] { launch(kernel, stream).value(); });
   }
-  const auto allocated = static_cast<double>(allocations - before),
-             rounds = 2 * static_cast<double>(state.iterations());
-  state.counters = {{"bare", bare_time / rounds}, {"ours", our_time / rounds}, {"allocations", allocated}};
+  state.counters["allocations"] = static_cast<double>(allocated);
 }
 
-void look_up(State& state) {
-  for ([[maybe_unused]] auto _ : state) with_kernel("k", "k", build, [](const Kernel&, const Stream&) {}).value();
-}
-
-BENCHMARK(look_up);
-BENCHMARK(call_direct);
-BENCHMARK(call_table);
-BENCHMARK(call_dropin);
+BENCHMARK(calls);
 BENCHMARK(lease_baseline)->Threads(1)->Threads(16);
 BENCHMARK(lease)->Threads(1)->Threads(16);
-BENCHMARK(launch);
+BENCHMARK(launches);
 
 }  // namespace
 

@@ -72,8 +72,9 @@ def in_process(program: str) -> Samples:
         if run["run_type"] == "iteration":
             # Google Benchmark divides the wall time by the calls of all threads.
             samples[run["name"]].append(run["real_time"] * run["threads"] * 1e-9)
-            for counter in {"bare", "ours", "allocations"} & set(run):
-                samples[counter].append(run[counter])
+            for counter in run:
+                if counter.startswith(("call_", "launch_", "allocations")):
+                    samples[counter].append(run[counter])
     return samples
 
 
@@ -113,8 +114,10 @@ def with_gpu() -> None:
             warm[f"lease_baseline/threads:{threads}"],
             1.5,
         )
-    row(f"warm `with_kernel` and launch ({max(warm['allocations']):.0f} allocations)", warm["ours"], warm["bare"], 1.03)
-    row("of which `with_kernel` with an empty body", warm["look_up"], warm["bare"])
+    launch, allocations = warm["launch_bare"], max(warm["allocations"])
+    row(f"warm `with_kernel` and launch ({allocations:.0f} allocations)", warm["launch_whole"], launch, 1.03)
+    row("`Kernel::launch` alone", warm["launch_alone"], launch)
+    row("a bare launch with a mutex and `cuCtxGetCurrent`", warm["launch_locked"], launch)
     ours, bare = cold(25, ["first_answer"], ["cold", "bare_init"])
     row("first `is_available()` on a GPU", ours["seconds"], bare["seconds"], 1.02)
     plain, warmed, direct = cold(9, ["first_result"], ["first_result_warm"], ["first_result_direct"])

@@ -25,8 +25,7 @@ loader_sources = files(
   'loader/driver_rules.cpp', 'loader/error.cpp', 'loader/loading.cpp', 'loader/log.cpp', 'loader/mapped_driver.cpp',
   'loader/nvrtc_rules.cpp', 'loader/printing.cpp', 'loader/probe.cpp', 'loader/report.cpp', 'loader/report_json.cpp',
   'loader/report_text.cpp', 'loader/search.cpp', 'loader/selection.cpp', 'loader/set_rules.cpp', 'loader/settings.cpp',
-  'loader/simulation.cpp',
-  'loader/verdicts.cpp',
+  'loader/simulation.cpp', 'loader/verdicts.cpp',
 )
 runtime_sources = files(
   'runtime/allocation.cpp', 'runtime/blas_lt.cpp', 'runtime/buffer.cpp', 'runtime/context.cpp', 'runtime/device.cpp',
@@ -48,10 +47,13 @@ part = {
 
 # The loader runs once and waits on the disk, so it is built for size. The runtime is built for speed.
 for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
-platform_lib = static_library('platform', platform_sources, override_options: for_size, kwargs: part)
+# GCC would give each file its own variants of std::string's members, which the linker cannot merge.
+no_clones = cpp.get_id() == 'gcc' ? ['-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining'] : []
+small_part = part + {'override_options': for_size, 'cpp_args': part['cpp_args'] + no_clones}
+platform_lib = static_library('platform', platform_sources, kwargs: small_part)
 parts = [
   platform_lib,
-  static_library('loader', loader_sources, override_options: for_size, kwargs: part),
+  static_library('loader', loader_sources, kwargs: small_part),
   static_library('runtime', runtime_sources, kwargs: part),
 ]
 if have['driver']
@@ -94,7 +96,7 @@ if have['driver']
   dropin_lib = static_library(
     'cushim-dropin', dropin_sources,
     dependencies: cushim_dep.partial_dependency(compile_args: true, includes: true, sources: true),
-    cpp_args: cpp.get_supported_arguments('-ffunction-sections', '-Wno-deprecated-declarations'),
+    cpp_args: cpp.get_supported_arguments('-ffunction-sections', '-fdata-sections', '-Wno-deprecated-declarations'),
     gnu_symbol_visibility: 'inlineshidden',
     override_options: ['unity=off'],
     pic: true,

@@ -175,14 +175,17 @@ const {name}& private_load_{library}() noexcept {{
 """
 
     def entry_point(self, function: scan.Function) -> str:
-        """The first call is a function apart, so that every later one is a load and a jump with no frame."""
+        """Like a linker's lazy stub: one jump through a pointer, which the first call that finds a table sets."""
         name, parameters, arguments = function.name, ", ".join(function.parameters), ", ".join(function.arguments)
-        return f"""[[gnu::cold, gnu::noinline]] static {function.returns} first_{name}({parameters}) {{
-  return cushim::api::{self.library}().{name}({arguments});
+        return f"""static {function.returns} first_{name}({parameters});
+static constinit std::atomic<decltype(&first_{name})> target_{name} = first_{name};
+static {function.returns} first_{name}({parameters}) {{
+  const auto& cushim_table = cushim::api::{self.library}();
+  if (&cushim_table == cushim::api::private_{self.library}_table) target_{name} = cushim_table.{name};
+  return cushim_table.{name}({arguments});
 }}
 extern "C" {function.returns} {name}({parameters}) {{
-  const auto* cushim_table = cushim::api::private_{self.library}_table.load(std::memory_order_acquire);
-  return cushim_table ? cushim_table->{name}({arguments}) : first_{name}({arguments});
+  return target_{name}.load(std::memory_order_acquire)({arguments});
 }}"""
 
     def drop_in(self) -> str:
