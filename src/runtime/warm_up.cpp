@@ -5,6 +5,7 @@
 #include "loader/settings.hpp"
 #include "platform/immortal.hpp"
 #include "platform/lifetime.hpp"
+#include "platform/system.hpp"
 #include "runtime/device.hpp"
 
 namespace cushim {
@@ -23,7 +24,11 @@ void join_warm_up_threads() {
   std::unique_lock lock(warm_up_threads->mutex);
   std::vector<std::thread> threads = std::move(warm_up_threads->threads);
   lock.unlock();
-  for (std::thread& thread : threads) thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
+  // Windows runs this under its exit lock, which a thread that loads a DLL needs. It stops them all before it unloads
+  // any.
+  for (std::thread& thread : threads) {
+    platform::is_windows || thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
+  }
 }
 
 template <class Work>
