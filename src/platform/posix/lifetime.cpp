@@ -2,11 +2,11 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef __APPLE__
 #include <link.h>
+#include <sys/syscall.h>
 #endif
 
 #include <cstdlib>
