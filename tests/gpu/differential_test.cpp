@@ -26,7 +26,7 @@ GPU_CASE("the interpreter agrees with the GPU on every form") {
   });
 
   std::size_t index = 0;
-  const std::string record = differential::make_record([&](const differential::Case& of, const Words& operands) {
+  const std::string record = differential::make_record(cases, [&](const differential::Case& of, const Words& operands) {
     const Buffer in = Buffer::from(operands).value(), out = Buffer::from(Words(operands.size() / 2)).value();
     REQUIRE_OK(kernels[index++].value().launch(
         device.stream(), {operands.size() / 4 / differential::block_size, differential::block_size}, in, out));

@@ -253,9 +253,9 @@ Words run_interpreted(const Case& of, const Words& operands) {
   return output;
 }
 
-std::string make_record(const std::function<Words(const Case&, const Words&)>& run) {
+std::string make_record(const std::vector<Case>& cases, const std::function<Words(const Case&, const Words&)>& run) {
   std::map<std::string, std::pair<int, u64>> groups;
-  for (const Case& of : all_cases()) {
+  for (const Case& of : cases) {
     const Words operands = of.operands();
     Words output = run(of, operands);
     if (of.is_approximate()) continue;

@@ -34,6 +34,6 @@ inline constexpr unsigned block_size = 32;
 std::vector<Case> all_cases();
 Words run_interpreted(const Case& of, const Words& operands);
 /// A line for each group, with a hash of its exact cases' normalised output. `run` gives a case's raw output.
-std::string make_record(const std::function<Words(const Case&, const Words&)>& run);
+std::string make_record(const std::vector<Case>& cases, const std::function<Words(const Case&, const Words&)>& run);
 
 }  // namespace differential

@@ -2,12 +2,26 @@
 #include "ptx/differential.hpp"
 #include "support/children.hpp"
 
-TEST_CASE("the interpreter gives the GPU's recorded answers") {
-  const std::vector<std::string> recorded = split(read_bytes(built("TESTS") + "/ptx/gpu_record.txt"), "\r\n");
-  const std::vector<std::string> ours = split(differential::make_record(differential::run_interpreted), "\n");
+/// In four parts, which run side by side, since a sanitizer makes the whole take minutes.
+static void replay_quarter(std::size_t quarter) {
+  if (under_tsan) skip("the interpreter runs on one thread, and TSan makes it slow");
+  const auto is_left_out = [&](std::string_view line) {
+    return std::hash<std::string_view>()(line.substr(0, line.find(' '))) % 4 != quarter;
+  };
+  std::vector<std::string> recorded = split(read_bytes(built("TESTS") + "/ptx/gpu_record.txt"), "\r\n");
+  std::vector<differential::Case> cases = differential::all_cases();
+  std::erase_if(recorded, is_left_out);
+  std::erase_if(cases, [&](const differential::Case& of) { return is_left_out(of.group); });
+  const std::vector<std::string> ours = split(differential::make_record(cases, differential::run_interpreted), "\n");
+  REQUIRE(!ours.empty());
   REQUIRE(ours.size() == recorded.size());
   for (std::size_t i = 0; i < ours.size(); ++i) CHECK(ours[i] == recorded[i]);
 }
+
+TEST_CASE("the interpreter gives the GPU's recorded answers, part 1") { replay_quarter(0); }
+TEST_CASE("the interpreter gives the GPU's recorded answers, part 2") { replay_quarter(1); }
+TEST_CASE("the interpreter gives the GPU's recorded answers, part 3") { replay_quarter(2); }
+TEST_CASE("the interpreter gives the GPU's recorded answers, part 4") { replay_quarter(3); }
 
 TEST_CASE("approximate instructions are near the exact values") {
   const std::map<std::string, double (*)(double)> exact = {
