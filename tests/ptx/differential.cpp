@@ -133,7 +133,7 @@ Case make_case(const ptx::Form& form, const std::string& name, const std::string
       operands += place;
       made.result = first;
     } else if (!rule.starts_with('=')) {
-      operands += (rule.starts_with('!') ? "!" : "") + input(*type);
+      operands += text(rule.starts_with('!') ? "!" : "", input(*type));
     } else {
       made.result = type;
       const bool two = rule.ends_with('|') && first->name != "f16" && first->name != "bf16";
