@@ -42,7 +42,8 @@ bool each_match(const std::string& base, std::string_view pattern, FolderStep st
   std::vector<std::string> names = platform::list_folder(above, start.substr(0, start.size() - 1));
   while (!names.empty()) {
     const auto newest = std::max_element(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
-      return last_version_in(a) < last_version_in(b);
+      const Version of_a = last_version_in(a), of_b = last_version_in(b);
+      return of_a == of_b ? a > b : of_a < of_b;  // a tie goes by name, since a listing has no order
     });
     if (each_match(join(above, *newest), pattern.substr(star + 1), step)) return true;
     names.erase(newest);

@@ -102,6 +102,16 @@ HOST_CASE("of several installed toolkits the newest is taken") {
   expect_from(Library::blas, blas(toolkit("12.10"), 121000));
 }
 
+HOST_CASE("toolkits of one version are taken by name, however the file system lists them") {
+  skip_on_windows("this is a place on Linux");
+  driver("a");
+  const auto toolkit = [](const std::string& suffix) { return cat("root/usr/local/cuda-13.0-", suffix, "/lib64"); };
+  for (const std::string& suffix : split("h c f b", " ")) blas(toolkit(suffix));
+  const std::string first = blas(toolkit("a"));
+  for (const std::string& suffix : split("g d i e", " ")) blas(toolkit(suffix));
+  expect_from(Library::blas, first);
+}
+
 HOST_CASE("a copy that the host program has loaded is used, and no second one") {
   driver("a"), blas("a");
   const std::string own = blas("private");
