@@ -140,6 +140,7 @@ class Deciding {
       return driver->transient ? driver : unowned(start_verdict.offer(std::make_unique<Verdict>(*driver)));
 
     Verdict verdict = *driver;
+    start_ended = false;  // an earlier try may have ended with a failure that is not cached
     cuda_in_use = true;
     if (before_loading) before_loading(driver->info->path);
     Result<std::vector<DeviceInfo>> devices = start_driver(*driver);

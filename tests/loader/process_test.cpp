@@ -11,6 +11,14 @@ namespace {
 
 std::string ask_driver() { return outcome(availability()); }
 
+void probe_beside_a_stuck_thread() {
+  std::thread asking([] { is_available(); });
+  while (Host::events().empty()) std::this_thread::sleep_for(1ms);
+  CHECK(probe_isolated(50ms)[Library::driver].error.value().reason() == Reason::timed_out);
+  CHECK(probe_isolated(30s).available());
+  asking.join();
+}
+
 bool has_no_children() {
 #ifdef _WIN32
   return true;
@@ -100,11 +108,16 @@ HOST_CASE("a driver that hangs is timed out, and leaves no zombie") {
 HOST_CASE("a probe keeps its deadline while another thread is stuck in the driver") {
   skip_on_windows("Windows probes in this process");
   driver("a", "delay=2000");
-  std::thread asking([] { is_available(); });
-  while (events().empty()) std::this_thread::sleep_for(1ms);
-  CHECK(probe_isolated(50ms)[Library::driver].error.value().reason() == Reason::timed_out);
-  CHECK(probe_isolated(30s).available());
-  asking.join();
+  probe_beside_a_stuck_thread();
+}
+
+HOST_CASE("a probe keeps its deadline while another thread is stuck in a second try") {
+  skip_on_windows("Windows probes in this process");
+  driver("a", "delay=2000");
+  set_env("CUDA_VISIBLE_DEVICES", "-1");
+  REQUIRE(ask_driver() == "devices_hidden");
+  set_env("CUDA_VISIBLE_DEVICES", "0");
+  probe_beside_a_stuck_thread();
 }
 
 HOST_CASE("a probe that inherits the OS loader's lock is tried again") {
