@@ -181,6 +181,7 @@ class Deciding {
                              cat(known.title, " needs the driver, and ", error->message()), error->hint()),
                        driver->transient);
       }
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
       if (nv::cushimSimProvides.exists() && nv::cushimSimProvides.status(to_string(library).data()) == 0) {
         return refusal(Error(Reason::not_found, library, cat("the simulated host has no ", known.title),
                              "take it out of the simulation's `without` list"));

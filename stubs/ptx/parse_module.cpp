@@ -19,6 +19,7 @@ std::string dotted_version(int version) { return text(version / 10, ".", version
 int take_number(std::string_view& word) {
   int number = 0;
   word.remove_prefix(static_cast<std::size_t>(
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the end is passed too
       std::from_chars(word.data(), word.data() + std::min<std::size_t>(word.size(), 4), number).ptr - word.data()));
   return number;
 }

@@ -8,6 +8,7 @@ namespace cushim::platform {
 std::wstring widen(std::string_view text) {
   std::wstring wide(text.size(), L'\0');
   const int size = static_cast<int>(text.size());
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed too
   wide.resize(static_cast<std::size_t>(MultiByteToWideChar(CP_UTF8, 0, text.data(), size, wide.data(), size)));
   return wide;
 }
@@ -16,6 +17,7 @@ std::string narrow(std::wstring_view text) {
   std::string bytes(text.size() * 3, '\0');
   const int size = static_cast<int>(text.size());
   bytes.resize(static_cast<std::size_t>(
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed too
       WideCharToMultiByte(CP_UTF8, 0, text.data(), size, bytes.data(), size * 3, nullptr, nullptr)));
   return bytes;
 }
