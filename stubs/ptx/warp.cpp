@@ -61,8 +61,10 @@ bool Warp::pick_group() {
   const auto rank = [this](unsigned lane) { return u64{nowhere - threads[lane].depth} << 32 | threads[lane].pc; };
   u64 best = rank(first_of(ready)), next = ~u64{0}, differences = 0;
   for_lanes(ready, [&](unsigned lane) { differences |= rank(lane) ^ best; });
-  running_ = differences == 0 ? ready : 0;
-  if (differences != 0) {
+  if (differences == 0) {
+    running_ = ready;
+  } else {
+    running_ = 0;
     best = ~u64{0};
     for_lanes(ready & ~yielded_, [&](unsigned lane) { best = std::min(best, rank(lane)); });
     for_lanes(ready, [&](unsigned lane) {

@@ -8,9 +8,8 @@ output, *pages = map(Path, sys.argv[1:])
 root = Path(__file__).resolve().parents[2]
 assert {page.name for page in pages} == {"README.md", *(page.name for page in root.glob("docs/*.md"))}
 
-reasons = re.search(r"enum class Reason \{(.*?)\}", (root / "include/cushim/error.hpp").read_text("utf-8"), re.DOTALL)[
-    1
-]
+error_header = (root / "include/cushim/error.hpp").read_text("utf-8")
+reasons = re.search(r"enum class Reason \{(.*?)\}", error_header, re.DOTALL)[1]
 troubleshooting = (root / "docs/troubleshooting.md").read_text("utf-8")
 for reason in re.findall(r"^ +(\w+),", reasons, re.MULTILINE):
     assert f"| `{reason}` |" in troubleshooting, f"docs/troubleshooting.md has no row for {reason}"
