@@ -73,8 +73,9 @@ void Parser::parse_declarator(Declaration& declaration) {
 Name& Parser::declare(std::string_view name, const Name& meaning) {
   const auto [place, is_new] =
       (meaning.count > 0 ? scopes_.back().families : scopes_.back().names).try_emplace(name, meaning);
-  if (!is_new && name != "_") in_.error(quoted(name) + " is declared twice");
-  return place->second;
+  if (is_new) return place->second;
+  if (name != "_") in_.error(quoted(name) + " is declared twice");
+  return place->second = meaning;  // each "_" is a new one, and may be of another kind
 }
 
 Name& Parser::declare_registers(const Declaration& declaration) {

@@ -105,6 +105,13 @@ TEST_CASE("ptxas agrees on which modules are good") {
   }
 }
 
+TEST_CASE("each nameless parameter is one of its own, whatever kind came before it") {
+  for (const char* parameters : {".param .b8 _[16], .reg .b32 _", ".reg .b32 _, .param .b8 _[16], .reg .b64 _"}) {
+    const std::string log = log_of(cat(module_header, ".func g(", parameters, ") { ret; }"));
+    CHECK_MESSAGE(log.empty(), log);
+  }
+}
+
 TEST_CASE("input past a limit is refused") {
   CHECK_HAS(log_of(in_kernel(std::string(100000, '{'))), "nested 64 deep");
   CHECK_HAS(log_of(in_kernel("mov.u32 %r0, " + std::string(100000, '('))), "nested more than 64");
