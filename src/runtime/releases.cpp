@@ -22,7 +22,11 @@ void check_release(const char* operation, const void* address, int status) noexc
   ignore_exceptions([&] {
     std::string line =
         cat(operation, "(0x", hex(reinterpret_cast<std::uintptr_t>(address)), ") failed with code ", status);
-    held_complaints ? held_complaints->push_back(std::move(line)) : loader::complain(line);
+    if (held_complaints) {
+      held_complaints->push_back(std::move(line));
+    } else {
+      loader::complain(line);
+    }
   });
 }
 

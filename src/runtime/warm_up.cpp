@@ -27,7 +27,11 @@ void join_warm_up_threads() {
   // Windows runs this under its exit lock, which a thread that loads a DLL needs. It stops them all before it unloads
   // any.
   for (std::thread& thread : threads) {
-    platform::is_windows || thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
+    if (platform::is_windows || thread.get_id() == std::this_thread::get_id()) {
+      thread.detach();
+    } else {
+      thread.join();
+    }
   }
 }
 

@@ -53,7 +53,11 @@ void Parser::parse_block() {
     }
     const std::string_view word = in_.expect(Token::name, "an instruction");
     instruction.line = in_.line();
-    !instruction.guarded&& in_.accept(":") ? parse_label(word) : parse_instruction(std::move(instruction), word);
+    if (!instruction.guarded && in_.accept(":")) {
+      parse_label(word);
+    } else {
+      parse_instruction(std::move(instruction), word);
+    }
   }
 }
 
@@ -79,7 +83,11 @@ void Parser::parse_instruction(Instruction instruction, std::string_view opcode)
     const std::string_view word = in_.next().spelling;
     instruction.name += word;
     const Type* type = find_type(word.substr(1));
-    type ? spelling.types.push_back(type) : spelling.modifiers.push_back(word.substr(1));
+    if (type) {
+      spelling.types.push_back(type);
+    } else {
+      spelling.modifiers.push_back(word.substr(1));
+    }
   }
   if (instruction.name == "call" || instruction.name == "call.uni") {
     parse_call(instruction);

@@ -38,7 +38,11 @@ Scope::Scope(Reporter report, std::string_view stub_folder) : report_(std::move(
 Scope::~Scope() {
   ignore_exceptions([this] {
     for (const std::string& problem : finish()) {
-      report_ ? report_(problem) : void(std::fprintf(stderr, "[cushim] simulated GPU: %s\n", problem.c_str()));
+      if (report_) {
+        report_(problem);
+      } else {
+        std::fprintf(stderr, "[cushim] simulated GPU: %s\n", problem.c_str());
+      }
     }
   });
 }
