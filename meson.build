@@ -17,8 +17,8 @@ threads_dep = dependency('threads')
 dl_dep = is_windows ? [] : cpp.find_library('dl', required: false)
 private_include = include_directories('src')
 
-# The generators import the catalogue, and each other, from src/.
-python_env = {'PYTHONPATH': meson.current_source_dir() / 'src', 'PYTHONDONTWRITEBYTECODE': '1'}
+# The generators import each other as the package codegen.
+python_env = {'PYTHONPATH': meson.current_source_dir(), 'PYTHONDONTWRITEBYTECODE': '1'}
 
 if is_windows
   add_project_arguments('-DNOMINMAX', '-DWIN32_LEAN_AND_MEAN', '-D_CRT_SECURE_NO_WARNINGS', language: 'cpp')
@@ -43,12 +43,13 @@ if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
 endif
 
-subdir('src/api/generator')
+subdir('codegen')
 subdir('src')
 subdir('src/cli')
 
 have_simulator = get_option('simulator').require(have['driver'], error_message: 'it needs -Dcuda=enabled').allowed()
 if have_simulator
+  subdir('simulator')
   subdir('stubs')
 endif
 

@@ -10,9 +10,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import catalogue
-from api.generator import scan
-from api.generator.declarations import Function
+from codegen import catalogue, scan
+from codegen.declarations import Function
 
 
 def signature(function: Function) -> str:

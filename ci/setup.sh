@@ -89,7 +89,7 @@ can_include() {
 
 # Sets $headers to folders that hold the headers of the first five libraries, and of the others that are cheap to get.
 find_headers() {
-  headers=$(PYTHONPATH=src:$PYTHONPATH python3 src/api/generator/find_headers.py | paste -sd, -)
+  headers=$(python3 -m codegen.find_headers | paste -sd, -)
   if can_include cuda.h cublasLt.h cudnn.h nvrtc.h; then
     say "using NVIDIA's headers from ${headers:-the system}"
   elif conda_client >/dev/null; then

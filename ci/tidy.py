@@ -22,7 +22,7 @@ def tidy(source: Path, flags: list[str], folder: Path) -> bool:
 
 def has_no_comma_operator(source: Path, flags: list[str], folder: Path) -> bool:
     """clang's own -Wcomma lets it pass in a `for`, and after a void call."""
-    ours = 'isExpansionInFileMatching("/(include/cushim|src|stubs|tests|examples|bench)/")'
+    ours = 'isExpansionInFileMatching("/(include/cushim|src|simulator|stubs|tests|examples|bench)/")'
     query = f'match binaryOperator(hasOperatorName(","), {ours}, unless(isExpansionInSystemHeader()))'
     commands = ["-c", "set traversal IgnoreUnlessSpelledInSource", "-c", query]
     command = ["clang-query-19", *commands, str(source), "--", "-w", *flags]

@@ -4,7 +4,7 @@ configure_file(
   configuration: {'STUBS_FROM_BINDIR': stubs_from_bindir, 'STUBS_INSTALLED': get_option('prefix') / stubs_install_dir},
 )
 
-subdir('api')
+subdir('tables')
 
 # By the folder that they are in, except that only the command and the tests need the console.
 sources = {}
@@ -35,10 +35,10 @@ for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
 # GCC would give each file its own variants of std::string's members, which the linker cannot merge.
 no_clones = cpp.get_id() == 'gcc' ? ['-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining'] : []
 small_part = part + {'override_options': for_size, 'cpp_args': part['cpp_args'] + no_clones}
-platform_lib = static_library('platform', sources['platform'], kwargs: small_part)
+platform_lib = static_library('platform', sources['base'], sources['platform'], kwargs: small_part)
 parts = [
   platform_lib,
-  static_library('loader', sources['loader'], kwargs: small_part),
+  static_library('loader', sources['loader'], sources['report'], kwargs: small_part),
   static_library('runtime', sources['runtime'], sources['kernels'], kwargs: part),
   # An object for each library, so that a program carries only the tables that it uses.
   static_library(

@@ -7,39 +7,16 @@
 
 stubs_dir = meson.current_build_dir()
 simulated_env = environment({'CUSHIM_DRIVER_PATH': stubs_dir})
-stubs_include = include_directories('.')
+stand_in_includes = [include_directories('.'), simulator_includes]
 
 stub_sources = {}
-core_code_sources = files('common/failure.cpp') # the readers of fatbins and cubins, for their fuzzers
 foreach path : fs.read('sources.txt').split()
   folder = path.split('/')[0]
   stub_sources += {folder: stub_sources.get(folder, []) + files(path)}
-  core_code_sources += path.startswith('core/code/') ? files(path) : []
 endforeach
 
-part = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true}
-stand_in_includes = [stubs_include, public_include, private_include]
-# Each operation must round as it is written.
-exact_math = cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno')
-# Without cuda.h's renaming macros, each revision of a driver function goes by its own exported name.
-exported_names = ['-D__CUDA_API_VERSION_INTERNAL', '-UCUDA_API_PER_THREAD_DEFAULT_STREAM']
-
-ptx_lib = static_library(
-  'ptx', stub_sources['ptx'],
-  include_directories: stand_in_includes,
-  cpp_args: exact_math,
-  kwargs: part,
-)
-ptx_dep = declare_dependency(link_with: [ptx_lib, platform_lib], include_directories: stand_in_includes, dependencies: system_deps)
-
-# What goes into a folder's stand-in beside its entry points, where that is more than the folder and common/.
-recipes = {
-  'driver': {
-    'sources': stub_sources['driver'] + stub_sources['common'] + stub_sources.get('core', []) + stub_sources.get('detect', []),
-    'cpp_args': exported_names,
-    'dependencies': ptx_dep,
-  },
-}
+# What goes into a folder's stand-in beside its entry points, where that is more than the folder itself.
+recipes = {'driver': {'cpp_args': exported_names, 'link_with': device_lib}}
 if 'math' in stub_sources
   math_lib = static_library(
     'math', stub_sources['math'],
@@ -52,26 +29,27 @@ endif
 if catalogue['cudart_major'] != ''
   # The two majors differ only in their entry points.
   cudart_lib = static_library(
-    'cudart-functions', stub_sources['cudart'], stub_sources['common'],
+    'cudart-functions', stub_sources['cudart'],
     include_directories: stand_in_includes, cpp_args: exported_names, dependencies: nvidia_headers_dep, kwargs: part,
   )
   recipes += {
-    'cudart': {'sources': [], 'cpp_args': exported_names, 'link_with': [cudart_lib, platform_lib], 'dependencies': system_deps},
+    'cudart': {'sources': [], 'cpp_args': exported_names, 'link_with': cudart_lib},
   }
 endif
 
-# A folder's generate.py writes its entry points, or else the common one. A stand-in with no folder refuses every call.
+# codegen/FOLDER_exports.py writes a folder's entry points, or else the common one. A stand-in with no folder refuses every call.
 stub_targets = []
 stand_ins = {}
 foreach stand_in : catalogue['stand_ins'].split('|')
   folder = catalogue[stand_in + '.folder']
   recipe = recipes.get(folder, {})
   own_sources = stub_sources.get(folder, [])
-  generator = fs.exists(folder / 'generate.py') ? folder / 'generate.py' : 'common/generate.py'
+  generator = '../codegen/@0@_exports.py'.format(folder)
+  generator = fs.exists(generator) ? generator : '../codegen/stand_in_exports.py'
   exports = custom_target(
     output: [stand_in + '_exports.cpp', stand_in + (is_windows ? '.def' : '.map')],
     depfile: stand_in + '_exports.d',
-    depend_files: [generator_files, files('cudart/functions.py')],
+    depend_files: generator_files,
     env: python_env,
     command: [python, files(generator), plan, stand_in, '--outputs', '@OUTPUT@', '--depfile', '@DEPFILE@', '--sources', own_sources],
   )
@@ -100,11 +78,11 @@ foreach stand_in : catalogue['stand_ins'].split('|')
   endif
 
   target = shared_library(
-    name, recipe.get('sources', own_sources.length() > 0 ? own_sources + stub_sources['common'] : []), exports[0],
+    name, recipe.get('sources', own_sources), exports[0],
     include_directories: stand_in_includes,
     cpp_args: recipe.get('cpp_args', []),
-    dependencies: [nvidia_headers_dep, recipe.get('dependencies', [])],
-    link_with: [recipe.get('link_with', []), stand_ins.get('driver', [])],
+    dependencies: [nvidia_headers_dep, system_deps],
+    link_with: [recipe.get('link_with', []), common_lib, stand_ins.get('driver', [])],
     link_depends: exports[1],
     gnu_symbol_visibility: 'inlineshidden',
     install: true,
@@ -118,9 +96,9 @@ endforeach
 # glibc loads an audit module apart from the program, and before a sanitizer's runtime. So it needs libc alone.
 if host_machine.system() == 'linux'
   stub_targets += shared_module(
-    'cushim-audit', stub_sources['compilers'],
+    'cushim-audit', simulator_sources['audit'],
     name_prefix: '',
-    include_directories: stubs_include,
+    include_directories: simulator_includes,
     dependencies: dl_dep,
     cpp_args: '-fno-sanitize=all',
     link_args: '-fno-sanitize=all',
@@ -132,8 +110,8 @@ if host_machine.system() == 'linux'
 endif
 
 testing_lib = static_library(
-  'cushim-testing', stub_sources['testing'],
-  include_directories: [stubs_include, private_include],
+  'cushim-testing', simulator_sources['testing'],
+  include_directories: simulator_includes,
   dependencies: cushim_dep.partial_dependency(compile_args: true, includes: true),
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,

@@ -134,3 +134,18 @@ class [[nodiscard]] Result<void> {
 };
 
 }  // namespace cushim
+
+/// Returns the expression's error, if it has one.
+#define CUSHIM_TRY(...)                                                         \
+  do {                                                                          \
+    if (const auto& cushim_tried = (__VA_ARGS__); !cushim_tried) [[unlikely]] { \
+      return cushim_tried.error();                                              \
+    }                                                                           \
+  } while (false)
+
+/// The same, and otherwise declares `name` as a reference to its value.
+#define CUSHIM_LET(name, ...)         \
+  auto name##_result = (__VA_ARGS__); \
+  if (!name##_result) [[unlikely]]    \
+    return name##_result.error();     \
+  [[maybe_unused]] auto& name = *name##_result /* NOLINT(bugprone-macro-parentheses) */

@@ -1,8 +1,9 @@
 # Helpers. Whatever is set here stays within cushim's own folder and targets.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
-set(python "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}/src" "${Python3_EXECUTABLE}" -B)
-file(GLOB generator_files "${PROJECT_SOURCE_DIR}/src/catalogue.py" "${PROJECT_SOURCE_DIR}/src/api/generator/*.py")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_files} src/sources.txt stubs/sources.txt)
+set(python "${CMAKE_COMMAND}" -E env "PYTHONPATH=${PROJECT_SOURCE_DIR}" "${Python3_EXECUTABLE}" -B)
+file(GLOB generator_files "${PROJECT_SOURCE_DIR}/codegen/*.py")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_files}
+  src/sources.txt simulator/sources.txt stubs/sources.txt)
 
 # Declares CUSHIM_<NAME>, and gives its value as auto, enabled or disabled. On its own, cushim takes Meson's name too.
 function(cushim_feature name default result)

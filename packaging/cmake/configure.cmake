@@ -1,6 +1,6 @@
 # Runs configure.py, and defines catalogue_<NAME> for each line that it prints.
 set(generated "${PROJECT_BINARY_DIR}/generated")
-set(configure ${python} "${PROJECT_SOURCE_DIR}/src/api/generator/configure.py")
+set(configure ${python} "${PROJECT_SOURCE_DIR}/codegen/configure.py")
 
 execute_process(COMMAND ${configure} --list-options OUTPUT_VARIABLE options OUTPUT_STRIP_TRAILING_WHITESPACE
   COMMAND_ERROR_IS_FATAL ANY)

@@ -11,7 +11,7 @@ endforeach()
 file(MAKE_DIRECTORY "${tables}")
 add_custom_command(
   OUTPUT ${table_sources} ${table_headers} ${dropin_sources}
-  COMMAND ${python} "${PROJECT_SOURCE_DIR}/src/api/generator/generate.py" "${plan}" "${tables}"
+  COMMAND ${python} "${PROJECT_SOURCE_DIR}/codegen/generate.py" "${plan}" "${tables}"
   DEPENDS ${generator_files} "${plan}"
   COMMENT "Generating cushim's tables" VERBATIM)
 add_custom_target(cushim_generated DEPENDS ${table_sources} ${table_headers} ${dropin_sources})

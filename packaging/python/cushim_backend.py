@@ -8,7 +8,7 @@ from typing import Any
 import mesonpy  # type: ignore[import-not-found]
 from mesonpy import build_sdist, build_wheel, get_requires_for_build_sdist
 
-from api.generator import find_headers
+from codegen import find_headers
 
 __all__ = ["build_sdist", "build_wheel", "get_requires_for_build_sdist", "get_requires_for_build_wheel"]
 

@@ -2,7 +2,6 @@
 
 #include "cli/workloads.hpp"
 #include "loader/catalogue.hpp"
-#include "loader/try.hpp"
 #include "platform/fields.hpp"
 #include "platform/process.hpp"
 

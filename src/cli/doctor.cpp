@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/text.hpp"
 #include "cli/checks.hpp"
 #include "cli/options.hpp"
-#include "loader/report/probe.hpp"
 #include "loader/settings.hpp"
 #include "platform/console.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
+#include "report/probe.hpp"
 
 namespace cushim::cli {
 namespace {

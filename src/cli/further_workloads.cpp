@@ -1,9 +1,9 @@
 // The jobs of the libraries that the doctor loads only when they are required.
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/workloads.hpp"
 #include "cushim/config.h"
-#include "platform/text.hpp"
 
 #if CUSHIM_HAVE_FFT
 #include "cushim/api/fft.hpp"

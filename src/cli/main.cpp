@@ -1,11 +1,11 @@
 #include <cstdio>
 #include <exception>
 
+#include "base/text.hpp"
 #include "cli/checks.hpp"
 #include "cli/options.hpp"
-#include "loader/report/probe.hpp"
 #include "platform/console.hpp"
-#include "platform/text.hpp"
+#include "report/probe.hpp"
 
 namespace cushim::cli {
 

@@ -2,9 +2,9 @@
 
 #include <cstdio>
 
+#include "base/text.hpp"
 #include "loader/settings.hpp"
 #include "platform/process.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::cli {
 

@@ -1,5 +1,6 @@
 #include <stdexcept>
 
+#include "base/text.hpp"
 #include "cli/options.hpp"
 #include "loader/settings.hpp"
 #include "loader/verdicts/simulation.hpp"
@@ -7,7 +8,6 @@
 #include "platform/files.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::cli {
 namespace {
@@ -76,7 +76,7 @@ void prepend_to(const char* variable, const std::string& item) {
   platform::set_environment(variable, rest.empty() ? item : cat(item, platform::list_separator, rest));
 }
 
-/// LD_LIBRARY_PATH loses to an RPATH and to a path in a Python package. stubs/compilers/audit.cpp does not.
+/// LD_LIBRARY_PATH loses to an RPATH and to a path in a Python package. simulator/audit/audit.cpp does not.
 void add_audit_module(const std::string& folder) {
   const std::string module = platform::join(folder, audit_module);
   if (!platform::is_file(module)) return;

@@ -1,7 +1,7 @@
 #include "cli/workloads.hpp"
 
+#include "base/text.hpp"
 #include "cushim/config.h"
-#include "platform/text.hpp"
 
 #if CUSHIM_HAVE_BLAS_LT
 #include "cushim/api/blas_lt.hpp"

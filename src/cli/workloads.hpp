@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cushim/cushim.hpp"
+#include "cushim/result.hpp"
 #include "loader/bindings.hpp"
-#include "loader/try.hpp"
 
 // Descriptors are not destroyed: the process ends after these calls.
 #define CUSHIM_CALL(library, function, ...)                                   \

@@ -5,7 +5,6 @@
 #include "kernels/disk_cache.hpp"
 #include "kernels/includes.hpp"
 #include "kernels/own_headers.hpp"
-#include "loader/try.hpp"
 #include "loader/verdicts/verdicts.hpp"
 #include "platform/fields.hpp"
 

@@ -1,11 +1,11 @@
 // with_kernel's cache: one module for each key and device.
 #include <thread>
 
+#include "base/text.hpp"
 #include "kernels/compiler.hpp"
 #include "kernels/growing_table.hpp"
 #include "kernels/module.hpp"
 #include "loader/versions.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::detail {
 namespace {

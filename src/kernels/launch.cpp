@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/text.hpp"
 #include "cushim/kernel.hpp"
 #include "kernels/module.hpp"
-#include "platform/text.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/guards.hpp"
 

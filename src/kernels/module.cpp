@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "base/text.hpp"
 #include "platform/lifetime.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::detail {
 namespace {

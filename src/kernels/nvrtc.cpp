@@ -2,12 +2,11 @@
 #include <cstring>
 #include <memory>
 
+#include "base/text.hpp"
 #include "kernels/compiler.hpp"
 #include "loader/bindings.hpp"
-#include "loader/try.hpp"
 #include "loader/verdicts/verdicts.hpp"
 #include "loader/versions.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::detail {
 namespace {

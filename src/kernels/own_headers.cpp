@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/search/patterns.hpp"
 #include "loader/search/python.hpp"
 #include "platform/files.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::detail {
 namespace {

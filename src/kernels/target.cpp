@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cushim/compile.hpp"
-#include "platform/text.hpp"
 
 namespace cushim {
 namespace {

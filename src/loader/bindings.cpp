@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/rules/hints.hpp"
 #include "loader/verdicts/verdicts.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::nv {
 namespace {

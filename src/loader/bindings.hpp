@@ -1,7 +1,7 @@
 // The few functions that cushim itself calls, by their CUDA 12.0 export names and with plain types.
 //
 // So the library compiles without NVIDIA's headers, works on a 12.0 driver whatever headers built the tables, and
-// resolves only what it uses. tests/api/bindings_test.cpp checks each signature against NVIDIA's declaration.
+// resolves only what it uses. tests/tables/bindings_test.cpp checks each signature against NVIDIA's declaration.
 #pragma once
 
 #include <atomic>

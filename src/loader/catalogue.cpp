@@ -1,8 +1,8 @@
 #include "loader/catalogue.hpp"
 
+#include "base/text.hpp"
 #include "loader/versions.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 

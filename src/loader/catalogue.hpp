@@ -1,4 +1,4 @@
-// The records of src/catalogue.py, which says what each field means. Lists are words with spaces between them.
+// The records of codegen/catalogue.py, which says what each field means. Lists are words with spaces between them.
 #pragma once
 
 #include <array>

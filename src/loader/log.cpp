@@ -1,8 +1,8 @@
 #include "loader/log.hpp"
 
-#include "loader/try.hpp"
+#include "base/exceptions.hpp"
+#include "base/text.hpp"
 #include "platform/process.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <memory>
 
+#include "base/text.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

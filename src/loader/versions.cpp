@@ -1,9 +1,9 @@
 #include "loader/versions.hpp"
 
+#include "base/text.hpp"
 #include "loader/settings.hpp"
 #include "platform/files.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

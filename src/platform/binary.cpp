@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "platform/binary_reader.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::platform {
 namespace {

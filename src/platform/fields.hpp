@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "platform/text.hpp"
+#include "base/text.hpp"
 
 namespace cushim {
 

@@ -1,9 +1,9 @@
 // Reads glibc's ld.so.cache and run paths. The bytes are not trusted.
 #include <cstring>
 
+#include "base/text.hpp"
 #include "platform/files.hpp"
 #include "platform/library.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::platform {
 namespace {

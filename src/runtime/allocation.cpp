@@ -1,7 +1,8 @@
 #include "runtime/allocation.hpp"
 
+#include "base/exceptions.hpp"
+#include "base/text.hpp"
 #include "platform/lifetime.hpp"
-#include "platform/text.hpp"
 #include "runtime/guards.hpp"
 
 namespace cushim::detail {

@@ -1,6 +1,6 @@
 #include "cushim/buffer.hpp"
 
-#include "platform/text.hpp"
+#include "base/text.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/guards.hpp"
 

@@ -1,7 +1,7 @@
 // The part of cushim.h that needs a context. It is apart, so that a C program which only asks links no runtime.
+#include "base/exceptions.hpp"
 #include "cushim/context.hpp"
 #include "cushim/cushim.h"
-#include "loader/try.hpp"
 
 int cushim_device_memory(int ordinal, size_t* free_bytes, size_t* total_bytes) {
   int succeeded = 0;

@@ -4,10 +4,10 @@
 #include <map>
 #include <ostream>
 
+#include "base/immortal.hpp"
+#include "base/text.hpp"
 #include "loader/verdicts/mapped_driver.hpp"
-#include "platform/immortal.hpp"
 #include "platform/lifetime.hpp"
-#include "platform/text.hpp"
 #include "runtime/device.hpp"
 #include "runtime/guards.hpp"
 

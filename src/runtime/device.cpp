@@ -1,10 +1,10 @@
 #include "runtime/device.hpp"
 
+#include "base/immortal.hpp"
+#include "base/text.hpp"
 #include "loader/rules/diagnosis.hpp"
 #include "loader/settings.hpp"
-#include "platform/immortal.hpp"
 #include "platform/lifetime.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "cushim/result.hpp"
 #include "loader/bindings.hpp"
-#include "loader/try.hpp"
 #include "loader/verdicts/verdicts.hpp"
 #include "runtime/access.hpp"
 #include "runtime/releases.hpp"

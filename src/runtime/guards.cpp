@@ -1,6 +1,7 @@
 #include "runtime/guards.hpp"
 
-#include "platform/immortal.hpp"
+#include "base/exceptions.hpp"
+#include "base/immortal.hpp"
 
 namespace cushim {
 namespace {

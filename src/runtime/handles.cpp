@@ -1,7 +1,7 @@
 // The handles and workspaces of a stream, and the singletons.
+#include "base/text.hpp"
 #include "loader/settings.hpp"
 #include "platform/lifetime.hpp"
-#include "platform/text.hpp"
 #include "runtime/guards.hpp"
 
 namespace cushim::detail {

@@ -1,8 +1,9 @@
 #include "runtime/releases.hpp"
 
+#include "base/exceptions.hpp"
+#include "base/text.hpp"
 #include "loader/log.hpp"
 #include "platform/lifetime.hpp"
-#include "platform/text.hpp"
 #include "runtime/guards.hpp"
 
 namespace cushim::detail {

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "platform/text.hpp"
+#include "base/text.hpp"
 #include "runtime/event_state.hpp"
 #include "runtime/guards.hpp"
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "platform/text.hpp"
+#include "base/exceptions.hpp"
+#include "base/text.hpp"
 #include "runtime/device.hpp"
 
 namespace cushim::detail {

@@ -2,8 +2,9 @@
 
 #include <thread>
 
+#include "base/exceptions.hpp"
+#include "base/immortal.hpp"
 #include "loader/settings.hpp"
-#include "platform/immortal.hpp"
 #include "platform/lifetime.hpp"
 #include "platform/system.hpp"
 #include "runtime/device.hpp"

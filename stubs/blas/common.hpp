@@ -3,7 +3,7 @@
 
 #include <cublas_api.h>
 
-#include "common/exports.hpp"
+#include "entry/exports.hpp"
 #include "math/call.hpp"
 
 namespace cushim::sim::blas {
@@ -21,7 +21,7 @@ inline constexpr std::uint64_t blas_handle_mark = std::uint64_t{0xb1a5} << 48;
 /// Refuses an invalid argument, which `parts` name.
 template <class... Parts>
 void expect(bool condition, const Parts&... parts) {
-  if (!condition) reject(invalid, text(parts...));
+  if (!condition) reject(invalid, cat(parts...));
 }
 
 template <class T, class Value>
@@ -42,7 +42,7 @@ inline Element element_of(int type) {
     case CUDA_R_8I: return s8;
     case CUDA_R_8U: return u8;
     case CUDA_R_32I: return s32;
-    default: reject(not_supported, text("data type ", type, " is not simulated; real types from 8 to 64 bits are"));
+    default: reject(not_supported, cat("data type ", type, " is not simulated; real types from 8 to 64 bits are"));
   }
 }
 

@@ -24,7 +24,7 @@ struct Geam {
   }
 
   std::string describe() const {
-    return text("m=", rows_of(c), " n=", columns_of(c), describe_matrix(a), describe_matrix(b), describe_matrix(c));
+    return cat("m=", rows_of(c), " n=", columns_of(c), describe_matrix(a), describe_matrix(b), describe_matrix(c));
   }
 };
 
@@ -61,7 +61,7 @@ cublasStatus_t dgmm(cublasHandle_t native, cublasSideMode_t side, std::int64_t m
   call.reads_in_place(a);
   call.reads(x);
   call.writes(c);
-  call.submit(text("m=", m, " n=", n, describe_matrix(a), describe_matrix(x), describe_matrix(c)), [=] {
+  call.submit(cat("m=", m, " n=", n, describe_matrix(a), describe_matrix(x), describe_matrix(c)), [=] {
     Values values = a.read();
     const Values factors = x.read();
     for (std::size_t i = 0; i < values.size(); ++i) values[i] *= factors[i];

@@ -42,7 +42,7 @@ void declare_and_run(const Routine& routine, Factors... factors) {
 /// Submits a routine whose `factors`, such as alpha and beta, decide what it reads.
 template <class Routine, class... Factors>
 cublasStatus_t submit_scaled(const Handle& handle, const Routine& routine, const Factors&... factors) {
-  const std::string details = text(routine.describe(), text(" ", factors.describe())...);
+  const std::string details = cat(routine.describe(), cat(" ", factors.describe())...);
   Call call = handle.call();
   (call.reads(factors), ...);
   if ((factors.is_on_device() || ...)) {

@@ -88,12 +88,12 @@ inline std::vector<Array> listed_matrices(const Array& batch) {
 
 /// Such as " A=buffer1:f32[1,4]", with the strides of its rows and columns.
 inline std::string describe_matrix(const Array& matrix) {
-  return text(" ", matrix.describe(), "[", matrix.axes[1].stride, ",", matrix.axes[2].stride, "]");
+  return cat(" ", matrix.describe(), "[", matrix.axes[1].stride, ",", matrix.axes[2].stride, "]");
 }
 
 inline std::string describe_product(const Array& a, const Array& b, const Array& c) {
-  return text("m=", rows_of(c), " n=", columns_of(c), " k=", columns_of(a), " batch=", batches_of(c),
-              describe_matrix(a), describe_matrix(b), describe_matrix(c));
+  return cat("m=", rows_of(c), " n=", columns_of(c), " k=", columns_of(a), " batch=", batches_of(c), describe_matrix(a),
+             describe_matrix(b), describe_matrix(c));
 }
 
 /// What a cublasComputeType_t stands for.

@@ -53,7 +53,7 @@ cublasStatus_t rot(cublasHandle_t native, const Array& x, const Array& y, const 
   const Parameter s = handle.parameter("s", s_at, x.element);
   call.reads(c);
   call.reads(s);
-  call.submit(text(describe_vectors(x, y), " ", c.describe(), " ", s.describe()),
+  call.submit(cat(describe_vectors(x, y), " ", c.describe(), " ", s.describe()),
               [=] { rotate(x, y, {c.value(), -s.value(), s.value(), c.value()}); });
   return success;
 }
@@ -64,7 +64,7 @@ cublasStatus_t rotm(cublasHandle_t native, const Array& x, const Array& y, const
   Call call = begin_rotation(handle, x, y, type, execution_type);
   const Parameter numbers = handle.parameter("param", numbers_at, x.element, modified_size);
   if (numbers.is_on_device()) call.copies_from(numbers.array());  // implied entries may be uninitialised
-  call.submit(text(describe_vectors(x, y), " ", numbers.describe()),
+  call.submit(cat(describe_vectors(x, y), " ", numbers.describe()),
               [=] { rotate(x, y, modified_rotation(numbers.values())); });
   return success;
 }

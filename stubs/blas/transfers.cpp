@@ -66,9 +66,8 @@ cublasStatus_t transfer(Block block, End from, End to, std::optional<cudaStream_
   };
   cudaStream_t stream = given_stream.value_or(nullptr);
   check(defer(stream, std::move(ranges), copy), unreachable);
-  services().log_call(stream,
-                      text("to=", services().pointer_name(to.pointer), " from=", services().pointer_name(from.pointer),
-                           " elements=", block.rows, "x", block.columns));
+  services().log_call(stream, cat("to=", services().pointer_name(to.pointer), " from=",
+                                  services().pointer_name(from.pointer), " elements=", block.rows, "x", block.columns));
 
   // The driver is done with pageable memory when the call returns.
   const bool is_capturing = take(services().stream_info(stream), invalid).capturing;

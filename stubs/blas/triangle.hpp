@@ -48,7 +48,7 @@ struct Triangle {
   }
 
   std::string describe() const {
-    return text(is_lower ? " lower" : " upper", is_unit ? " unit" : "", describe_matrix(whole));
+    return cat(is_lower ? " lower" : " upper", is_unit ? " unit" : "", describe_matrix(whole));
   }
 
   Array whole;

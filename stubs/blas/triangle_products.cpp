@@ -35,8 +35,8 @@ struct TriangleProduct {
   }
 
   std::string describe() const {
-    return text("m=", rows_of(c), " n=", columns_of(c), is_on_left ? " left" : " right",
-                form == Form::transposed ? " transposed" : "", a.describe(), describe_matrix(b), describe_matrix(c));
+    return cat("m=", rows_of(c), " n=", columns_of(c), is_on_left ? " left" : " right",
+               form == Form::transposed ? " transposed" : "", a.describe(), describe_matrix(b), describe_matrix(c));
   }
 
   Triangle a;
@@ -66,9 +66,7 @@ struct RankUpdate {
     });
   }
 
-  std::string describe() const {
-    return text("n=", rows_of(a), " k=", columns_of(a), describe_matrix(a), c.describe());
-  }
+  std::string describe() const { return cat("n=", rows_of(a), " k=", columns_of(a), describe_matrix(a), c.describe()); }
 
   Array a;
   Triangle c;

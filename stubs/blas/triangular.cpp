@@ -50,8 +50,8 @@ struct Solve {
   }
 
   std::string describe() const {
-    return text("m=", rows_of(b), " n=", columns_of(b), " batch=", batches_of(b), is_on_left ? " left" : " right",
-                transposes_a ? " transposed" : "", a.describe(), describe_matrix(b));
+    return cat("m=", rows_of(b), " n=", columns_of(b), " batch=", batches_of(b), is_on_left ? " left" : " right",
+               transposes_a ? " transposed" : "", a.describe(), describe_matrix(b));
   }
 };
 
@@ -60,7 +60,7 @@ cublasStatus_t submit_listed_solves(const Handle& handle, const Solve& solve, co
   call.reads(alpha);
   call.reads(list_of_pointers(solve.a.whole));
   call.reads(list_of_pointers(solve.b));
-  call.submit(text(solve.describe(), " ", alpha.describe()), [=] {
+  call.submit(cat(solve.describe(), " ", alpha.describe()), [=] {
     const std::vector<Array> a = listed_matrices(solve.a.whole);
     const std::vector<Array> b = listed_matrices(solve.b);
     Solve one = solve;

@@ -16,7 +16,7 @@ cublasStatus_t axpy(cublasHandle_t native, const void* alpha_at, int alpha_type,
   call.reads(alpha);
   if (!alpha.is_known_to_be(0)) call.reads_in_place(x);
   call.updates(y);
-  call.submit(text(describe_vectors(x, y), " ", alpha.describe()), [=] {
+  call.submit(cat(describe_vectors(x, y), " ", alpha.describe()), [=] {
     if (alpha.value() == 0) return;
     Values values = x.read();
     blend(values, alpha.value(), 1, y);
@@ -34,7 +34,7 @@ cublasStatus_t scal(cublasHandle_t native, const void* alpha_at, int alpha_type,
   Call call = handle.call();
   call.reads(alpha);
   call.updates(x);
-  call.submit(text(describe_vectors(x), " ", alpha.describe()), [=] {
+  call.submit(cat(describe_vectors(x), " ", alpha.describe()), [=] {
     const double factor = alpha.value();
     Values values = x.read();
     for (double& value : values) value *= factor;

@@ -16,20 +16,20 @@ inline std::int64_t increment_of(const Array& vector) { return vector.axes[0].st
 /// Such as "n=4 x=buffer1:f32[1] y=buffer2:f32[-2]".
 template <class... More>
 std::string describe_vectors(const Array& first, const More&... more) {
-  const auto one = [](const Array& vector) { return text(" ", vector.describe(), "[", increment_of(vector), "]"); };
-  return text("n=", length_of(first), one(first), one(more)...);
+  const auto one = [](const Array& vector) { return cat(" ", vector.describe(), "[", increment_of(vector), "]"); };
+  return cat("n=", length_of(first), one(first), one(more)...);
 }
 
 /// Refuses an argument of an Ex routine whose type is not `wanted`.
 inline void expect_type(const char* what, const Element& given, const Element& wanted) {
   if (given != wanted)
-    reject(not_supported, text("the type of ", what, " is ", given.name, ", and must be ", wanted.name));
+    reject(not_supported, cat("the type of ", what, " is ", given.name, ", and must be ", wanted.name));
 }
 
 /// The type that an Ex routine computes in, given that of its vectors. It refuses another `execution_type`.
 inline Element execution_element(const Array& x, int execution_type) {
   if (!x.element.is_floating() || x.element.is_fp8())
-    reject(not_supported, text("the type of ", x.what, " is ", x.element.name, ", and must be f16, bf16, f32 or f64"));
+    reject(not_supported, cat("the type of ", x.what, " is ", x.element.name, ", and must be f16, bf16, f32 or f64"));
   const Element execution = x.element == f64 ? f64 : f32;
   expect_type("the execution", element_of(execution_type), execution);
   return execution;

@@ -142,14 +142,14 @@ void Algorithm::check_alignment(const Problem& problem, bool reads_c, Purpose pu
     if (matrix == &problem.c && !reads_c) continue;
     if (!Problem::keeps_alignment(*matrix, alignment)) {
       decline(purpose, not_supported,
-              text("the algorithm needs the leading dimension and batch stride of ", matrix->what,
-                   " to be multiples of ", alignment, " bytes"));
+              cat("the algorithm needs the leading dimension and batch stride of ", matrix->what,
+                  " to be multiples of ", alignment, " bytes"));
     }
     if (!problem.is_listed && reinterpret_cast<std::uintptr_t>(matrix->pointer) % alignment != 0) {
       decline(purpose, not_supported,
-              text(matrix->what, " is ", matrix->place(), ", and the algorithm needs it aligned to ", alignment,
-                   " bytes\n  hint: the heuristics assume 256 unless CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_", matrix->what,
-                   "_BYTES says less"));
+              cat(matrix->what, " is ", matrix->place(), ", and the algorithm needs it aligned to ", alignment,
+                  " bytes\n  hint: the heuristics assume 256 unless CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_", matrix->what,
+                  "_BYTES says less"));
     }
   }
 }

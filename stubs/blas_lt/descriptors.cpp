@@ -116,7 +116,7 @@ Array matrix_in(cublasLtMatrixLayout_t layout, const char* what, const void* poi
   const Attributes& given = layouts.at(layout);
   const int order = given.get(CUBLASLT_MATRIX_LAYOUT_ORDER);
   if (order != CUBLASLT_ORDER_COL && order != CUBLASLT_ORDER_ROW)
-    reject(not_supported, text("the order of ", what, " is ", order, "; only row and column order are simulated"));
+    reject(not_supported, cat("the order of ", what, " is ", order, "; only row and column order are simulated"));
   const auto rows = given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_ROWS);
   const auto columns = given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_COLS);
   const int batches = given.get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
@@ -125,7 +125,7 @@ Array matrix_in(cublasLtMatrixLayout_t layout, const char* what, const void* poi
                         given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_LD),
                         given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET)};
   const Array stored = matrix(what, operand, order == CUBLASLT_ORDER_ROW, rows, columns, batches);
-  const bool flips = operation != CUBLAS_OP_CONJG && is_transposed(text("the operation on ", what).c_str(), operation);
+  const bool flips = operation != CUBLAS_OP_CONJG && is_transposed(cat("the operation on ", what).c_str(), operation);
   return flips ? transposed(stored) : stored;
 }
 

@@ -195,9 +195,9 @@ struct Matmul {
 
   std::string describe(const Workspace& workspace) const {
     const Problem& p = problem;
-    return text(describe_product(p.a, p.b, p.d), " C=", p.c.place(), " ", alpha.describe(), " ", beta.describe(),
-                " epilogue=", p.epilogue.code, p.bias ? " bias=" + p.bias->place() : "",
-                p.aux ? " aux=" + p.aux->place() : "", " workspace=", workspace.needed);
+    return cat(describe_product(p.a, p.b, p.d), " C=", p.c.place(), " ", alpha.describe(), " ", beta.describe(),
+               " epilogue=", p.epilogue.code, p.bias ? " bias=" + p.bias->place() : "",
+               p.aux ? " aux=" + p.aux->place() : "", " workspace=", workspace.needed);
   }
 };
 

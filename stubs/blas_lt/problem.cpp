@@ -43,7 +43,7 @@ Epilogue decode_epilogue(int code) {
     epilogue.code = code;
     return epilogue;
   }
-  reject(invalid, text("there is no epilogue ", code));
+  reject(invalid, cat("there is no epilogue ", code));
 }
 
 /// Fills in a Problem that has its matrices.
@@ -66,7 +66,7 @@ class Planner {
  private:
   template <class... Parts>
   void support(bool condition, const Parts&... parts) const {
-    if (!condition) decline(purpose_, not_supported, text(parts...));
+    if (!condition) decline(purpose_, not_supported, cat(parts...));
   }
 
   static int attribute_of(const Operands::Matrix& matrix, int attribute) {
@@ -161,7 +161,7 @@ class Planner {
     const Element fp8_bias = p_.c.element == f32 ? bf16 : p_.c.element;
     const Element wanted = is_fp8() ? fp8_bias : is_quantised() ? f32 : p_.d.element;
     if (type < 0 || element_of(type) == wanted) return wanted;
-    const std::string why = text("the bias type is ", element_of(type).name, ", and must be ", wanted.name);
+    const std::string why = cat("the bias type is ", element_of(type).name, ", and must be ", wanted.name);
     support(!is_fp8(), why);
     reject(invalid, why);
   }
@@ -216,7 +216,7 @@ class Planner {
     const int mode = operation_.get(mode_attribute);
     expect(mode == one_scale || is_fp8(), "the mode of ", what, " is set, and is only for fp8");
     if (mode != one_scale && (mode < scale_per_vector || mode > scale_per_128_by_128))
-      reject(not_supported, text("mode ", mode, " of ", what, " is not simulated; those of f32 scales are"));
+      reject(not_supported, cat("mode ", mode, " of ", what, " is not simulated; those of f32 scales are"));
     support(mode == one_scale || sm_ == hopper, "mode ", mode, " of ", what, " needs compute capability 9.0");
     std::optional<Array> factors = number(attribute, what, is_fp8());
     if (!factors) return std::nullopt;

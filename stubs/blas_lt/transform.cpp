@@ -11,7 +11,7 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTr
   const Attributes& transform = attributes_of(descriptor);
   const int pointer_mode = transform.get(CUBLASLT_MATRIX_TRANSFORM_DESC_POINTER_MODE);
   if (pointer_mode != CUBLASLT_POINTER_MODE_HOST && pointer_mode != CUBLASLT_POINTER_MODE_DEVICE)
-    reject(not_supported, text("pointer mode ", pointer_mode, " is not simulated for a transform"));
+    reject(not_supported, cat("pointer mode ", pointer_mode, " is not simulated for a transform"));
   const Side side = pointer_mode == CUBLASLT_POINTER_MODE_HOST ? Side::host : Side::device;
   const Element scale = element_of(transform.get(CUBLASLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE));
   const Array c = matrix_in(c_layout, "C", c_at);
@@ -21,7 +21,7 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTr
     Array matrix;
   };
   std::vector<Term> terms;
-  std::string details = text("m=", rows_of(c), " n=", columns_of(c), " batch=", batches_of(c), describe_matrix(c));
+  std::string details = cat("m=", rows_of(c), " n=", columns_of(c), " batch=", batches_of(c), describe_matrix(c));
   const auto add_term = [&](const char* factor_name, const void* factor_at, const char* what, const void* pointer,
                             cublasLtMatrixLayout_t layout, int operation) {
     if (!factor_at || !pointer || !layout) return;  // a term may be left out
@@ -32,7 +32,7 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTr
     if (term.factor.is_known_to_be(0)) return;
     call.reads(term.factor);
     call.reads_in_place(term.matrix);
-    details += text(describe_matrix(term.matrix), " ", term.factor.describe());
+    details += cat(describe_matrix(term.matrix), " ", term.factor.describe());
     terms.push_back(term);
   };
   add_term("alpha", alpha_at, "A", a_at, a_layout, CUBLASLT_MATRIX_TRANSFORM_DESC_TRANSA);

@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/immortal.hpp"
 #include "cudart/simulator.hpp"
-#include "platform/immortal.hpp"
 
 namespace cushim::sim::cudart {
 namespace {

@@ -25,7 +25,7 @@ cudaError_t remember(int status) {
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the lambda runs inside catch_failures
-cudaError_t enter(const EntryPoint& entry, Body body) noexcept {
+cudaError_t enter(const EntryPoint& entry, detail::FunctionRef<int()> body) noexcept {
   const NamedCall call(entry.name);
   if (call.refusal() != 0) return remember(call.refusal());
   const bool outer = std::exchange(per_thread_stream, entry.per_thread);

@@ -30,7 +30,7 @@ struct EntryPoint {
 };
 
 /// Runs a function of cudart. What it returns or throws becomes the thread's last error, if it is one.
-cudaError_t enter(const EntryPoint& entry, Body body) noexcept;
+cudaError_t enter(const EntryPoint& entry, detail::FunctionRef<int()> body) noexcept;
 /// For a function that is not simulated.
 cudaError_t refuse(const char* name) noexcept;
 

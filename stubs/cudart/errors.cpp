@@ -1,6 +1,6 @@
 // The names and descriptions of errors. Programs print the descriptions, and their tests compare them.
-#include "common/error_texts.hpp"
 #include "cudart/entry.hpp"
+#include "entry/error_texts.hpp"
 
 namespace cushim::sim::cudart {
 namespace {

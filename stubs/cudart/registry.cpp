@@ -5,8 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/immortal.hpp"
 #include "cudart/simulator.hpp"
-#include "platform/immortal.hpp"
 
 namespace cushim::sim::cudart {
 namespace {

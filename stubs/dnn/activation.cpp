@@ -83,7 +83,7 @@ cudnnStatus_t cudnnActivationForward(cudnnHandle_t handle, cudnnActivationDescri
   expect_alike(y.tensor, x);
   call.reads_in_place(x);
   y.declare(call);
-  call.submit(text("mode=", activation.mode, " ", describe_tensor(x), " ", y.describe()), [=] {
+  call.submit(cat("mode=", activation.mode, " ", describe_tensor(x), " ", y.describe()), [=] {
     Values values = x.read();
     for (double& value : values) value = activation.apply(value);
     y.store(std::move(values));
@@ -107,7 +107,7 @@ cudnnStatus_t cudnnActivationBackward(cudnnHandle_t handle, cudnnActivationDescr
   call.reads_in_place(where);
   call.reads_in_place(dy);
   dx.declare(call);
-  call.submit(text("mode=", activation.mode, " ", describe_tensor(where), " dy=", dy.place(), " ", dx.describe()), [=] {
+  call.submit(cat("mode=", activation.mode, " ", describe_tensor(where), " dy=", dy.place(), " ", dx.describe()), [=] {
     Values gradient = dy.read();
     const Values values = where.read();
     for (std::size_t i = 0; i < gradient.size(); ++i) gradient[i] *= activation.slope(values[i]);

@@ -42,7 +42,7 @@ class BatchNormalization : public Normalization {
   }
 
   std::string describe() const {
-    return text("mode=", mode_, " ", describe_tensor(x), " epsilon=", math::describe(epsilon_));
+    return cat("mode=", mode_, " ", describe_tensor(x), " epsilon=", math::describe(epsilon_));
   }
 
   Array x;
@@ -131,7 +131,7 @@ cudnnStatus_t cudnnBatchNormalizationForwardInference(cudnnHandle_t handle, cudn
   call.reads_in_place(norm.x);
   for (const Array* input : {&scale, &bias, &mean, &variance}) call.reads(*input);
   y.declare(call);
-  call.submit(text(norm.describe(), " ", y.describe()), [=] {
+  call.submit(cat(norm.describe(), " ", y.describe()), [=] {
     const Statistics statistics{mean.read(), inverse_deviations(variance.read(), epsilon)};
     y.store(norm.scaled(norm.standardised(norm.x.read(), statistics), scale.read(), bias.read()));
   });
@@ -174,7 +174,7 @@ cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(
   if (saved_mean) call.writes(*saved_mean);
   if (saved_inverse) call.writes(*saved_inverse);
 
-  call.submit(text(norm.describe(), " operations=", operations, " ", y.describe()), [=] {
+  call.submit(cat(norm.describe(), " operations=", operations, " ", y.describe()), [=] {
     const Values x = norm.x.read();
     const Values mean = norm.means(x);
     const Values variance = norm.variances(x, mean);
@@ -251,7 +251,7 @@ cudnnStatus_t cudnnBatchNormalizationBackwardEx(
   if (saved_inverse) call.reads(*saved_inverse);
   for (const Output* output : {&dx, &dscale, &dbias}) output->declare(call);
 
-  call.submit(text(norm.describe(), " operations=", operations, " dy=", dy.place(), " ", dx.describe()), [=] {
+  call.submit(cat(norm.describe(), " operations=", operations, " dy=", dy.place(), " ", dx.describe()), [=] {
     const Values x = norm.x.read();
     const Statistics statistics =
         saved_mean ? Statistics{saved_mean->read(), saved_inverse->read()} : norm.statistics_of(x, epsilon);

@@ -136,11 +136,11 @@ Values Convolution::run(Direction direction, const Values& first, const Values& 
 
 std::string Convolution::describe() const {
   const auto list = [this](const char* name, std::int64_t Window::* field) {
-    return text(" ", name, "=", math::describe(windows_.each(field)));
+    return cat(" ", name, "=", math::describe(windows_.each(field)));
   };
-  return text("n=", batch_, " c=", channels_ * groups_, " k=", filters_ * groups_, " groups=", groups_,
-              list("input", &Window::input), list("filter", &Window::taps), list("padding", &Window::padding),
-              list("stride", &Window::stride), list("dilation", &Window::dilation));
+  return cat("n=", batch_, " c=", channels_ * groups_, " k=", filters_ * groups_, " groups=", groups_,
+             list("input", &Window::input), list("filter", &Window::taps), list("padding", &Window::padding),
+             list("stride", &Window::stride), list("dilation", &Window::dilation));
 }
 
 }  // namespace cushim::sim::dnn

@@ -59,7 +59,7 @@ cudnnStatus_t convolve(Call call, const ConvolutionPlan& plan, int algorithm, vo
   call.uses({workspace, workspace_size, plan.workspace(algorithm)});
   const std::function<Values()> result = plan.prepare(call, algorithm);
   output.declare(call);
-  call.submit(text(plan.describe(), " ", output.describe()), [=] { output.store(result()); });
+  call.submit(cat(plan.describe(), " ", output.describe()), [=] { output.store(result()); });
   return success;
 }
 
@@ -199,7 +199,7 @@ cudnnStatus_t cudnnConvolutionBackwardBias(cudnnHandle_t handle, const void* alp
   expect_same_type(db.tensor, dy);
   call.reads(dy);
   db.declare(call);
-  call.submit(text(describe_tensor(dy), " ", db.describe()),
+  call.submit(cat(describe_tensor(dy), " ", db.describe()),
               [=] { db.store(reduce(CUDNN_REDUCE_TENSOR_ADD, dy.read(), dy.shape(), db.tensor.shape())); });
   return success;
 }
@@ -223,11 +223,11 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(cudnnHandle_t handle, const 
     reject(not_supported, "the activation must be CUDNN_ACTIVATION_RELU or CUDNN_ACTIVATION_IDENTITY");
   if (bias.shape() != per_channel(y))
     reject(unsupported_shape,
-           text("the shape of bias is ", describe(bias.shape()), ", and must be ", describe(per_channel(y))));
+           cat("the shape of bias is ", describe(bias.shape()), ", and must be ", describe(per_channel(y))));
   if (z.shape() != y.shape()) reject(unsupported_shape, "z and y differ in shape");
   const Element bias_element = x.element == s8 ? f32 : y.element;
   if (bias.element != bias_element || z.element != y.element)
-    reject(unsupported_type, text("bias must be of ", bias_element.name, ", and z of ", y.element.name));
+    reject(unsupported_type, cat("bias must be of ", bias_element.name, ", and z of ", y.element.name));
   const double alpha1 = factor_for(y, "alpha1", alpha1_at);
   const double alpha2 = factor_for(y, "alpha2", alpha2_at);
 
@@ -236,8 +236,8 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(cudnnHandle_t handle, const 
   if (alpha2 != 0) call.reads_in_place(z);
   call.reads(bias);
   call.writes(y);
-  call.submit(text(plan.describe(), " z=", z.place(), " bias=", bias.place(), " y=", y.place(),
-                   " alpha1=", describe(alpha1), " alpha2=", describe(alpha2), " activation=", activation.mode),
+  call.submit(cat(plan.describe(), " z=", z.place(), " bias=", bias.place(), " y=", y.place(),
+                  " alpha1=", describe(alpha1), " alpha2=", describe(alpha2), " activation=", activation.mode),
               [=] {
                 Values values = result();
                 blend(values, alpha1, alpha2, z);

@@ -18,7 +18,7 @@ ConvolutionPlan::ConvolutionPlan(cudnnHandle_t handle, Direction direction, cudn
   check_types();
   for (const Array* tensor : {&x_, &w_, &y_}) {
     if (reinterpret_cast<std::uintptr_t>(tensor->pointer) % tensor->element.size != 0)
-      reject(misaligned, text(tensor->what, " is misaligned: it is ", tensor->place()));
+      reject(misaligned, cat(tensor->what, " is misaligned: it is ", tensor->place()));
   }
 }
 
@@ -31,8 +31,8 @@ void ConvolutionPlan::check_types() const {
                                  : data.is_floating() && y_.element == data && floats_fit;
   if (!fits || w_.element != data) {
     decline(purpose_, not_supported,
-            text("a convolution in ", compute.name, " does not take ", x_.what, " of ", data.name, ", ", w_.what,
-                 " of ", w_.element.name, " and ", y_.what, " of ", y_.element.name));
+            cat("a convolution in ", compute.name, " does not take ", x_.what, " of ", data.name, ", ", w_.what, " of ",
+                w_.element.name, " and ", y_.what, " of ", y_.element.name));
   }
   if (is_quantised && x_.axes[1].stride != 1) decline(purpose_, not_supported, "an int8 convolution must be NHWC");
 }
@@ -65,7 +65,7 @@ bool ConvolutionPlan::can_run(Method method) const {
 
 std::size_t ConvolutionPlan::workspace(int algorithm) const {
   const Method method = method_of(algorithm);
-  if (!can_run(method)) decline(purpose_, not_supported, text("algorithm ", algorithm, " cannot run this convolution"));
+  if (!can_run(method)) decline(purpose_, not_supported, cat("algorithm ", algorithm, " cannot run this convolution"));
   const std::size_t offsets = convolution_.depth() * sizeof(std::int32_t);
   switch (method) {
     case Method::precomputed_gemm: return offsets;
@@ -105,8 +105,8 @@ std::function<Values()> ConvolutionPlan::prepare(Call& call, int algorithm) cons
 }
 
 std::string ConvolutionPlan::describe() const {
-  return text(convolution_.describe(), " ", first_input().describe(), " ", second_input().what, "=",
-              second_input().place());
+  return cat(convolution_.describe(), " ", first_input().describe(), " ", second_input().what, "=",
+             second_input().place());
 }
 
 }  // namespace cushim::sim::dnn

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "common/exports.hpp"
+#include "entry/exports.hpp"
 #include "math/objects.hpp"
 
 namespace cushim::sim::dnn {
@@ -26,7 +26,7 @@ Element element_of(std::int64_t type) {
     case CUDNN_DATA_INT32: return s32;
     case CUDNN_DATA_INT64: return s64;
     case CUDNN_DATA_BOOLEAN: return boolean;
-    default: reject(not_supported, text("data type ", type, " is not simulated; real scalars from 8 to 64 bits are"));
+    default: reject(not_supported, cat("data type ", type, " is not simulated; real scalars from 8 to 64 bits are"));
   }
 }
 

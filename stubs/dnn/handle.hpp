@@ -31,7 +31,7 @@ inline constexpr cudnnStatus_t unsupported_type = bad_param;
 /// Refuses a bad argument, which `parts` name.
 template <class... Parts>
 void expect(bool condition, const Parts&... parts) {
-  if (!condition) reject(bad_param, text(parts...));
+  if (!condition) reject(bad_param, cat(parts...));
 }
 
 /// For an enumeration whose values run from 0 to `last`.

@@ -89,7 +89,7 @@ cudnnStatus_t cudnnLRNCrossChannelForward(cudnnHandle_t handle, cudnnLRNDescript
   expect_alike(y.tensor, x);
   call.reads_in_place(x);
   y.declare(call);
-  call.submit(text("window=", response.window, " ", describe_tensor(x), " ", y.describe()),
+  call.submit(cat("window=", response.window, " ", describe_tensor(x), " ", y.describe()),
               [=] { y.store(response.forward(x.shape(), x.read())); });
   return success;
 }
@@ -111,7 +111,7 @@ cudnnStatus_t cudnnLRNCrossChannelBackward(cudnnHandle_t handle, cudnnLRNDescrip
   call.reads_in_place(x);
   call.reads_in_place(dy);
   dx.declare(call);
-  call.submit(text("window=", response.window, " ", describe_tensor(x), " dy=", dy.place(), " ", dx.describe()),
+  call.submit(cat("window=", response.window, " ", describe_tensor(x), " dy=", dy.place(), " ", dx.describe()),
               [=] { dx.store(response.backward(x.shape(), x.read(), dy.read())); });
   return success;
 }

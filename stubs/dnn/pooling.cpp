@@ -73,9 +73,9 @@ class Pooling {
   }
 
   std::string describe() const {
-    return text("mode=", mode_, " window=", math::describe(windows_.each(&Window::taps)),
-                " padding=", math::describe(windows_.each(&Window::padding)),
-                " stride=", math::describe(windows_.each(&Window::stride)));
+    return cat("mode=", mode_, " window=", math::describe(windows_.each(&Window::taps)),
+               " padding=", math::describe(windows_.each(&Window::padding)),
+               " stride=", math::describe(windows_.each(&Window::stride)));
   }
 
  private:
@@ -184,7 +184,7 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
   const Pooling pooling(poolings.at(descriptor), x, y.tensor);
   call.reads(x);
   y.declare(call);
-  call.submit(text(pooling.describe(), " ", describe_tensor(x), " ", y.describe()),
+  call.submit(cat(pooling.describe(), " ", describe_tensor(x), " ", y.describe()),
               [=] { y.store(pooling.forward(x.read())); });
   return success;
 }
@@ -210,7 +210,7 @@ cudnnStatus_t cudnnPoolingBackward(cudnnHandle_t handle, cudnnPoolingDescriptor_
   }
   call.reads(dy);
   dx.declare(call);
-  call.submit(text(pooling.describe(), " ", describe_tensor(dy), " ", dx.describe()),
+  call.submit(cat(pooling.describe(), " ", describe_tensor(dy), " ", dx.describe()),
               [=] { dx.store(pooling.backward(x ? x->read() : Values(), dy.read())); });
   return success;
 }

@@ -39,7 +39,7 @@ class Softmax {
     return dy;
   }
 
-  std::string describe() const { return text("algorithm=", algorithm_, " mode=", mode_); }
+  std::string describe() const { return cat("algorithm=", algorithm_, " mode=", mode_); }
 
  private:
   bool is_log() const { return algorithm_ == CUDNN_SOFTMAX_LOG; }
@@ -68,7 +68,7 @@ cudnnStatus_t cudnnSoftmaxForward(cudnnHandle_t handle, cudnnSoftmaxAlgorithm_t 
   expect_alike(y.tensor, x);
   call.reads_in_place(x);
   y.declare(call);
-  call.submit(text(softmax.describe(), " ", describe_tensor(x), " ", y.describe()),
+  call.submit(cat(softmax.describe(), " ", describe_tensor(x), " ", y.describe()),
               [=] { y.store(softmax.forward(x.read())); });
   return success;
 }
@@ -87,7 +87,7 @@ cudnnStatus_t cudnnSoftmaxBackward(cudnnHandle_t handle, cudnnSoftmaxAlgorithm_t
   call.reads_in_place(y);
   call.reads_in_place(dy);
   dx.declare(call);
-  call.submit(text(softmax.describe(), " ", describe_tensor(y), " dy=", dy.place(), " ", dx.describe()),
+  call.submit(cat(softmax.describe(), " ", describe_tensor(y), " dy=", dy.place(), " ", dx.describe()),
               [=] { dx.store(softmax.backward(y.read(), dy.read())); });
   return success;
 }

@@ -60,13 +60,13 @@ constinit Objects<cudnnReduceTensorDescriptor_t, Reduction, bad_param> reduction
 void check_compute_type(cudnnDataType_t compute, const Array& output) {
   const Element wanted = output.element == f64 ? f64 : f32;
   if (element_of(compute) != wanted)
-    reject(not_supported, text("the compute type is ", element_of(compute).name, ", and must be ", wanted.name));
+    reject(not_supported, cat("the compute type is ", element_of(compute).name, ", and must be ", wanted.name));
 }
 
 cudnnStatus_t copy_into(Call call, const Array& input, const Output& output) {
   call.reads_in_place(input);
   output.declare(call);
-  call.submit(text(describe_tensor(input), " ", output.describe()),
+  call.submit(cat(describe_tensor(input), " ", output.describe()),
               [=] { output.store(broadcast(input.read(), input.shape(), output.tensor.shape())); });
   return success;
 }
@@ -97,7 +97,7 @@ cudnnStatus_t cudnnSetTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t descr
   const Array y = tensor_at("y", descriptor, y_at);
   const Parameter value(packed_array("value", value_at, y.element, 1, Side::host), bad_param);
   call.writes(y);
-  call.submit(text(describe_tensor(y), " ", value.describe()),
+  call.submit(cat(describe_tensor(y), " ", value.describe()),
               [=] { y.write(Values(volume(y.shape()), value.value())); });
   return success;
 }
@@ -108,7 +108,7 @@ cudnnStatus_t cudnnScaleTensor(cudnnHandle_t handle, cudnnTensorDescriptor_t des
   const Array y = tensor_at("y", descriptor, y_at);
   const double alpha = factor_for(y, "alpha", alpha_at);
   call.updates(y);
-  call.submit(text(describe_tensor(y), " alpha=", describe(alpha)), [=] {
+  call.submit(cat(describe_tensor(y), " alpha=", describe(alpha)), [=] {
     Values values = y.read();
     for (double& value : values) value *= alpha;
     y.write(values);
@@ -153,7 +153,7 @@ cudnnStatus_t cudnnOpTensor(cudnnHandle_t handle, cudnnOpTensorDescriptor_t desc
   call.reads_in_place(b);
   call.blends_into(c, beta);
   call.submit(
-      text("operation=", operation.operation, " ", describe_tensor(a), " ", describe_tensor(b), " C=", c.place()), [=] {
+      cat("operation=", operation.operation, " ", describe_tensor(a), " ", describe_tensor(b), " C=", c.place()), [=] {
         Values values = a.read();
         const Values others = broadcast(b.read(), b.shape(), c.shape());
         for (std::size_t i = 0; i < values.size(); ++i)
@@ -224,7 +224,7 @@ cudnnStatus_t cudnnReduceTensor(cudnnHandle_t handle, cudnnReduceTensorDescripto
   call.reads_in_place(a);
   c.declare(call);
   call.writes(indices);
-  call.submit(text("operation=", reduction.operation, " ", describe_tensor(a), " ", c.describe()), [=] {
+  call.submit(cat("operation=", reduction.operation, " ", describe_tensor(a), " ", c.describe()), [=] {
     const Values values = a.read();
     const Values results = reduce(reduction.operation, values, a.shape(), shape, propagates(reduction.nan));
     if (reduction.gives_indices()) indices.write(reduction.indices_of(results, shape, values, a.shape()));

@@ -122,7 +122,7 @@ void expect_alike(const Array& tensor, const Array& model) {
 }
 
 double factor_for(const Array& tensor, const char* what, const void* pointer) {
-  if (tensor.element == s32) reject(not_supported, text(tensor.what, " is of int32, which this call does not take"));
+  if (tensor.element == s32) reject(not_supported, cat(tensor.what, " is of int32, which this call does not take"));
   return Parameter(packed_array(what, pointer, tensor.element == f64 ? f64 : f32, 1, Side::host), bad_param).value();
 }
 

@@ -46,7 +46,7 @@ struct Output {
 
   /// Such as "y=buffer2 alpha=1 beta=0".
   std::string describe() const {
-    return text(tensor.what, "=", tensor.place(), " alpha=", math::describe(alpha), " beta=", math::describe(beta));
+    return cat(tensor.what, "=", tensor.place(), " alpha=", math::describe(alpha), " beta=", math::describe(beta));
   }
 
   Array tensor;
@@ -56,7 +56,7 @@ struct Output {
 
 /// Such as "x=buffer1:f32[2x3x4x4]".
 inline std::string describe_tensor(const Array& tensor) {
-  return text(tensor.describe(), "[", describe(tensor.shape()), "]");
+  return cat(tensor.describe(), "[", describe(tensor.shape()), "]");
 }
 
 }  // namespace cushim::sim::dnn

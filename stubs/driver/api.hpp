@@ -4,7 +4,7 @@
 #include <cstring>
 #include <span>
 
-#include "core/gpu.hpp"
+#include "device/gpu.hpp"
 
 namespace cushim::sim {
 
@@ -36,7 +36,7 @@ std::span<T> list_of(T* first, std::size_t count) {
 }
 
 inline void check_flags(std::uint64_t flags, std::uint64_t known) {
-  if ((flags & ~known) != 0) fail(CUDA_ERROR_INVALID_VALUE, text("the flags, ", flags, ", have an unknown bit"));
+  if ((flags & ~known) != 0) fail(CUDA_ERROR_INVALID_VALUE, cat("the flags, ", flags, ", have an unknown bit"));
 }
 
 /// The value of an enumeration as a caller passed it, which a newer header may have added.

@@ -66,18 +66,18 @@ Range checked_range(End end, const Extent& extent, Range::Use use, const char* w
   Range range{end.address + (end.z * end.layer_height + end.y) * end.pitch + end.x, extent.width, {}, use, what};
   range.only_copied = use == Range::Use::read;
   if (end.pitch != 0 && extent.width > end.pitch)
-    fail(CUDA_ERROR_INVALID_VALUE, text("the pitch of ", what, ", ", end.pitch, ", is below the width"));
+    fail(CUDA_ERROR_INVALID_VALUE, cat("the pitch of ", what, ", ", end.pitch, ", is below the width"));
   if (extent.height > 1 || extent.depth > 1) {
     require(
         end.pitch < most_rows && extent.height < most_rows && extent.depth < most_rows && end.layer_height < most_rows,
         CUDA_ERROR_INVALID_VALUE, "the pitch, height or depth is too large");
     if (end.x > end.pitch || extent.width > end.pitch - end.x)
-      fail(CUDA_ERROR_INVALID_VALUE, text("the pitch of ", what, ", ", end.pitch, ", is below its x offset and width"));
+      fail(CUDA_ERROR_INVALID_VALUE, cat("the pitch of ", what, ", ", end.pitch, ", is below its x offset and width"));
     range.axes.push_back({extent.height, end.pitch});
   }
   if (extent.depth > 1) {
     if (end.y > end.layer_height || extent.height > end.layer_height - end.y)
-      fail(CUDA_ERROR_INVALID_VALUE, text("the height of ", what, " is below its y offset and the rows to copy"));
+      fail(CUDA_ERROR_INVALID_VALUE, cat("the height of ", what, " is below its y offset and the rows to copy"));
     range.axes.push_back({extent.depth, end.layer_height * end.pitch});
   }
   const bool is_device_address = AddressSpace::is_device_address(range.address);
@@ -116,8 +116,8 @@ void log_copy(const Stream& stream, const Copy& copy) {
   if (!is_logging()) return;
   const AddressSpace& memory = gpu().memory;
   log_entry(stream, testing::Call::Kind::copy,
-            text("to=", memory.name_of(copy.to.address), " from=", memory.name_of(copy.from.address), " ",
-                 size_text(copy.to)));
+            cat("to=", memory.name_of(copy.to.address), " from=", memory.name_of(copy.from.address), " ",
+                size_text(copy.to)));
 }
 
 /// A function without "Async" is given no stream.
@@ -221,8 +221,8 @@ End operand_end(const CUmemcpy3DOperand& operand) {
 }  // namespace
 
 std::string size_text(const Range& range) {
-  std::string size = text("bytes=", range.width);
-  for (const Range::Axis& axis : range.axes) size += text("x", axis.count);
+  std::string size = cat("bytes=", range.width);
+  for (const Range::Axis& axis : range.axes) size += cat("x", axis.count);
   return size;
 }
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "base/text.hpp"
 #include "driver/api.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::sim {
 namespace {

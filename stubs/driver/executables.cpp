@@ -187,7 +187,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
   if (stream.capture)
     invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a graph's launch cannot be captured");
   launch(executable, stream);
-  log_entry(stream, testing::Call::Kind::library, text("nodes=", executable.graph->nodes.size()));
+  log_entry(stream, testing::Call::Kind::library, cat("nodes=", executable.graph->nodes.size()));
   return CUDA_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 // The attributes and parameters of a kernel, as a CUfunction or as a CUkernel.
-#include "core/code_library.hpp"
+#include "device/code_library.hpp"
 #include "driver/work.hpp"
 
 namespace cushim::sim {
@@ -53,7 +53,7 @@ std::int64_t get_attribute(const CompiledKernel& of, const FunctionSettings& set
 }
 
 void check_within(int value, int least, int most, std::string_view what) {
-  if (value < least || value > most) fail(CUDA_ERROR_INVALID_VALUE, text(what, " must be from ", least, " to ", most));
+  if (value < least || value > most) fail(CUDA_ERROR_INVALID_VALUE, cat(what, " must be from ", least, " to ", most));
 }
 
 void set_attribute(const CompiledKernel& of, FunctionSettings& settings, int attribute, int value) {
@@ -61,7 +61,7 @@ void set_attribute(const CompiledKernel& of, FunctionSettings& settings, int att
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: {
       const int limit = of.profile.shared_per_block_opt_in() - static_cast<int>(of.kernel.shared_bytes);
       require(value >= 0 && value <= limit, CUDA_ERROR_INVALID_VALUE,
-              text("this device allows the kernel ", limit, " bytes of dynamic shared memory"));
+              cat("this device allows the kernel ", limit, " bytes of dynamic shared memory"));
       settings.max_dynamic_shared = value;
       return;
     }

@@ -272,14 +272,14 @@ CUresult cuGraphDebugDotPrint(CUgraph handle, const char* path, unsigned) {
   std::string dot = "digraph dot {\n";
   for (const std::shared_ptr<Node>& node : graph.nodes) {
     const std::size_t number = numbers.emplace(node.get(), numbers.size()).first->second;
-    dot += text("  node", number, " [label=\"", dot_label(*node), "\"];\n");
+    dot += cat("  node", number, " [label=\"", dot_label(*node), "\"];\n");
   }
   for (const std::shared_ptr<Node>& node : graph.nodes) {
     for (const Node* dependency : node->dependencies)
-      dot += text("  node", numbers[dependency], " -> node", numbers[node.get()], ";\n");
+      dot += cat("  node", numbers[dependency], " -> node", numbers[node.get()], ";\n");
   }
   const bool written = platform::append_to_file(&out(path), dot + "}\n", platform::Existing::discard);
-  require(written, CUDA_ERROR_OPERATING_SYSTEM, text("cannot write ", path));
+  require(written, CUDA_ERROR_OPERATING_SYSTEM, cat("cannot write ", path));
   return CUDA_SUCCESS;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/code/bytes.hpp"
+#include "images/bytes.hpp"
 #include "platform/files.hpp"
 
 namespace cushim::sim {
@@ -39,7 +39,7 @@ ErrorLog JitOptions::error_log() const {
 
 std::string read_code_file(const char* path) {
   std::optional<std::string> bytes = platform::read_file(&out(path), code::limits::image_bytes);
-  if (!bytes) fail(CUDA_ERROR_FILE_NOT_FOUND, text("cannot read ", path));
+  if (!bytes) fail(CUDA_ERROR_FILE_NOT_FOUND, cat("cannot read ", path));
   return std::move(*bytes);
 }
 

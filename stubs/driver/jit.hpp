@@ -1,7 +1,7 @@
 // What the entry points that take code share: their images, and their lists of JIT options.
 #pragma once
 
-#include "core/compile.hpp"
+#include "device/compile.hpp"
 #include "driver/api.hpp"
 
 namespace cushim::sim {

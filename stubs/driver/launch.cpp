@@ -1,7 +1,7 @@
 // Checks a launch as the real driver does, logs it, and queues it.
 #include <algorithm>
 
-#include "core/kernel.hpp"
+#include "device/kernel.hpp"
 #include "driver/work.hpp"
 
 namespace cushim::sim {
@@ -22,12 +22,12 @@ void check_cluster(const Function& function, const LaunchShape& shape) {
           "the kernel is .explicitcluster, and no cluster size is given");
   if (!cluster) return;
   const auto refuse = [&cluster](const std::string& why) {
-    fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, text("the cluster ", to_text(*cluster), " ", why));
+    fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, cat("the cluster ", to_text(*cluster), " ", why));
   };
   if (required && cluster != required) refuse("is not the kernel's own, " + to_text(*required));
   const std::uint32_t most = max_cluster_size(function);
   if (!is_within(*cluster, {most, most, most}) || volume(*cluster) > most)
-    refuse(text("must have from 1 to ", most, " blocks"));
+    refuse(cat("must have from 1 to ", most, " blocks"));
   for (std::size_t axis = 0; axis < 3 && !function.kernel().blocks_are_clusters; ++axis) {
     if (shape.grid[axis] % (*cluster)[axis] != 0) refuse("does not divide the grid " + to_text(shape.grid));
   }
@@ -36,18 +36,18 @@ void check_cluster(const Function& function, const LaunchShape& shape) {
 void check_shape(const Function& function, const LaunchShape& shape) {
   const ptx::Kernel& kernel = function.kernel();
   if (!is_within(shape.grid, {0x7fffffff, 65535, 65535}))
-    fail(CUDA_ERROR_INVALID_VALUE, text("no GPU takes the grid ", to_text(shape.grid)));
+    fail(CUDA_ERROR_INVALID_VALUE, cat("no GPU takes the grid ", to_text(shape.grid)));
   const std::uint64_t threads = volume(shape.block);
   if (!is_within(shape.block, {1024, 1024, 64}) || threads > 1024)
-    fail(CUDA_ERROR_INVALID_VALUE, text("no GPU takes the block ", to_text(shape.block)));
+    fail(CUDA_ERROR_INVALID_VALUE, cat("no GPU takes the block ", to_text(shape.block)));
   if ((kernel.max_threads != 0 && threads > kernel.max_threads) ||
       kernel.required_block.value_or(shape.block) != shape.block) {
     fail(CUDA_ERROR_INVALID_VALUE,
-         text("the block ", to_text(shape.block), " breaks the kernel's .maxntid or .reqntid"));
+         cat("the block ", to_text(shape.block), " breaks the kernel's .maxntid or .reqntid"));
   }
   if (shape.dynamic_shared_bytes > static_cast<std::size_t>(function.max_dynamic_shared)) {
     fail(CUDA_ERROR_INVALID_VALUE,
-         text("the kernel has opted in to only ", function.max_dynamic_shared, " bytes of dynamic shared memory"));
+         cat("the kernel has opted in to only ", function.max_dynamic_shared, " bytes of dynamic shared memory"));
   }
   check_cluster(function, shape);
   if (!shape.cooperative) return;
@@ -55,7 +55,7 @@ void check_shape(const Function& function, const LaunchShape& shape) {
                           function.module->context->profile->multiprocessors;
   if (volume(shape.grid) > static_cast<std::uint64_t>(most_blocks)) {
     fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
-         text("the grid has ", volume(shape.grid), " blocks, and only ", most_blocks, " can be resident at once"));
+         cat("the grid has ", volume(shape.grid), " blocks, and only ", most_blocks, " can be resident at once"));
   }
 }
 
@@ -78,7 +78,7 @@ std::vector<std::byte> gather_parameters(const ptx::Kernel& kernel, void** point
   }
   if (!buffer || size < bytes.size()) {
     reject(CUDA_ERROR_INVALID_VALUE,
-           text(kernel.name, " takes ", bytes.size(), " bytes of arguments, and was given ", size));
+           cat(kernel.name, " takes ", bytes.size(), " bytes of arguments, and was given ", size));
   }
   std::memcpy(bytes.data(), buffer, bytes.size());
   return bytes;
@@ -105,7 +105,7 @@ CUresult launch_kernel(CUfunction handle, const LaunchShape& shape, CUstream str
   Stream& stream = usable_stream(stream_handle);
   const std::shared_ptr<Function> function = find_function(handle, stream.context);
   if (function->module->context != stream.context)
-    reject(CUDA_ERROR_INVALID_HANDLE, text(function->kernel().name, " was loaded in another context"));
+    reject(CUDA_ERROR_INVALID_HANDLE, cat(function->kernel().name, " was loaded in another context"));
 
   KernelLaunch launch = make_launch(function, shape, pointers, extra);
   std::vector<std::shared_ptr<Event>> events;

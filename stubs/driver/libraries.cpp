@@ -1,5 +1,5 @@
 // Code that is loaded for every context.
-#include "core/code_library.hpp"
+#include "device/code_library.hpp"
 #include "driver/jit.hpp"
 
 namespace cushim::sim {

@@ -1,7 +1,7 @@
 // The driver's linker. It joins the PTX of its inputs, and gives a cubin that holds nothing else.
-#include "core/code/cubin.hpp"
-#include "core/code/fatbin.hpp"
 #include "driver/jit.hpp"
+#include "images/cubin.hpp"
+#include "images/fatbin.hpp"
 #include "ptx/link/link.hpp"
 
 namespace cushim::sim {
@@ -17,12 +17,12 @@ class LinkState {
       refuse_code(CUDA_ERROR_NOT_SUPPORTED, "NVVM IR is not simulated; link it with nvJitLink", log_);
     require(type >= 0 && type < CU_JIT_INPUT_NVVM, CUDA_ERROR_INVALID_VALUE, "there is no such type of input");
     if (!bytes.starts_with(magic_of(type)))
-      refuse_code(CUDA_ERROR_INVALID_IMAGE, text(name, " is not of the type that it was added as"), log_);
+      refuse_code(CUDA_ERROR_INVALID_IMAGE, cat(name, " is not of the type that it was added as"), log_);
 
     const bool is_archive = type == CU_JIT_INPUT_LIBRARY;
     for (code::DeviceCode& code : read(std::move(bytes), is_archive || type == CU_JIT_INPUT_OBJECT)) {
       // An input with no PTX, such as libcudadevrt, matters only if something in it is used.
-      if (code.ptx.empty() && missing_.status == 0) missing_ = {code.missing_status, text(name, ": ", code.missing)};
+      if (code.ptx.empty() && missing_.status == 0) missing_ = {code.missing_status, cat(name, ": ", code.missing)};
       for (std::string& unit : code.ptx) {
         check_unit(unit, code.is_precompiled);
         inputs_.push_back({name, std::move(unit), is_archive});
@@ -68,7 +68,7 @@ class LinkState {
 
   [[noreturn]] void refuse_link(const ptx::LoadError& error) const {
     if (error.is_unresolved && missing_.status != 0)
-      refuse_code(missing_.status, text(error.message, ", and in ", missing_.message), log_);
+      refuse_code(missing_.status, cat(error.message, ", and in ", missing_.message), log_);
     refuse_code(CUDA_ERROR_INVALID_SOURCE, "error   : " + error.message, log_);
   }
 
@@ -101,7 +101,7 @@ CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, si
   require(data && size > 0, CUDA_ERROR_INVALID_VALUE, "the input is null or empty");
   require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
   if (size > code::limits::image_bytes)
-    fail(CUDA_ERROR_INVALID_VALUE, text("an input may have ", code::limits::image_bytes, " bytes"));
+    fail(CUDA_ERROR_INVALID_VALUE, cat("an input may have ", code::limits::image_bytes, " bytes"));
   link.add(number_of(type), std::string(static_cast<const char*>(data), size), name ? name : "an unnamed input");
   return CUDA_SUCCESS;
 }

@@ -38,7 +38,7 @@ Allocation& managed_allocation(std::uint64_t address, std::size_t size) {
   require(found && found->kind == Allocation::Kind::managed, CUDA_ERROR_INVALID_VALUE, "the memory is not managed");
   require(size > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
   if (size > found->address + found->size - address)
-    fail(CUDA_ERROR_INVALID_VALUE, text("the range overruns ", found->summary()));
+    fail(CUDA_ERROR_INVALID_VALUE, cat("the range overruns ", found->summary()));
   return *found;
 }
 

@@ -18,12 +18,12 @@ Allocation& allocate_now(Kind kind, std::size_t size, unsigned flags, void* host
 
 Allocation& allocation_to_free(std::uint64_t address, Kind kind, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
   Allocation* found = gpu().memory.find(address);
-  if (found && !found->is_held()) reject(otherwise, text(found->name, " is freed twice"));
+  if (found && !found->is_held()) reject(otherwise, cat(found->name, " is freed twice"));
   if (!found || found->address != address)
-    reject(otherwise, text("the pointer starts no allocation: it is ", gpu().memory.describe(address)));
+    reject(otherwise, cat("the pointer starts no allocation: it is ", gpu().memory.describe(address)));
   const bool as_device_memory = found->kind == Kind::managed || found->pool;
   if (found->kind != kind && !(kind == Kind::device && as_device_memory))
-    reject(otherwise, text(found->name, " was not allocated in the way that this function frees"));
+    reject(otherwise, cat(found->name, " was not allocated in the way that this function frees"));
   return *found;
 }
 

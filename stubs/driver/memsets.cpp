@@ -12,7 +12,7 @@ CUresult fill(CUdeviceptr address, T value, std::size_t count, std::optional<CUs
   Memset work = make_memset({address, pitch, value, sizeof(T), count, height}, *stream.context);
   if (is_logging()) {
     log_entry(stream, testing::Call::Kind::copy,
-              text("to=", gpu().memory.name_of(address), " value=", work.value, " ", size_text(work.to)));
+              cat("to=", gpu().memory.name_of(address), " value=", work.value, " ", size_text(work.to)));
   }
   const bool waits = !handle && (!AddressSpace::is_device_address(address) || wants_synchronous_copies(work.to));
   enqueue(stream, std::move(work));

@@ -1,5 +1,5 @@
 // Code that is loaded into one context.
-#include "core/code.hpp"
+#include "device/code.hpp"
 #include "driver/jit.hpp"
 
 namespace cushim::sim {

@@ -87,7 +87,7 @@ Contents free_node(const Graph& graph, CUdeviceptr address) {
   for (const Node* node : all_nodes(graph)) {
     const auto* other = std::get_if<Free>(&node->contents.work);
     if (other && other->allocation == work.allocation)
-      reject(CUDA_ERROR_INVALID_VALUE, text("the graph frees ", work.allocation->name, " already"));
+      reject(CUDA_ERROR_INVALID_VALUE, cat("the graph frees ", work.allocation->name, " already"));
   }
   return contents_with(std::move(work));
 }

@@ -102,7 +102,7 @@ CUresult allocate_in_order(CUdeviceptr* address, std::size_t size, const std::sh
   } else {
     unsafe_during_capture();
     if (pool->most_bytes != 0 && size > round_up(pool->most_bytes, pool_growth) - pool->used.current)
-      fail(CUDA_ERROR_OUT_OF_MEMORY, text("the pool is limited to ", pool->most_bytes, " bytes"));
+      fail(CUDA_ERROR_OUT_OF_MEMORY, cat("the pool is limited to ", pool->most_bytes, " bytes"));
     make_room(pool->device, size);
     allocation = gpu().memory.allocate(pool->kind, size, primary_context(pool->device)).shared_from_this();
     allocation->context = nullptr;

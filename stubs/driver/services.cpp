@@ -1,10 +1,10 @@
 // The door that every entry point goes through, and what the library stand-ins ask of the driver.
-#include "common/services.hpp"
+#include "entry/services.hpp"
 
 #include <atomic>
 #include <cstdio>
 
-#include "core/execute.hpp"
+#include "device/execute.hpp"
 #include "driver/api.hpp"
 #include "platform/process.hpp"
 
@@ -44,7 +44,7 @@ Outcome run_entry(const Entry& entry, const std::function<Outcome()>* body) {
   if (const std::optional<int> status = injected_status(entry.name))
     return {*status, "the test asked for this failure"};
   if (entry.since > state.config.driver_version)
-    return {entry.not_supported, text("it needs driver ", entry.since / 1000, ".", entry.since % 1000 / 10)};
+    return {entry.not_supported, cat("it needs driver ", entry.since / 1000, ".", entry.since % 1000 / 10)};
   const bool only_names_an_error = std::string_view(entry.name).starts_with("cuGetError");
   if (!body || (this_thread().work_depth > 0 && !only_names_an_error)) {
     const char* why = body ? "a host function or host kernel may not call CUDA" : "it is not simulated";
@@ -161,7 +161,7 @@ class DriverServices final : public Services {
     const ThreadState& thread = this_thread();
     const char* subject = thread.work_depth > 0 || !thread.entry ? "enqueued work" : thread.entry->name;
     if (thread.runtime_function && thread.work_depth == 0) subject = thread.runtime_function;
-    attempt([&] { report_problem(text(subject, ": ", problem)); });
+    attempt([&] { report_problem(cat(subject, ": ", problem)); });
   }
 
   bool heuristics_withheld() noexcept override { return gpu().orders.heuristics_withheld; }

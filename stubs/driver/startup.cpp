@@ -1,6 +1,6 @@
 // Start-up, errors' names, and look-up by name.
-#include "common/error_texts.hpp"
 #include "driver/api.hpp"
+#include "entry/error_texts.hpp"
 
 namespace cushim::sim {
 namespace {

@@ -49,7 +49,7 @@ TensorMap describe_tensor(const TensorArguments& tensor) {
   map.fills_with_nan = to_map_field(tensor.fill);
   for (unsigned axis = 0; axis < tensor.rank; ++axis) {
     require(tensor.sizes[axis] - 1 <= UINT32_MAX, CUDA_ERROR_INVALID_VALUE,
-            text("globalDim[", axis, "] is not from 1 to 2^32"));
+            cat("globalDim[", axis, "] is not from 1 to 2^32"));
     map.last_indices[axis] = static_cast<std::uint32_t>(tensor.sizes[axis] - 1);
     map.steps[axis] = to_map_field(tensor.steps[axis]);
     if (axis > 0) map.strides[axis - 1] = tensor.strides[axis - 1];
@@ -71,7 +71,7 @@ CUresult encode_tensor_map(CUtensorMap* encoded, const TensorMap& map) {
   const std::uint64_t bytes = nominal_box_bytes(map),
                       room = std::uint64_t{1024} * current_context().profile->shared_kib;
   require(bytes <= room, CUDA_ERROR_INVALID_VALUE,
-          text("the box has ", bytes, " bytes, and shared memory has only ", room));
+          cat("the box has ", bytes, " bytes, and shared memory has only ", room));
   // The real driver takes a misaligned map, so the pointer is not used as a CUtensorMap's.
   void* bytes_out = encoded;
   std::memset(bytes_out, 0, TensorMap::size_in_memory);
@@ -108,7 +108,7 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type,
     const int limit = 1 << (16 / (rank - 2) - 1);  // the offsets share 16 bits
     const auto [least, most] = std::minmax(lower_corner[axis], upper_corner[axis]);
     require(least >= -limit && most < limit, CUDA_ERROR_INVALID_VALUE,
-            text("at this rank the corners of the pixel box are from ", -limit, " to ", limit - 1));
+            cat("at this rank the corners of the pixel box are from ", -limit, " to ", limit - 1));
     map.lower_corner[axis] = static_cast<std::int16_t>(lower_corner[axis]);
     map.upper_corner[axis] = static_cast<std::int16_t>(upper_corner[axis]);
   }

@@ -36,7 +36,7 @@ CUmemGenericAllocationHandle publish(const std::shared_ptr<PhysicalMemory>& memo
 
 void check_granular(std::uint64_t value, const char* what) {
   if (value % device_page_size != 0)
-    fail(CUDA_ERROR_INVALID_VALUE, text(what, " is no multiple of the granularity, ", device_page_size));
+    fail(CUDA_ERROR_INVALID_VALUE, cat(what, " is no multiple of the granularity, ", device_page_size));
 }
 
 void check_properties(const CUmemAllocationProp& properties) {

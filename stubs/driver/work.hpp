@@ -1,7 +1,7 @@
 // Turns a caller's description into checked work, for a stream or for a graph's node.
 #pragma once
 
-#include "core/code.hpp"
+#include "device/code.hpp"
 #include "driver/api.hpp"
 
 namespace cushim::sim {

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "common/services.hpp"
+#include "entry/services.hpp"
 
 namespace cushim::sim::math {
 namespace {
@@ -60,7 +60,7 @@ std::size_t volume(const Shape& shape) {
 
 std::string describe(const Shape& shape) {
   std::string counts;
-  for (const std::int64_t count : shape) counts += text(counts.empty() ? "" : "x", count);
+  for (const std::int64_t count : shape) counts += cat(counts.empty() ? "" : "x", count);
   return counts;
 }
 
@@ -93,7 +93,7 @@ Shape Array::shape() const {
 
 std::string Array::place() const { return services().pointer_name(pointer); }
 
-std::string Array::describe() const { return text(what, "=", place(), ":", element.name); }
+std::string Array::describe() const { return cat(what, "=", place(), ":", element.name); }
 
 Range Array::range(Range::Use use) const {
   std::vector<Range::Axis> sorted;
@@ -124,7 +124,7 @@ void Array::check(int status) const {
     return;
   }
   if (reinterpret_cast<std::uintptr_t>(pointer) % element.size != 0)
-    reject(status, text(what, " is misaligned: it is ", place()));
+    reject(status, cat(what, " is misaligned: it is ", place()));
   sim::check(services().check_device_range(pointer, size, what), status);
 }
 
@@ -167,7 +167,7 @@ Parameter::Parameter(std::string what, double value)
     : array_(packed_array(std::move(what), nullptr, f64, 1, Side::host)), known_(Values{value}) {}
 
 std::string Parameter::describe() const {
-  return text(array_.what, "=", known_ ? math::describe(known_->front()) : array_.place());
+  return cat(array_.what, "=", known_ ? math::describe(known_->front()) : array_.place());
 }
 
 void blend(Values& values, double alpha, double beta, const Array& prior) {

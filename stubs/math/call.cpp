@@ -48,9 +48,9 @@ bool are_the_same_bytes(const Range& a, const Range& b) {
 
 void report_overlap(const Range& output, std::string_view other, std::uint64_t address) {
   const std::string place = services().pointer_name(reinterpret_cast<const void*>(address));
-  services().report(text("race condition: the output ", output.what, " overlaps ", other, " at ", place,
-                         "\n  hint: a GPU reads and writes the operands in no fixed order; give ", output.what,
-                         " memory of its own"));
+  services().report(cat("race condition: the output ", output.what, " overlaps ", other, " at ", place,
+                        "\n  hint: a GPU reads and writes the operands in no fixed order; give ", output.what,
+                        " memory of its own"));
 }
 
 }  // namespace
@@ -77,8 +77,8 @@ void decline(Purpose purpose, int not_supported, std::string_view why) {
 
 void Workspace::check(int status) const {
   if (given < needed) {
-    reject(status, text("the workspace, ", services().pointer_name(pointer), ", is too small: ", given,
-                        " bytes, and the algorithm needs ", needed));
+    reject(status, cat("the workspace, ", services().pointer_name(pointer), ", is too small: ", given,
+                       " bytes, and the algorithm needs ", needed));
   }
   sim::check(services().check_device_range(pointer, given, "the workspace"), status);
 }
@@ -122,7 +122,7 @@ void Accesses::report_overlaps() const {
     for (const Access& other : accesses_) {
       if (&other == &access || (other.may_be_in_place && are_the_same_bytes(output, other.range))) continue;
       if (const auto byte = first_shared_byte(output, other.range))
-        return report_overlap(output, text(other.range.is_written() ? "" : "the input ", other.range.what), *byte);
+        return report_overlap(output, cat(other.range.is_written() ? "" : "the input ", other.range.what), *byte);
     }
   }
 }

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "common/services.hpp"
+#include "entry/services.hpp"
 
 namespace cushim::sim::math {
 
@@ -17,7 +17,7 @@ class Objects {
   explicit constexpr Objects(const char* kind, std::uint64_t mark = 0) : kind_(kind), mark_(mark) {}
 
   Status create(Handle* result, Object object = {}) {
-    if (!result) reject(bad, text("the place for the new ", kind_, " is null"));
+    if (!result) reject(bad, cat("the place for the new ", kind_, " is null"));
     *result = reinterpret_cast<Handle>(services().track(kind_) | mark_);
     table().emplace(*result, std::move(object));
     return success;
@@ -25,15 +25,15 @@ class Objects {
 
   /// For a descriptor in the caller's own memory, which is never destroyed and so cannot leak.
   Status create_at(Handle place, Object object) {
-    if (!place) reject(bad, text("the ", kind_, " is null"));
+    if (!place) reject(bad, cat("the ", kind_, " is null"));
     table().insert_or_assign(place, std::move(object));
     return success;
   }
 
   Object& at(Handle handle) {
-    if (!handle) reject(bad, text("the ", kind_, " is null"));
+    if (!handle) reject(bad, cat("the ", kind_, " is null"));
     const auto found = table().find(handle);
-    if (found == table().end()) reject(bad, text("the ", kind_, " was destroyed, or never made"));
+    if (found == table().end()) reject(bad, cat("the ", kind_, " was destroyed, or never made"));
     return found->second;
   }
 

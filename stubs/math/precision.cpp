@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "common/services.hpp"
+#include "entry/services.hpp"
 
 namespace cushim::sim::math {
 

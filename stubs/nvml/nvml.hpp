@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "common/services.hpp"
+#include "entry/services.hpp"
 
 namespace cushim::sim::nvml {
 
@@ -46,7 +46,7 @@ struct PciInfo {
 };
 
 /// Runs an entry point, under the simulated driver's lock.
-Status enter(const char* name, Body body) noexcept;
+Status enter(const char* name, detail::FunctionRef<int()> body) noexcept;
 /// For a function that is not simulated.
 Status refuse(const char* name) noexcept;
 

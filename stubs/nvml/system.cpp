@@ -15,14 +15,14 @@ std::string driver_release() {
                                               {12060, 560}, {12050, 555}, {12040, 550}, {12030, 545}, {12020, 535},
                                               {12010, 530}, {12000, 525}, {0, 520}};
   for (const auto& [cuda, branch] : branches) {
-    if (services().driver_version() >= cuda) return text(branch, ".0.0");
+    if (services().driver_version() >= cuda) return cat(branch, ".0.0");
   }
   return {};
 }
 
 }  // namespace
 
-Status enter(const char* name, Body body) noexcept {
+Status enter(const char* name, detail::FunctionRef<int()> body) noexcept {
   const std::function<Outcome()> guarded = [&body] { return catch_failures(body, out_of_memory, unknown); };
   return static_cast<Status>(services().call({name, not_supported}, &guarded));
 }
@@ -75,7 +75,7 @@ Status nvmlSystemGetDriverVersion(char* version, unsigned size) {
 }
 
 Status nvmlSystemGetNVMLVersion(char* version, unsigned size) {
-  return answer_text(version, size, text(services().driver_version() / 1000, ".", driver_release()));
+  return answer_text(version, size, cat(services().driver_version() / 1000, ".", driver_release()));
 }
 
 Status nvmlSystemGetCudaDriverVersion(int* version) { return answer(version, services().driver_version()); }

@@ -1,12 +1,13 @@
-"""Gathers the manual's C++ snippets into one source file, and checks its links, its list of pages and its Reasons."""
+"""Gathers the manual's C++ snippets into one source file, and checks its links and its Reasons."""
 
 import re
 import sys
 from pathlib import Path
 
-output, *pages = map(Path, sys.argv[1:])
+output, depfile = map(Path, sys.argv[1:])
 root = Path(__file__).resolve().parents[2]
-assert {page.name for page in pages} == {"README.md", *(page.name for page in root.glob("docs/**/*.md"))}
+pages = [root / "README.md", *sorted(root.glob("docs/**/*.md"))]
+depfile.write_text(f"{output}: " + " ".join(str(page).replace(" ", "\\ ") for page in pages), "utf-8")
 
 error_header = (root / "include/cushim/error.hpp").read_text("utf-8")
 reasons = re.search(r"enum class Reason \{(.*?)\}", error_header, re.DOTALL)[1]

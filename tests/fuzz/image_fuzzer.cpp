@@ -1,6 +1,6 @@
 // Feeds the readers of fatbins, cubins, line tables and host objects.
 #include "common/failure.hpp"
-#include "core/code/image.hpp"
+#include "images/image.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace cushim::sim;

@@ -1,5 +1,5 @@
 // Feeds the PTX linker with inputs that a '~' parts, and parses what it gives.
-#include "platform/text.hpp"
+#include "base/text.hpp"
 #include "ptx/link/link.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {

@@ -7,13 +7,13 @@ foreach name, options : {
   'compressed.fatbin': ['-fatbin', '-Xfatbin', '-compress-all'],
 }
   command = [nvcc, '-arch=sm_90', '-lineinfo', options, '@INPUT@', '-o', '@OUTPUT@']
-  images += custom_target(input: '../gpu/triple.cu', output: name, command: command)
+  images += custom_target(input: '../support/triple.cu', output: name, command: command)
 endforeach
 library = shared_library('seed', '../loader/fake_library.cpp', override_options: ['b_sanitize=none', 'b_lundef=false'])
 
 fuzzers = {
   'binary': {'seeds': library, 'runs': '30000'},
-  'image': {'seeds': images, 'runs': '100000', 'sources': core_code_sources},
+  'image': {'seeds': images, 'runs': '100000', 'sources': simulator_sources['images']},
   'link': {'seeds': files('link_seed.txt'), 'runs': '40000'},
   'ptx': {'seeds': files('seed.ptx'), 'runs': '40000'},
 }

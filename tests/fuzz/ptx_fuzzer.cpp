@@ -1,5 +1,5 @@
 // Feeds the PTX parser, and runs whatever it accepts.
-#include "ptx/bare_device.hpp"
+#include "simulator/ptx/bare_device.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const auto parsed = cushim::ptx::Module::parse({data, size}, {});

@@ -1,5 +1,5 @@
 // CUDA C++ on a simulated GPU, where a real one would need a cubin.
-#include "simulator/scope.hpp"
+#include "support/scope.hpp"
 
 namespace {
 
@@ -20,4 +20,6 @@ TEST_CASE("CUDA C++ runs on a simulated driver that is older than NVRTC") {
   check_that_it_runs({});
 }
 
-SIMULATED_CASE("CUDA C++ that asks for a cubin runs on the simulated GPU") { check_that_it_runs({"-arch=sm_90"}); }
+TEST_CASE_FIXTURE(Simulated, "CUDA C++ that asks for a cubin runs on the simulated GPU") {
+  check_that_it_runs({"-arch=sm_90"});
+}

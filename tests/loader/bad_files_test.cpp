@@ -47,11 +47,11 @@ void make_truncated_dependency() {
 
 // Each is explained when it is alone, and passed over for a good one behind it.
 #define BAD_DRIVER(what, make, reason, word)                                  \
-  HOST_CASE("alone: " what) {                                                 \
+  TEST_CASE_FIXTURE(Host, "alone: " what) {                                   \
     make;                                                                     \
     expect(Library::driver, reason, {here(bad_path), word});                  \
   }                                                                           \
-  HOST_CASE("before a good driver: " what) {                                  \
+  TEST_CASE_FIXTURE(Host, "before a good driver: " what) {                    \
     make;                                                                     \
     expect_from(Library::driver, driver("b"));                                \
     CHECK(platform::mapped_library(driver_name) == here("b/" + driver_name)); \
@@ -70,7 +70,7 @@ BAD_DRIVER("a missing dependency", put("a", driver_name, "", "libabsent.so"), "m
 BAD_DRIVER("a truncated dependency", make_truncated_dependency(), "bad_file", "libhelper.so")
 BAD_DRIVER("no cuInit", make_without_init(), "missing_symbol", "cuInit")
 
-HOST_CASE("a file in the toolkit's stubs folder is not even loaded") {
+TEST_CASE_FIXTURE(Host, "a file in the toolkit's stubs folder is not even loaded") {
   driver("cuda/lib64/stubs", "crash=1");
   use_path({"cuda/lib64/stubs"});
   expect(Library::driver, "toolkit_stub");
@@ -87,7 +87,7 @@ TEST_CASE("NVIDIA's own link stub is known wherever it is copied") {
   CHECK_FALSE(Host::is_mapped(driver_name));
 }
 
-HOST_CASE("the headline is the failure that came nearest to working") {
+TEST_CASE_FIXTURE(Host, "the headline is the failure that came nearest to working") {
   write_bytes("a/" + driver_name, "");
   put("b", driver_name, "", "libabsent.so");
   driver("c", "stub=1");
@@ -98,13 +98,13 @@ HOST_CASE("the headline is the failure that came nearest to working") {
                       [](const TriedFile& file) { return file.outcome != "not there"; }) == 3);
 }
 
-HOST_CASE("a truncated dependency does not hide a whole one behind it") {
+TEST_CASE_FIXTURE(Host, "a truncated dependency does not hide a whole one behind it") {
   make_truncated_dependency();
   put("b", "libhelper.so");
   expect_from(Library::driver, here(bad_path));
 }
 
-HOST_CASE("no dependency comes from the working directory") {
+TEST_CASE_FIXTURE(Host, "no dependency comes from the working directory") {
   if (!platform::is_linux) skip("only Linux reads an empty entry of the path as that folder");
   put("a", driver_name, "", "libhelper.so");
   cut_short(put(".", "libhelper.so"));
@@ -114,7 +114,7 @@ HOST_CASE("no dependency comes from the working directory") {
   expect_from(Library::driver, here(bad_path));
 }
 
-HOST_CASE("a folder that cannot be read is skipped") {
+TEST_CASE_FIXTURE(Host, "a folder that cannot be read is skipped") {
   skip_on_windows("this needs POSIX permissions");
   driver("a", "crash=1");
   const std::string good = driver("b");

@@ -26,9 +26,8 @@ struct Toolkits : Host {
 
 }  // namespace
 
-#define SET_CASE(name) TEST_CASE_FIXTURE(Toolkits, name)
-
-SET_CASE("cuSOLVER 12 gets the cuSPARSE of CUDA 13, though CUDA 12's has the same soname and comes first") {
+TEST_CASE_FIXTURE(Toolkits,
+                  "cuSOLVER 12 gets the cuSPARSE of CUDA 13, though CUDA 12's has the same soname and comes first") {
   driver("a");
   solver_set_in("a", 12);
   fs::remove("a/" + loader::file_name_of(Library::solver, 11));
@@ -37,7 +36,7 @@ SET_CASE("cuSOLVER 12 gets the cuSPARSE of CUDA 13, though CUDA 12's has the sam
   CHECK(availability(Library::sparse)->version == Version{12, 6, 3});
 }
 
-SET_CASE("cuSOLVER follows a cuSPARSE that is already in the process") {
+TEST_CASE_FIXTURE(Toolkits, "cuSOLVER follows a cuSPARSE that is already in the process") {
   driver("a");
   const std::string older = solver_set_in("a", 12);
   solver_set_in("b", 13);
@@ -46,7 +45,7 @@ SET_CASE("cuSOLVER follows a cuSPARSE that is already in the process") {
   CHECK(availability(Library::solver).value().path == older);
 }
 
-SET_CASE("on a 12 driver the set comes from the cu12 wheels, each in its own folder") {
+TEST_CASE_FIXTURE(Toolkits, "on a 12 driver the set comes from the cu12 wheels, each in its own folder") {
   driver("a", "version=12080");
   solver_set_in("a", 13);
   set_env("PYTHONPATH", here("site"));
@@ -55,21 +54,21 @@ SET_CASE("on a 12 driver the set comes from the cu12 wheels, each in its own fol
   CHECK(mapped(Library::jit_link, 13) == "not mapped");
 }
 
-SET_CASE("cuSPARSE without its nvJitLink") {
+TEST_CASE_FIXTURE(Toolkits, "cuSPARSE without its nvJitLink") {
   driver("a");
   solver_set_in("a", 13);
   fs::remove("a/" + loader::file_name_of(Library::jit_link, 13));
   expect(Library::sparse, "missing_dependency", {loader::file_name_of(Library::jit_link, 13)});
 }
 
-SET_CASE("cuRAND's CUDA is told by its version, since every one has the same soname") {
+TEST_CASE_FIXTURE(Toolkits, "cuRAND's CUDA is told by its version, since every one has the same soname") {
   driver("a", "version=12080");
   library(Library::rand, "a", 10, "version=100400");
   CHECK_HAS(doctor_on(Library::rand), "is for CUDA 13");
   expect_from(Library::rand, library(Library::rand, "b", 10, "version=100310"));
 }
 
-SET_CASE("NCCL's CUDA is told by its wheel") {
+TEST_CASE_FIXTURE(Toolkits, "NCCL's CUDA is told by its wheel") {
   driver("a", "version=12080");
   library(Library::nccl, wheel("site", "nccl"), 2);
   fs::create_directories("site/nvidia_nccl_cu13-2.28.9.dist-info");
@@ -77,7 +76,7 @@ SET_CASE("NCCL's CUDA is told by its wheel") {
   expect(Library::nccl, "version_mismatch", {"is for CUDA 13"});
 }
 
-SET_CASE("cuFFT gets the nvJitLink of the next wheel, which it opens late") {
+TEST_CASE_FIXTURE(Toolkits, "cuFFT gets the nvJitLink of the next wheel, which it opens late") {
   driver("a");
   const std::string own = library(Library::jit_link, wheel("site", "nvjitlink"), 12);
   set_env("CUSHIM_FFT_PATH", library(Library::fft, wheel("site", "cufft"), 11, "version=110401"));
@@ -85,7 +84,7 @@ SET_CASE("cuFFT gets the nvJitLink of the next wheel, which it opens late") {
   CHECK(mapped(Library::jit_link, 12) == own);
 }
 
-SET_CASE("NVML and nvJitLink start no driver") {
+TEST_CASE_FIXTURE(Toolkits, "NVML and nvJitLink start no driver") {
   driver("a");
   library(Library::nvml, "a", 1);
   library(Library::jit_link, "a", 12);
@@ -97,12 +96,12 @@ SET_CASE("NVML and nvJitLink start no driver") {
   CHECK_FALSE(is_mapped(driver_name));
 }
 
-SET_CASE("an NVML that does not suit the kernel module is unavailable") {
+TEST_CASE_FIXTURE(Toolkits, "an NVML that does not suit the kernel module is unavailable") {
   library(Library::nvml, "a", 1, "init=18");
   expect(Library::nvml, "version_mismatch", {"nvmlInit: 18"});
 }
 
-SET_CASE("a report locates the further libraries, and loads those that it is given") {
+TEST_CASE_FIXTURE(Toolkits, "a report locates the further libraries, and loads those that it is given") {
   driver("a");
   const std::string path = library(Library::fft, "a", 12, "version=120001");
   const Report located = report();

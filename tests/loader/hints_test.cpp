@@ -39,11 +39,10 @@ void set_limit([[maybe_unused]] Limit limit, [[maybe_unused]] std::uint64_t valu
 
 }  // namespace
 
-#define HINT_CASE(name) TEST_CASE_FIXTURE(SoundHost, name)
-#define HINT(name, code, words, ...)               \
-  HINT_CASE("the hint names " name) {              \
-    if (code) driver("a", cat("init=", code));     \
-    expect_hint_after([] { __VA_ARGS__; }, words); \
+#define HINT(name, code, words, ...)                     \
+  TEST_CASE_FIXTURE(SoundHost, "the hint names " name) { \
+    if (code) driver("a", cat("init=", code));           \
+    expect_hint_after([] { __VA_ARGS__; }, words);       \
   }
 
 HINT("a missing control node", 100, "/dev/nvidiactl is missing", fs::remove("root/dev/nvidiactl"))
@@ -59,7 +58,7 @@ HINT("Flatpak", 0, "Flatpak", write_bytes("root/.flatpak-info", ""))
 HINT("Apptainer", 0, "--nv", set_env("APPTAINER_CONTAINER", "/x.sif"))
 HINT("a file on the library path", 0, "names the file", set_env("LD_LIBRARY_PATH", Host::driver("lib")))
 
-HINT_CASE("the hint names a node that this user may not open") {
+TEST_CASE_FIXTURE(SoundHost, "the hint names a node that this user may not open") {
   driver("a", "init=100");
   fs::permissions("root/dev/nvidiactl", fs::perms::none);
   fs::permissions(".", fs::perms::all);
@@ -67,19 +66,19 @@ HINT_CASE("the hint names a node that this user may not open") {
   CHECK_HAS(explanation(availability()), "this user may not open /dev/nvidiactl");
 }
 
-HINT_CASE("a library that differs from the module is named, whatever the code") {
+TEST_CASE_FIXTURE(SoundHost, "a library that differs from the module is named, whatever the code") {
   released_driver("b", "580.95.05", "init=100");
   expect(Library::driver, "version_mismatch", {"580.95.05", "580.65.06", "reboot"});
 }
 
-HINT_CASE("no hint takes a system folder off the path") {
+TEST_CASE_FIXTURE(SoundHost, "no hint takes a system folder off the path") {
   released_driver("root/usr/lib", "590.44.01", "init=804");
   use_path({"root/usr/lib"});
   expect(Library::driver, "version_mismatch", {"remove " + here("root/usr/lib/libcuda.so.590.44.01")});
   CHECK_FALSE(contains(explanation(availability()), "out of"));
 }
 
-HINT_CASE("a library on a noexec mount is no lack of memory") {
+TEST_CASE_FIXTURE(SoundHost, "a library on a noexec mount is no lack of memory") {
   driver("a");
   fs::create_directories("mount");
   set_env("CUSHIM_DRIVER_PATH", here("mount"));
@@ -91,7 +90,7 @@ HINT_CASE("a library on a noexec mount is no lack of memory") {
   CHECK_HAS(said, "mounted noexec");
 }
 
-HINT_CASE("a later lack of memory names ulimit -v only where it is set") {
+TEST_CASE_FIXTURE(SoundHost, "a later lack of memory names ulimit -v only where it is set") {
   if (under_sanitizer) skip("a sanitizer reserves more than any limit");
   driver("a", "retain=2");
   CHECK_FALSE(contains(explanation(context()), "ulimit"));
@@ -100,7 +99,7 @@ HINT_CASE("a later lack of memory names ulimit -v only where it is set") {
   CHECK_HAS(explanation(context()), "`ulimit -v` is 1048576 MiB");
 }
 
-HINT_CASE("a search without descriptors is made again") {
+TEST_CASE_FIXTURE(SoundHost, "a search without descriptors is made again") {
   if (under_sanitizer) skip("UBSan needs descriptors of its own");
   const std::string path = nvrtc("root/usr/local/cuda-13.0/lib64");
   set_limit(Limit::descriptors, 3);
@@ -110,7 +109,7 @@ HINT_CASE("a search without descriptors is made again") {
   expect_from(Library::nvrtc, path);
 }
 
-HOST_CASE("a handle that cannot be made on a full GPU is a lack of memory") {
+TEST_CASE_FIXTURE(Host, "a handle that cannot be made on a full GPU is a lack of memory") {
   driver("a", "free_mib=20");
   blas("a");
   put("a", loader::file_name_of(Library::blas, 13), "create=1");
@@ -118,14 +117,14 @@ HOST_CASE("a handle that cannot be made on a full GPU is a lack of memory") {
   CHECK_HAS(explanation(cushim::blas()), "20 of the device's 1024 MiB are free");
 }
 
-HOST_CASE("on a GPU with room it is not") {
+TEST_CASE_FIXTURE(Host, "on a GPU with room it is not") {
   driver("a");
   blas("a");
   put("a", loader::file_name_of(Library::blas, 13), "create=1");
   CHECK(outcome(cushim::blas()) == "call_failed");
 }
 
-HOST_CASE("NVRTC's failures are told apart") {
+TEST_CASE_FIXTURE(Host, "NVRTC's failures are told apart") {
   nvrtc("a", 12, "compile=6");
   CHECK_HAS(explanation(compile_to_ptx({""}, "sm_120")),
             "NVRTC 12.0 compiles for sm_50 to sm_90, and does not know sm_120");

@@ -169,5 +169,3 @@ struct Host {
     }
   }
 };
-
-#define HOST_CASE(name) TEST_CASE_FIXTURE(Host, name)

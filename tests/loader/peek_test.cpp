@@ -30,9 +30,7 @@ struct ThreeGpus : Host {
 
 }  // namespace
 
-#define PEEK_CASE(name) TEST_CASE_FIXTURE(ThreeGpus, name)
-
-PEEK_CASE("a peek reads the kernel's list, and follows CUDA_VISIBLE_DEVICES as it changes") {
+TEST_CASE_FIXTURE(ThreeGpus, "a peek reads the kernel's list, and follows CUDA_VISIBLE_DEVICES as it changes") {
   on_threads(4, [](int) { CHECK(peek() == 3); });
   for (const auto& [value, count] : {std::pair{"2,0", 2}, {"GPU-1a", 1}, {"", 0}, {"1,1", 0}}) {
     set_env("CUDA_VISIBLE_DEVICES", value);
@@ -41,18 +39,18 @@ PEEK_CASE("a peek reads the kernel's list, and follows CUDA_VISIBLE_DEVICES as i
   CHECK(events().empty());
 }
 
-PEEK_CASE("in a container a peek counts only the GPUs that were passed in") {
+TEST_CASE_FIXTURE(ThreeGpus, "in a container a peek counts only the GPUs that were passed in") {
   fs::remove("root/dev/nvidia1");
   CHECK(peek() == asked_the_driver);  // which may make the node
   write_bytes("root/.dockerenv", "");
   CHECK(peek() == 2);
 }
 
-#define UNSURE(name, ...)                        \
-  PEEK_CASE("a peek asks a child about " name) { \
-    __VA_ARGS__;                                 \
-    CHECK(peek() == asked_the_driver);           \
-    CHECK(in_fork(device_count_as_text) == "7"); \
+#define UNSURE(name, ...)                                           \
+  TEST_CASE_FIXTURE(ThreeGpus, "a peek asks a child about " name) { \
+    __VA_ARGS__;                                                    \
+    CHECK(peek() == asked_the_driver);                              \
+    CHECK(in_fork(device_count_as_text) == "7");                    \
   }
 
 static std::string device_count_as_text() { return cat(device_count()); }
@@ -64,7 +62,7 @@ UNSURE("a driver of another release", kernel_module("550.54.15"))
 UNSURE("a missing uvm node", fs::remove("root/dev/nvidia-uvm"))
 UNSURE("GPUs behind a switch", write_bytes("root/proc/driver/nvidia-nvswitch/devices/0000:05:00.0", ""))
 
-PEEK_CASE("without the kernel's list a peek asks NVML, unless that sees MIG") {
+TEST_CASE_FIXTURE(ThreeGpus, "without the kernel's list a peek asks NVML, unless that sees MIG") {
   fs::remove_all("root/proc/driver/nvidia/gpus");
   put("b", loader::file_name_of(Library::nvml), "devices=2 mig=1");
   CHECK(in_fork([] { return cat(peek()); }) == "7");
@@ -74,17 +72,17 @@ PEEK_CASE("without the kernel's list a peek asks NVML, unless that sees MIG") {
   CHECK(peek() == 1);
 }
 
-PEEK_CASE("a peek gives 0 where CUDA is disabled") {
+TEST_CASE_FIXTURE(ThreeGpus, "a peek gives 0 where CUDA is disabled") {
   set_env("CUSHIM_DISABLE", "all");
   CHECK(peek() == 0);
 }
 
-PEEK_CASE("once the driver has started a peek is its count") {
+TEST_CASE_FIXTURE(ThreeGpus, "once the driver has started a peek is its count") {
   REQUIRE(is_available());
   CHECK(peek_device_count().value() == asked_the_driver);
 }
 
-HOST_CASE("a peek gives 0 with no driver, and an error for one that crashes") {
+TEST_CASE_FIXTURE(Host, "a peek gives 0 with no driver, and an error for one that crashes") {
   CHECK(cushim_peek_device_count() == 0);
   skip_on_windows("Windows asks in this process");
   driver("a", "crash=1");
@@ -92,7 +90,7 @@ HOST_CASE("a peek gives 0 with no driver, and an error for one that crashes") {
   CHECK(cushim_peek_device_count() == -1);
 }
 
-HOST_CASE("a peek counts simulated GPUs") {
+TEST_CASE_FIXTURE(Host, "a peek counts simulated GPUs") {
   set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
   set_env("CUSHIM_SIM_COUNT", "4");
   set_env("CUDA_VISIBLE_DEVICES", "3,1");
@@ -112,7 +110,7 @@ TEST_CASE("CUDA_VISIBLE_DEVICES is read as the driver reads it, or not at all") 
     CHECK_MESSAGE(!loader::count_visible(value, two), std::string(value));
 }
 
-HOST_CASE("the best device is the newest that is large enough, and needs no context") {
+TEST_CASE_FIXTURE(Host, "the best device is the newest that is large enough, and needs no context") {
   driver("a", "devices=3 sm=80 gib=40 second_sm=89 second_gib=24");
   CHECK(best_device().value() == 1);
   CHECK(best_device({.min_memory = std::size_t{30} << 30}).value() == 0);

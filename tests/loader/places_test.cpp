@@ -1,19 +1,19 @@
 // Where libraries are found, and in what order.
 #include "loader/host.hpp"
 
-HOST_CASE("only the unversioned name") {
+TEST_CASE_FIXTURE(Host, "only the unversioned name") {
   skip_on_windows("Windows has one name");
   write_bytes("a/libcuda.so", fake(driver_name));
   expect_from(Library::driver, here("a/libcuda.so"));
 }
 
-HOST_CASE("spaces and letters beyond ASCII in a path") {
+TEST_CASE_FIXTURE(Host, "spaces and letters beyond ASCII in a path") {
   use_path({"my Büro/ドライバ"});
   expect_from(Library::driver, driver("my Büro/ドライバ"));
 }
 
 #define DRIVER_HOME(folder)                              \
-  HOST_CASE("a driver only in " folder) {                \
+  TEST_CASE_FIXTURE(Host, "a driver only in " folder) {  \
     skip_on_windows("this is a place on Linux");         \
     expect_from(Library::driver, driver("root" folder)); \
   }
@@ -26,18 +26,18 @@ DRIVER_HOME("/.singularity.d/libs")
 DRIVER_HOME("/var/lib/snapd/lib/gl")
 DRIVER_HOME("/usr/lib/x86_64-linux-gnu/GL/nvidia-580-65-06/lib")
 
-HOST_CASE("a driver that has only its full name, on the path") {
+TEST_CASE_FIXTURE(Host, "a driver that has only its full name, on the path") {
   fs::remove(released_driver("b", "580.65.06"));
   expect_from(Library::driver, here("b/libcuda.so.580.65.06"));
 }
 
-HOST_CASE("a driver that has only its full name, in a system folder") {
+TEST_CASE_FIXTURE(Host, "a driver that has only its full name, in a system folder") {
   write_bytes("root/dev/nvidiactl", "");
   fs::remove(released_driver("root/usr/lib", "580.65.06"));
   expect_from(Library::driver, here("root/usr/lib/libcuda.so.580.65.06"));
 }
 
-HOST_CASE("$ORIGIN in the library path is the program's folder") {
+TEST_CASE_FIXTURE(Host, "$ORIGIN in the library path is the program's folder") {
   if (!platform::is_linux) skip("this is glibc's rule");
   const std::string home = platform::parent(platform::executable_path());
   const std::string way = fs::relative(here("lib"), home).string();
@@ -46,33 +46,33 @@ HOST_CASE("$ORIGIN in the library path is the program's folder") {
   CHECK(availability().value().path == cat(home, "/", way, "/", driver_name));
 }
 
-HOST_CASE("a driver that an audit module supplies") {
+TEST_CASE_FIXTURE(Host, "a driver that an audit module supplies") {
   set_env("REDIRECT_DRIVER_TO", driver("private"));
   set_env("LD_AUDIT", built("AUDIT_MODULE"));
   CHECK_HAS(doctor_on(Library::driver), "\"found_via\": \"LD_AUDIT\"");
 }
 
-HOST_CASE("WSL's own driver wins over a native one on the path") {
+TEST_CASE_FIXTURE(Host, "WSL's own driver wins over a native one on the path") {
   skip_on_windows("this is a place on Linux");
   driver("a", "crash=1");
   expect_from(Library::driver, driver("root/usr/lib/wsl/lib"));
 }
 
-HOST_CASE("on Windows the driver comes from System32, not from PATH") {
+TEST_CASE_FIXTURE(Host, "on Windows the driver comes from System32, not from PATH") {
   if (!platform::is_windows) skip("this is Windows' rule");
   set_env("CUSHIM_SEARCH_PATH", std::nullopt);
   driver("a", "crash=1");
   expect_from(Library::driver, driver("root/Windows/System32"));
 }
 
-HOST_CASE("the working directory is never searched") {
+TEST_CASE_FIXTURE(Host, "the working directory is never searched") {
   driver(".", "crash=1");
   for (const char* variable : {platform::library_path_variable, "CUSHIM_SEARCH_PATH"})
     set_env(variable, cat(here("a"), platform::list_separator, platform::list_separator));
   expect(Library::driver, "not_found");
 }
 
-HOST_CASE("ld.so.cache is read") {
+TEST_CASE_FIXTURE(Host, "ld.so.cache is read") {
   skip_on_windows("Windows has no such cache");
   const auto word = [](std::uint32_t value) { return std::string(reinterpret_cast<const char*>(&value), 4); };
   const std::string header = "glibc-ld.so.cache1.1" + word(1) + std::string(24, '\0');
@@ -82,26 +82,26 @@ HOST_CASE("ld.so.cache is read") {
   CHECK(availability()->found_via == "ld.so.cache");
 }
 
-HOST_CASE("CUSHIM_SEARCH_PATH comes before the OS's order") {
+TEST_CASE_FIXTURE(Host, "CUSHIM_SEARCH_PATH comes before the OS's order") {
   driver("a", "crash=1");
   set_env("CUSHIM_SEARCH_PATH", here("first"));
   expect_from(Library::driver, driver("first"));
 }
 
-HOST_CASE("an explicit path has no fallback") {
+TEST_CASE_FIXTURE(Host, "an explicit path has no fallback") {
   driver("a");
   set_env("CUSHIM_DRIVER_PATH", here("nowhere"));
   expect(Library::driver, "not_found", {"CUSHIM_DRIVER_PATH", "does not exist"});
 }
 
-HOST_CASE("an explicit file may have any name") {
+TEST_CASE_FIXTURE(Host, "an explicit file may have any name") {
   write_bytes("odd/name.bin", fake(driver_name));
   set_env("CUSHIM_DRIVER_PATH", here("odd/name.bin"));
   expect_from(Library::driver, here("odd/name.bin"));
 }
 
 #define BLAS_HOME(variable, on_linux, on_windows)                                                       \
-  HOST_CASE("cuBLAS only in " variable "'s " on_linux) {                                                \
+  TEST_CASE_FIXTURE(Host, "cuBLAS only in " variable "'s " on_linux) {                                  \
     driver("a");                                                                                        \
     set_env(variable, here("prefix"));                                                                  \
     expect_from(Library::blas, blas(platform::is_windows ? "prefix/" on_windows : "prefix/" on_linux)); \
@@ -117,7 +117,7 @@ BLAS_HOME("VIRTUAL_ENV", "lib/python3.9/site-packages/nvidia/cu13/lib", "Lib/sit
 BLAS_HOME("CUDA_PATH", "lib64", "bin/arm64")
 BLAS_HOME("PYTHONPATH", "nvidia/cu13/lib", "nvidia/cu13/bin/x86_64")
 
-HOST_CASE("cuBLAS and NCCL in the HPC SDK") {
+TEST_CASE_FIXTURE(Host, "cuBLAS and NCCL in the HPC SDK") {
   skip_on_windows("the SDK is for Linux");
   const std::string sdk = "root/opt/nvidia/hpc_sdk/Linux_x86_64/25.9/";
   driver("a");
@@ -128,14 +128,14 @@ HOST_CASE("cuBLAS and NCCL in the HPC SDK") {
   CHECK(availability(Library::nccl)->found_via == "CUDA_HOME");
 }
 
-HOST_CASE("cuDNN only in CUDNN_PATH") {
+TEST_CASE_FIXTURE(Host, "cuDNN only in CUDNN_PATH") {
   driver("a");
   blas("a");
   set_env("CUDNN_PATH", here("cudnn"));
   expect_from(Library::dnn, dnn(platform::is_windows ? "cudnn/bin/13.0" : "cudnn/lib"));
 }
 
-HOST_CASE("wheels behind .pth files") {
+TEST_CASE_FIXTURE(Host, "wheels behind .pth files") {
   const std::string site = platform::is_windows ? "venv/Lib/site-packages" : "venv/lib/python3.12/site-packages";
   std::string escaped = replaced(here("caf"), "caf", "caf\\xc3\\xa9");
   if (platform::is_windows) std::replace(escaped.begin(), escaped.end() - 8, '\\', '/');
@@ -147,7 +147,7 @@ HOST_CASE("wheels behind .pth files") {
   CHECK(platform::real_path(availability(Library::nvrtc).value().path) == platform::real_path(path));
 }
 
-HOST_CASE("a large ld.so.cache is searched as ldconfig sorts it") {
+TEST_CASE_FIXTURE(Host, "a large ld.so.cache is searched as ldconfig sorts it") {
   const std::optional<std::string> cache = platform::read_file("/etc/ld.so.cache", 1 << 26);
   if (!platform::is_linux || !cache) skip("this machine has no ld.so.cache");
   int found = 0;
@@ -161,7 +161,7 @@ HOST_CASE("a large ld.so.cache is searched as ldconfig sorts it") {
   CHECK(found > 40);
 }
 
-HOST_CASE("cuDNN only in its wheel") {
+TEST_CASE_FIXTURE(Host, "cuDNN only in its wheel") {
   driver("a");
   blas("a");
   set_env("VIRTUAL_ENV", here("venv"));
@@ -169,7 +169,7 @@ HOST_CASE("cuDNN only in its wheel") {
                                                      : "venv/lib/python3.12/site-packages/nvidia/cudnn/lib"));
 }
 
-HOST_CASE("of several installed toolkits the newest is taken") {
+TEST_CASE_FIXTURE(Host, "of several installed toolkits the newest is taken") {
   driver("a");
   const auto toolkit = [](const char* version) {
     return platform::is_windows ? cat("root/Program Files/NVIDIA GPU Computing Toolkit/CUDA/v", version, "/bin")
@@ -179,7 +179,7 @@ HOST_CASE("of several installed toolkits the newest is taken") {
   expect_from(Library::blas, blas(toolkit("12.10"), 121000));
 }
 
-HOST_CASE("toolkits of one version are taken by name, however the file system lists them") {
+TEST_CASE_FIXTURE(Host, "toolkits of one version are taken by name, however the file system lists them") {
   skip_on_windows("this is a place on Linux");
   driver("a");
   const auto toolkit = [](const std::string& suffix) { return cat("root/usr/local/cuda-13.0-", suffix, "/lib64"); };
@@ -189,7 +189,7 @@ HOST_CASE("toolkits of one version are taken by name, however the file system li
   expect_from(Library::blas, first);
 }
 
-HOST_CASE("a copy that the host program has loaded is used, and no second one") {
+TEST_CASE_FIXTURE(Host, "a copy that the host program has loaded is used, and no second one") {
   driver("a");
   blas("a");
   const std::string own = blas("private");

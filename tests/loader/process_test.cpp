@@ -33,19 +33,19 @@ bool has_no_children() {
 
 }  // namespace
 
-HOST_CASE("a child forked before any query works") {
+TEST_CASE_FIXTURE(Host, "a child forked before any query works") {
   driver("a");
   CHECK(in_fork(ask_driver) == "ok");
 }
 
-HOST_CASE("a child forked after loading alone works") {
+TEST_CASE_FIXTURE(Host, "a child forked after loading alone works") {
   driver("a");
   int version = 0;
   REQUIRE(api::driver().cuDriverGetVersion(&version) == CUDA_SUCCESS);
   CHECK(in_fork(ask_driver) == "ok");
 }
 
-HOST_CASE("a child forked after a query answers forked, and leaves the driver alone") {
+TEST_CASE_FIXTURE(Host, "a child forked after a query answers forked, and leaves the driver alone") {
   driver("a");
   blas("a");
   REQUIRE(is_available());
@@ -56,12 +56,12 @@ HOST_CASE("a child forked after a query answers forked, and leaves the driver al
   CHECK(is_available());
 }
 
-HOST_CASE("a child keeps its parent's reason for having no driver") {
+TEST_CASE_FIXTURE(Host, "a child keeps its parent's reason for having no driver") {
   REQUIRE_FALSE(is_available());
   CHECK(in_fork(ask_driver) == "not_found");
 }
 
-HOST_CASE("a child forked while another thread is inside a query does not hang") {
+TEST_CASE_FIXTURE(Host, "a child forked while another thread is inside a query does not hang") {
   skip_on_windows("Windows has no fork");
   driver("a", "delay=300");
   std::thread asking([] { is_available(); });
@@ -70,7 +70,7 @@ HOST_CASE("a child forked while another thread is inside a query does not hang")
   asking.join();
 }
 
-HOST_CASE("code 3 means a fork only where there was one") {
+TEST_CASE_FIXTURE(Host, "code 3 means a fork only where there was one") {
   driver("a", "init=3");
   CHECK_HAS(doctor_on(Library::driver), "HMM");
   int version = 0;
@@ -79,7 +79,7 @@ HOST_CASE("code 3 means a fork only where there was one") {
   CHECK(ask_driver() == "init_failed");
 }
 
-HOST_CASE("a child forked while another thread is inside NVRTC does not wait for it") {
+TEST_CASE_FIXTURE(Host, "a child forked while another thread is inside NVRTC does not wait for it") {
   skip_on_windows("Windows has no fork");
   nvrtc("a", 13, "delay=300");
   const auto compile = [] { return outcome(compile_to_ptx({""}, "sm_80")); };
@@ -90,7 +90,7 @@ HOST_CASE("a child forked while another thread is inside NVRTC does not wait for
   CHECK(in_fork(compile) == "compile_failed");
 }
 
-HOST_CASE("a probe gives the whole report, and leaves this process untouched") {
+TEST_CASE_FIXTURE(Host, "a probe gives the whole report, and leaves this process untouched") {
   skip_on_windows("Windows probes in this process");
   driver("a", "devices=2");
   blas("a");
@@ -104,7 +104,7 @@ HOST_CASE("a probe gives the whole report, and leaves this process untouched") {
   CHECK(has_no_children());
 }
 
-HOST_CASE("once the driver has started a probe is the report") {
+TEST_CASE_FIXTURE(Host, "once the driver has started a probe is the report") {
   driver("a");
   REQUIRE(is_available());
   const Report probed = probe_isolated(30s);
@@ -113,7 +113,7 @@ HOST_CASE("once the driver has started a probe is the report") {
   CHECK(contains(probed.to_text(), "Windows has no fork") == platform::is_windows);
 }
 
-HOST_CASE("a driver that crashes is reported, and the other libraries still are") {
+TEST_CASE_FIXTURE(Host, "a driver that crashes is reported, and the other libraries still are") {
   const std::string path = driver("a", "crash=1");
   nvrtc("a");
   CHECK_HAS(doctor_on(Library::driver), "\"crashed\"");
@@ -125,7 +125,7 @@ HOST_CASE("a driver that crashes is reported, and the other libraries still are"
   CHECK(has_no_children());
 }
 
-HOST_CASE("a driver that hangs is timed out, and leaves no zombie") {
+TEST_CASE_FIXTURE(Host, "a driver that hangs is timed out, and leaves no zombie") {
   driver("a", "delay=1000000");
   CHECK_HAS(doctor_on(Library::driver, "0.5"), "\"timed_out\"");
   if (platform::is_windows) return;
@@ -133,13 +133,13 @@ HOST_CASE("a driver that hangs is timed out, and leaves no zombie") {
   CHECK(has_no_children());
 }
 
-HOST_CASE("a probe keeps its deadline while another thread is stuck in the driver") {
+TEST_CASE_FIXTURE(Host, "a probe keeps its deadline while another thread is stuck in the driver") {
   skip_on_windows("Windows probes in this process");
   driver("a", "delay=2000");
   probe_beside_a_stuck_thread();
 }
 
-HOST_CASE("a probe keeps its deadline while another thread is stuck in a second try") {
+TEST_CASE_FIXTURE(Host, "a probe keeps its deadline while another thread is stuck in a second try") {
   skip_on_windows("Windows probes in this process");
   driver("a", "delay=2000");
   set_env("CUDA_VISIBLE_DEVICES", "-1");
@@ -148,7 +148,7 @@ HOST_CASE("a probe keeps its deadline while another thread is stuck in a second 
   probe_beside_a_stuck_thread();
 }
 
-HOST_CASE("a probe that inherits the OS loader's lock is tried again") {
+TEST_CASE_FIXTURE(Host, "a probe that inherits the OS loader's lock is tried again") {
   if (!platform::is_linux || under_tsan) skip("this needs glibc's own lock");
   driver("a");
   static std::atomic<bool> holding = false;
@@ -170,12 +170,12 @@ HOST_CASE("a probe that inherits the OS loader's lock is tried again") {
   holder.join();
 }
 
-HOST_CASE("a statically linked program is told why it cannot load") {
+TEST_CASE_FIXTURE(Host, "a statically linked program is told why it cannot load") {
   driver("a");
   CHECK(run_program({built("STATIC_PROGRAM")}) == "unsupported_platform[exit status 0]");
 }
 
-HOST_CASE("a plug-in that only asked can be unloaded, and the process forked") {
+TEST_CASE_FIXTURE(Host, "a plug-in that only asked can be unloaded, and the process forked") {
   if (under_sanitizer) skip("the answers are never destroyed, which is a leak once their plug-in has gone");
   driver("a");
   const platform::OpenedLibrary plugin = platform::open_library(built("PLUGIN"));
@@ -186,7 +186,7 @@ HOST_CASE("a plug-in that only asked can be unloaded, and the process forked") {
   if (!platform::is_windows) CHECK(in_fork([] { return "alive"; }) == "alive");
 }
 
-HOST_CASE("a plug-in is unloaded, and then a thread that used it ends") {
+TEST_CASE_FIXTURE(Host, "a plug-in is unloaded, and then a thread that used it ends") {
   set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
   const platform::OpenedLibrary plugin = platform::open_library(built("PLUGIN"));
   REQUIRE(plugin.handle);
@@ -202,7 +202,7 @@ HOST_CASE("a plug-in is unloaded, and then a thread that used it ends") {
   user.join();
 }
 
-HOST_CASE("a hundred loads of a plug-in take no more device memory than one") {
+TEST_CASE_FIXTURE(Host, "a hundred loads of a plug-in take no more device memory than one") {
   set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
   std::set<std::size_t> free_after;
   for (int load = 0; load < 100; ++load) {

@@ -6,7 +6,7 @@
 #include "cushim/api/dnn.hpp"
 #endif
 
-HOST_CASE("everything is found under its versioned name") {
+TEST_CASE_FIXTURE(Host, "everything is found under its versioned name") {
   driver("a");
   const std::string paths[] = {blas("a"), dnn("a"), nvrtc("a")};
   expect_from(Library::blas, paths[0]);
@@ -15,7 +15,7 @@ HOST_CASE("everything is found under its versioned name") {
   CHECK(availability(Library::blas_lt).value().version == Version{13, 1, 0});
 }
 
-HOST_CASE("with no driver the others are located, and not loaded") {
+TEST_CASE_FIXTURE(Host, "with no driver the others are located, and not loaded") {
   const std::string path = blas("a");
   expect(Library::blas, "needs_driver");
   CHECK(report()[Library::blas].info.value().path == path);
@@ -23,7 +23,7 @@ HOST_CASE("with no driver the others are located, and not loaded") {
   CHECK_FALSE(is_mapped(platform::file_name(path)));
 }
 
-HOST_CASE("a 12 driver gets cuBLAS and NVRTC 12") {
+TEST_CASE_FIXTURE(Host, "a 12 driver gets cuBLAS and NVRTC 12") {
   driver("a", "version=12040");
   blas("a");
   nvrtc("a");
@@ -32,39 +32,39 @@ HOST_CASE("a 12 driver gets cuBLAS and NVRTC 12") {
   expect_from(Library::nvrtc, compiler);
 }
 
-HOST_CASE("a GPU below sm_75 gets cuBLAS 12") {
+TEST_CASE_FIXTURE(Host, "a GPU below sm_75 gets cuBLAS 12") {
   driver("a", "sm=70");
   blas("a");
   expect_from(Library::blas, blas("a", 120400));
 }
 
-HOST_CASE("cuBLAS 13 alone on a 12 driver") {
+TEST_CASE_FIXTURE(Host, "cuBLAS 13 alone on a 12 driver") {
   driver("a", "version=12040");
   blas("a");
   expect(Library::blas, "version_mismatch", {"CUDA 13", "12.4"});
   expect(Library::blas_lt, "version_mismatch");
 }
 
-HOST_CASE("cuBLAS 13 alone on a GPU below sm_75") {
+TEST_CASE_FIXTURE(Host, "cuBLAS 13 alone on a GPU below sm_75") {
   driver("a", "sm=70");
   blas("a");
   expect(Library::blas, "unsupported_device", {"sm_70"});
 }
 
-HOST_CASE("cuBLAS 11 is named as too old") {
+TEST_CASE_FIXTURE(Host, "cuBLAS 11 is named as too old") {
   driver("a");
   blas("a", 111100);
   expect(Library::blas, "too_old", {"cuBLAS 11"});
 }
 
-HOST_CASE("cuBLAS and cuBLASLt of two versions") {
+TEST_CASE_FIXTURE(Host, "cuBLAS and cuBLASLt of two versions") {
   driver("a");
   blas("a");
   blas_lt("a", 130000);
   expect(Library::blas, "version_mismatch", {"13.1", "13.0"});
 }
 
-HOST_CASE("a consistent cuBLAS is chosen behind a mixed one") {
+TEST_CASE_FIXTURE(Host, "a consistent cuBLAS is chosen behind a mixed one") {
   driver("a");
   blas("a");
   blas_lt("a", 130000);
@@ -72,7 +72,7 @@ HOST_CASE("a consistent cuBLAS is chosen behind a mixed one") {
   CHECK(availability(Library::blas_lt).value().version == Version{13, 2, 0});
 }
 
-HOST_CASE("a stray cuBLASLt that is asked for first does not spoil the set") {
+TEST_CASE_FIXTURE(Host, "a stray cuBLASLt that is asked for first does not spoil the set") {
   driver("a");
   blas_lt("a", 130000);
   const std::string whole = blas("b");
@@ -80,21 +80,21 @@ HOST_CASE("a stray cuBLASLt that is asked for first does not spoil the set") {
   expect_from(Library::blas, whole);
 }
 
-HOST_CASE("a truncated cuBLASLt beside cuBLAS") {
+TEST_CASE_FIXTURE(Host, "a truncated cuBLASLt beside cuBLAS") {
   driver("a");
   blas("a");
   cut_short(blas_lt("a", 130100));
   expect(Library::blas, "bad_file", {"cublasLt", "truncated"});
 }
 
-HOST_CASE("a truncated cuBLASLt before a whole set") {
+TEST_CASE_FIXTURE(Host, "a truncated cuBLASLt before a whole set") {
   driver("a");
   blas("a");
   cut_short(blas_lt("a", 130100));
   expect_from(Library::blas, blas("b"));
 }
 
-HOST_CASE("cuDNN without a part leaves the rest working") {
+TEST_CASE_FIXTURE(Host, "cuDNN without a part leaves the rest working") {
   driver("a");
   dnn("a");
   fs::remove("a/" + dnn_part(some_part()));
@@ -102,7 +102,7 @@ HOST_CASE("cuDNN without a part leaves the rest working") {
   expect(Library::dnn, "missing_dependency", {dnn_part(some_part())});
 }
 
-HOST_CASE("cuDNN with a truncated part that a later release added") {
+TEST_CASE_FIXTURE(Host, "cuDNN with a truncated part that a later release added") {
   driver("a");
   blas("a");
   dnn("a");
@@ -110,7 +110,7 @@ HOST_CASE("cuDNN with a truncated part that a later release added") {
   expect(Library::dnn, "bad_file", {"future"});
 }
 
-HOST_CASE("cuDNN's parts on no search path are loaded with it") {
+TEST_CASE_FIXTURE(Host, "cuDNN's parts on no search path are loaded with it") {
   driver("a");
   blas("a");
   const std::string front = dnn("private");
@@ -120,7 +120,7 @@ HOST_CASE("cuDNN's parts on no search path are loaded with it") {
   CHECK(is_mapped(loader::versioned_name("cublasLt", 13)));
 }
 
-HOST_CASE("cuDNN's parts of two versions") {
+TEST_CASE_FIXTURE(Host, "cuDNN's parts of two versions") {
   driver("a");
   blas("a");
   dnn("a");
@@ -128,7 +128,7 @@ HOST_CASE("cuDNN's parts of two versions") {
   expect(Library::dnn, "version_mismatch", {dnn_part(some_part())});
 }
 
-HOST_CASE("a consistent cuDNN is chosen behind a mixed one") {
+TEST_CASE_FIXTURE(Host, "a consistent cuDNN is chosen behind a mixed one") {
   driver("a");
   blas("a");
   dnn("a");
@@ -136,21 +136,22 @@ HOST_CASE("a consistent cuDNN is chosen behind a mixed one") {
   expect_from(Library::dnn, dnn("b"));
 }
 
-HOST_CASE("cuDNN without the cuBLASLt of its own CUDA") {
+TEST_CASE_FIXTURE(Host, "cuDNN without the cuBLASLt of its own CUDA") {
   driver("a");
   blas("a");
   dnn("a", "cudart=12090");
   expect(Library::dnn, "missing_dependency", {"cuBLASLt of CUDA 12"});
 }
 
-HOST_CASE("cuDNN for CUDA 13 is passed over on a 12 driver") {
+TEST_CASE_FIXTURE(Host, "cuDNN for CUDA 13 is passed over on a 12 driver") {
   driver("a", "version=12040");
   blas("a", 120400);
   dnn("a");
   expect_from(Library::dnn, dnn("b", "cudart=12090"));
 }
 
-HOST_CASE("cuDNN beside cuBLAS 13 is not even loaded on a 12 driver, since the real one cannot be unloaded") {
+TEST_CASE_FIXTURE(Host,
+                  "cuDNN beside cuBLAS 13 is not even loaded on a 12 driver, since the real one cannot be unloaded") {
   driver("a", "version=12040");
   blas("a");
   dnn("a", "loud=1");
@@ -159,18 +160,18 @@ HOST_CASE("cuDNN beside cuBLAS 13 is not even loaded on a 12 driver, since the r
   CHECK_FALSE(contains(events(), "asked"));
 }
 
-HOST_CASE("cuDNN of the other major is explained") {
+TEST_CASE_FIXTURE(Host, "cuDNN of the other major is explained") {
   if (!CUSHIM_HAVE_DNN) skip("cuDNN is compiled out");
   driver("a");
   put("a", loader::versioned_name("cudnn", 17 - dnn_major));
   expect(Library::dnn, "version_mismatch", {cat("needs ", dnn_major)});
 }
 
-#define NEWER_MAJOR(which, major)                                 \
-  HOST_CASE("only a newer major of " #which " is there") {        \
-    driver("a");                                                  \
-    const std::string path = library(Library::which, "b", major); \
-    expect(Library::which, "version_mismatch", {path});           \
+#define NEWER_MAJOR(which, major)                                        \
+  TEST_CASE_FIXTURE(Host, "only a newer major of " #which " is there") { \
+    driver("a");                                                         \
+    const std::string path = library(Library::which, "b", major);        \
+    expect(Library::which, "version_mismatch", {path});                  \
   }
 
 NEWER_MAJOR(blas, 14)
@@ -178,7 +179,7 @@ NEWER_MAJOR(dnn, 10)
 NEWER_MAJOR(nvrtc, 14)
 NEWER_MAJOR(fft, 13)
 
-HOST_CASE("cuDNN 9.11 is passed over below sm_75, or its limit is named") {
+TEST_CASE_FIXTURE(Host, "cuDNN 9.11 is passed over below sm_75, or its limit is named") {
   if (dnn_major == 8) skip("this is cuDNN 9's limit");
   driver("a", "sm=70 version=12080");
   blas("a", 120800);
@@ -187,7 +188,7 @@ HOST_CASE("cuDNN 9.11 is passed over below sm_75, or its limit is named") {
   expect_from(Library::dnn, dnn("b", "version=91002 cudart=12080"));
 }
 
-HOST_CASE("cuDNN 9.20 is passed over where it would open another release's engine, or that is named") {
+TEST_CASE_FIXTURE(Host, "cuDNN 9.20 is passed over where it would open another release's engine, or that is named") {
   if (dnn_major == 8) skip("this is cuDNN 9's engine");
   driver("a");
   blas("a");
@@ -197,14 +198,14 @@ HOST_CASE("cuDNN 9.20 is passed over where it would open another release's engin
   expect_from(Library::dnn, dnn("b", "version=92300"));
 }
 
-HOST_CASE("an older cuDNN does not mind such an engine") {
+TEST_CASE_FIXTURE(Host, "an older cuDNN does not mind such an engine") {
   driver("a");
   blas("a");
   put("b", dnn_part("engines_tensor_ir"), "version=92300");
   expect_from(Library::dnn, dnn("a"));
 }
 
-HOST_CASE("cuDNN gets the NVRTC of the next wheel, not the one on the path") {
+TEST_CASE_FIXTURE(Host, "cuDNN gets the NVRTC of the next wheel, not the one on the path") {
   driver("a");
   blas("a", 120800);
   nvrtc("a", 12);
@@ -215,7 +216,7 @@ HOST_CASE("cuDNN gets the NVRTC of the next wheel, not the one on the path") {
   CHECK(is_mapped(builtins(12)));
 }
 
-HOST_CASE("an old NVRTC that cuDNN would fall back on is named") {
+TEST_CASE_FIXTURE(Host, "an old NVRTC that cuDNN would fall back on is named") {
   skip_on_windows("Windows has no development links");
   driver("a");
   blas("a");
@@ -225,7 +226,7 @@ HOST_CASE("an old NVRTC that cuDNN would fall back on is named") {
   CHECK_HAS(explanation(cushim::dnn()), here("b/libnvrtc.so"));
 }
 
-HOST_CASE("a cuDNN without adv is taken once it is named, and its calls there are not supported") {
+TEST_CASE_FIXTURE(Host, "a cuDNN without adv is taken once it is named, and its calls there are not supported") {
   driver("a");
   blas("a");
   dnn("a");
@@ -241,7 +242,7 @@ HOST_CASE("a cuDNN without adv is taken once it is named, and its calls there ar
 #endif
 }
 
-HOST_CASE("a cuDNN that is trimmed as NVIDIA documents") {
+TEST_CASE_FIXTURE(Host, "a cuDNN that is trimmed as NVIDIA documents") {
   if (dnn_major == 8) skip("cuDNN 9 brought that");
   driver("a");
   blas("a");
@@ -253,7 +254,7 @@ HOST_CASE("a cuDNN that is trimmed as NVIDIA documents") {
   CHECK(has_function(Library::dnn, "cudnnCreate"));
 }
 
-HOST_CASE("NVRTC needs no driver, and brings its builtins from no search path") {
+TEST_CASE_FIXTURE(Host, "NVRTC needs no driver, and brings its builtins from no search path") {
   cut_short(driver("a"));
   const std::string path = nvrtc("private");
   set_env("CUSHIM_NVRTC_PATH", here("private/"));
@@ -261,13 +262,13 @@ HOST_CASE("NVRTC needs no driver, and brings its builtins from no search path") 
   CHECK(is_mapped(builtins(13)));
 }
 
-HOST_CASE("NVRTC without its builtins") {
+TEST_CASE_FIXTURE(Host, "NVRTC without its builtins") {
   nvrtc("a");
   fs::remove("a/" + builtins(13));
   expect(Library::nvrtc, "missing_dependency", {builtins(13)});
 }
 
-HOST_CASE("a real driver never takes a simulated library") {
+TEST_CASE_FIXTURE(Host, "a real driver never takes a simulated library") {
   driver("a");
   const std::string real = blas("b");
   set_env("CUSHIM_SEARCH_PATH", cat(built("STUBS"), platform::list_separator, here("b")));
@@ -275,14 +276,14 @@ HOST_CASE("a real driver never takes a simulated library") {
   expect_from(Library::blas, real);
 }
 
-HOST_CASE("a simulated driver takes libraries from its own folder only") {
+TEST_CASE_FIXTURE(Host, "a simulated driver takes libraries from its own folder only") {
   set_env("CUSHIM_BLAS_PATH", blas("a"));
   set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
   CHECK(availability(Library::blas).value().simulated);
   CHECK(calibration_key().value().starts_with("simulated-"));
 }
 
-HOST_CASE("simulation is refused once another driver is mapped") {
+TEST_CASE_FIXTURE(Host, "simulation is refused once another driver is mapped") {
   REQUIRE(platform::open_library(driver("a")).handle);
   set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
   CHECK_HAS(explanation(availability()), "already in the process");

@@ -15,7 +15,7 @@ std::string disabled_by(const std::string& value) {
 
 }  // namespace
 
-HOST_CASE("CUSHIM_DISABLE is read as people type it") {
+TEST_CASE_FIXTURE(Host, "CUSHIM_DISABLE is read as people type it") {
   for (const char* all : {"1", "all", "ALL", " true ", "\"On\"", "'yes'", "1\r", "\302\2401", "“all”"})
     CHECK(disabled_by(all) == "xxxxx");
   for (const char* none : {"0", " ", "off", "False", "no", "\"\""}) CHECK(disabled_by(none) == "-----");
@@ -24,7 +24,7 @@ HOST_CASE("CUSHIM_DISABLE is read as people type it") {
   for (const char* lt : {"cublasLt", "blas_lt", "BLAS-LT"}) CHECK(disabled_by(lt) == "--x--");
 }
 
-HOST_CASE("each library goes by its enumerator, its title and its file's name") {
+TEST_CASE_FIXTURE(Host, "each library goes by its enumerator, its title and its file's name") {
   for (const Library library : known_libraries) {
     const loader::Entry& known = loader::entry(library);
     for (const char* word : {known.name, known.stem}) CHECK(loader::library_named(word) == library);
@@ -35,7 +35,7 @@ HOST_CASE("each library goes by its enumerator, its title and its file's name") 
   CHECK(loader::library_named("NVML") == Library::nvml);
 }
 
-HOST_CASE("CUSHIM_DEVICE is read as people type it") {
+TEST_CASE_FIXTURE(Host, "CUSHIM_DEVICE is read as people type it") {
   for (const char* one : {"1", " 1\r", "\"1\"", "cuda:1", "GPU:01"}) {
     set_env("CUSHIM_DEVICE", one);
     CHECK(loader::preview_settings().default_device == 1);
@@ -46,7 +46,7 @@ HOST_CASE("CUSHIM_DEVICE is read as people type it") {
   CHECK_HAS(report().to_text(), "warning: CUSHIM_DEVICE");
 }
 
-HOST_CASE("a value that makes no sense is a warning, and the rest of it holds") {
+TEST_CASE_FIXTURE(Host, "a value that makes no sense is a warning, and the rest of it holds") {
   driver("a");
   dnn("a");
   set_env("CUSHIM_DISABLE", "dnn,cutensor");
@@ -57,13 +57,13 @@ HOST_CASE("a value that makes no sense is a warning, and the rest of it holds") 
   CHECK_HAS(report().to_text(), "warning: CUSHIM_LOG is \"loud\"");
 }
 
-HOST_CASE("a path may be quoted, start at home and end in a slash") {
+TEST_CASE_FIXTURE(Host, "a path may be quoted, start at home and end in a slash") {
   set_env(platform::is_windows ? "USERPROFILE" : "HOME", here("home"));
   set_env("CUSHIM_DRIVER_PATH", " \"~/my libs/\"\r");
   expect_from(Library::driver, driver("home/my libs"));
 }
 
-HOST_CASE("configure works until first use, and the environment wins") {
+TEST_CASE_FIXTURE(Host, "configure works until first use, and the environment wins") {
   const std::string chosen = driver("chosen");
   nvrtc("a");
   set_env("CUSHIM_DRIVER_PATH", chosen);
@@ -74,7 +74,7 @@ HOST_CASE("configure works until first use, and the environment wins") {
   CHECK_HAS(explanation(configure({})), "after cushim's first use");
 }
 
-HOST_CASE("the log sink may call cushim, and may throw") {
+TEST_CASE_FIXTURE(Host, "the log sink may call cushim, and may throw") {
   const std::string path = driver("a");
   std::string log;
   REQUIRE_OK(configure({.log_sink = [&](std::string_view line) {
@@ -85,7 +85,7 @@ HOST_CASE("the log sink may call cushim, and may throw") {
   CHECK_HAS(log, path + ": loaded +");
 }
 
-HOST_CASE("a sink that asks for an answer which is never cached does not recurse") {
+TEST_CASE_FIXTURE(Host, "a sink that asks for an answer which is never cached does not recurse") {
   driver("a");
   set_env("CUDA_VISIBLE_DEVICES", "-1");
   int lines = 0;
@@ -94,13 +94,13 @@ HOST_CASE("a sink that asks for an answer which is never cached does not recurse
   CHECK(lines > 0);
 }
 
-HOST_CASE("CUSHIM_LOG traces to stderr") {
+TEST_CASE_FIXTURE(Host, "CUSHIM_LOG traces to stderr") {
   set_env("CUSHIM_LOG", "1");
   expect_output("[cushim] driver: ");
   CHECK_FALSE(is_available());
 }
 
-HOST_CASE("the C interface gives answers, reasons and the report") {
+TEST_CASE_FIXTURE(Host, "the C interface gives answers, reasons and the report") {
   driver("a", "devices=3");
   CHECK(cushim_is_available(CUSHIM_DRIVER) == 1);
   CHECK(cushim_device_count() == 3);

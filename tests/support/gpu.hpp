@@ -27,7 +27,6 @@ struct Gpu {
   const Context device = first_device();
 };
 
-#define GPU_CASE(name) TEST_CASE_FIXTURE(Gpu, name)
 #define MUST(...) REQUIRE(static_cast<int>(__VA_ARGS__) == 0)
 #define GIVES(code, ...) CHECK(static_cast<int>(cu().__VA_ARGS__) == (code))
 

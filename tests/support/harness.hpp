@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/text.hpp"
 #include "cushim/cushim.hpp"
 #include "platform/binary.hpp"
 #include "platform/console.hpp"
@@ -20,7 +21,6 @@
 #include "platform/library.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace fs = std::filesystem;
 using namespace cushim;  // NOLINT

@@ -1,10 +1,10 @@
 #include "loader/checks/candidate.hpp"
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/rules/diagnosis.hpp"
 #include "loader/search/search.hpp"
 #include "loader/versions.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -2,12 +2,12 @@
 // programs never make the calls that need it.
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/checks/selection.hpp"
 #include "loader/checks/sets.hpp"
 #include "loader/settings.hpp"
 #include "loader/versions.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

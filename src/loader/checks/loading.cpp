@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/rules/diagnosis.hpp"
 #include "loader/search/search.hpp"
-#include "loader/try.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 

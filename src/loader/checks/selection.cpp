@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/checks/sets.hpp"
 #include "loader/rules/diagnosis.hpp"
 #include "loader/rules/host_facts.hpp"
 #include "loader/search/search.hpp"
 #include "loader/settings.hpp"
-#include "loader/try.hpp"
 #include "platform/child.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

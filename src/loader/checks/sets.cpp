@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/checks/selection.hpp"
 #include "loader/search/python.hpp"
 #include "loader/search/search.hpp"
-#include "loader/try.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -1,11 +1,10 @@
 // cuBLAS and cuBLASLt, which must be of one release.
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/checks/sets.hpp"
 #include "loader/rules/rules.hpp"
 #include "loader/search/search.hpp"
 #include "loader/settings.hpp"
-#include "loader/try.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -1,12 +1,12 @@
 #include "loader/rules/diagnosis.hpp"
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/checks/loading.hpp"
 #include "loader/rules/host_facts.hpp"
 #include "loader/search/search.hpp"
 #include "loader/settings.hpp"
 #include "loader/versions.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -1,14 +1,13 @@
 // cuDNN opens its parts and cuBLASLt late, and aborts the process over one that is missing. So all are loaded first.
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/checks/selection.hpp"
 #include "loader/checks/sets.hpp"
 #include "loader/rules/rules.hpp"
 #include "loader/settings.hpp"
-#include "loader/try.hpp"
 #include "platform/process.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -1,4 +1,5 @@
 // The first driver to be loaded keeps the soname for good, so the choice is made before any is.
+#include "base/text.hpp"
 #include "loader/catalogue.hpp"
 #include "loader/checks/sets.hpp"
 #include "loader/rules/diagnosis.hpp"
@@ -6,7 +7,6 @@
 #include "loader/search/search.hpp"
 #include "loader/versions.hpp"
 #include "platform/process.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "loader/rules/host_facts.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -1,5 +1,6 @@
 #include "loader/rules/host_facts.hpp"
 
+#include "base/text.hpp"
 #include "loader/settings.hpp"
 #include "loader/verdicts/inventory.hpp"
 #include "loader/versions.hpp"
@@ -7,7 +8,6 @@
 #include "platform/host.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader::facts {
 namespace {

@@ -1,8 +1,8 @@
 // NVML talks to the kernel module itself, and takes only that of its own release.
+#include "base/text.hpp"
 #include "loader/rules/diagnosis.hpp"
 #include "loader/rules/rules.hpp"
 #include "loader/versions.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

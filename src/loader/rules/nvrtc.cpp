@@ -1,8 +1,7 @@
 // NVRTC opens its builtins by name at the first compile, and has no run path to find them by. So they are loaded first.
+#include "base/text.hpp"
 #include "loader/rules/rules.hpp"
 #include "loader/search/search.hpp"
-#include "loader/try.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

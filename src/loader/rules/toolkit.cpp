@@ -2,7 +2,6 @@
 #include "loader/catalogue.hpp"
 #include "loader/checks/sets.hpp"
 #include "loader/rules/rules.hpp"
-#include "loader/try.hpp"
 
 namespace cushim::loader {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/versions.hpp"
 #include "platform/files.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

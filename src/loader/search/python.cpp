@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.hpp"
 #include "loader/search/patterns.hpp"
 #include "loader/settings.hpp"
 #include "loader/versions.hpp"
@@ -10,7 +11,6 @@
 #include "platform/host.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/search/patterns.hpp"
 #include "loader/search/python.hpp"
 #include "loader/settings.hpp"
@@ -10,7 +11,6 @@
 #include "platform/files.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

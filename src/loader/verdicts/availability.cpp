@@ -2,11 +2,11 @@
 
 #include <tuple>
 
+#include "base/exceptions.hpp"
+#include "base/text.hpp"
 #include "cushim/config.h"
-#include "loader/try.hpp"
 #include "loader/verdicts/verdicts.hpp"
 #include "loader/versions.hpp"
-#include "platform/text.hpp"
 
 namespace cushim {
 

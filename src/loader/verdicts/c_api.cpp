@@ -1,9 +1,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/exceptions.hpp"
 #include "cushim/cushim.h"
 #include "cushim/report.hpp"
-#include "loader/try.hpp"
 
 namespace {
 

@@ -1,8 +1,8 @@
 #include "loader/verdicts/devices.hpp"
 
+#include "base/text.hpp"
 #include "loader/bindings.hpp"
 #include "loader/verdicts/verdicts.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

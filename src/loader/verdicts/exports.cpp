@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "api/older_export.hpp"
-#include "loader/try.hpp"
-#include "platform/text.hpp"
+#include "base/exceptions.hpp"
+#include "base/text.hpp"
+#include "tables/older_export.hpp"
 
 namespace cushim::loader {
 namespace {

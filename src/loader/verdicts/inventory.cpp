@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "loader/checks/selection.hpp"
 #include "loader/rules/host_facts.hpp"
 #include "loader/search/patterns.hpp"
 #include "loader/settings.hpp"
 #include "loader/versions.hpp"
 #include "platform/host.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

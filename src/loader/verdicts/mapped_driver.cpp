@@ -1,7 +1,7 @@
 #include "loader/verdicts/mapped_driver.hpp"
 
+#include "base/exceptions.hpp"
 #include "loader/bindings.hpp"
-#include "loader/try.hpp"
 #include "loader/verdicts/verdicts.hpp"
 
 namespace cushim::loader {

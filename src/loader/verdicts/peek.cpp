@@ -1,4 +1,5 @@
 // The count of devices, without starting the driver in this process.
+#include "base/text.hpp"
 #include "cushim/availability.hpp"
 #include "loader/rules/diagnosis.hpp"
 #include "loader/rules/host_facts.hpp"
@@ -10,7 +11,6 @@
 #include "loader/versions.hpp"
 #include "platform/child.hpp"
 #include "platform/host.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 namespace {

@@ -1,11 +1,10 @@
 #include "loader/verdicts/simulation.hpp"
 
+#include "base/text.hpp"
 #include "cushim_config.h"
 #include "loader/settings.hpp"
-#include "loader/try.hpp"
 #include "loader/verdicts/verdicts.hpp"
 #include "platform/process.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::detail {
 namespace {

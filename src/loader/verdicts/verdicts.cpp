@@ -4,19 +4,18 @@
 #include <chrono>
 #include <mutex>
 
+#include "base/immortal.hpp"
+#include "base/text.hpp"
 #include "loader/bindings.hpp"
 #include "loader/log.hpp"
 #include "loader/rules/diagnosis.hpp"
 #include "loader/search/search.hpp"
 #include "loader/settings.hpp"
-#include "loader/try.hpp"
 #include "loader/verdicts/devices.hpp"
 #include "loader/versions.hpp"
 #include "platform/host.hpp"
-#include "platform/immortal.hpp"
 #include "platform/lifetime.hpp"
 #include "platform/process.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::loader {
 

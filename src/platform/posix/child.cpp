@@ -16,8 +16,8 @@
 #include <cstring>
 #include <thread>
 
+#include "base/text.hpp"
 #include "platform/lifetime.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::platform {
 namespace {

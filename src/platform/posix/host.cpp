@@ -7,9 +7,9 @@
 #include <bit>
 #include <cerrno>
 
+#include "base/text.hpp"
 #include "platform/files.hpp"
 #include "platform/library.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::platform {
 namespace {

@@ -17,10 +17,10 @@
 #include <cstring>
 #include <memory>
 
+#include "base/text.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::platform {
 namespace {

@@ -10,8 +10,8 @@
 #include <chrono>
 #include <cstdio>
 
+#include "base/text.hpp"
 #include "platform/files.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::platform {
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "platform/text.hpp"
+#include "base/text.hpp"
 #include "platform/windows/win32.hpp"
 
 namespace cushim::platform {

@@ -1,6 +1,6 @@
 #include "platform/console.hpp"
 
-#include "platform/text.hpp"
+#include "base/text.hpp"
 #include "platform/windows/win32.hpp"
 // After windows.h, which it needs.
 #include <shellapi.h>

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"
-#include "platform/text.hpp"
 #include "platform/windows/win32.hpp"
 
 namespace cushim::platform {

@@ -1,7 +1,7 @@
 #include "platform/windows/win32.hpp"
 
+#include "base/text.hpp"
 #include "platform/files.hpp"
-#include "platform/text.hpp"
 
 namespace cushim::platform {
 

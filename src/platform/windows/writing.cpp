@@ -1,6 +1,6 @@
 // The part of files.hpp that changes the disk.
+#include "base/text.hpp"
 #include "platform/files.hpp"
-#include "platform/text.hpp"
 #include "platform/windows/win32.hpp"
 
 namespace cushim::platform {

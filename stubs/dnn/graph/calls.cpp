@@ -12,7 +12,7 @@ const graph::Descriptor& finalized(cudnnBackendDescriptor_t handle) {
   const graph::Descriptor& descriptor = backend_descriptors.at(handle);
   if (!descriptor.is_finalized)
     reject(not_finalized,
-           text("the descriptor of the kind \"", graph::name_of_kind(descriptor.kind), "\" is not finalized"));
+           cat("the descriptor of the kind \"", graph::name_of_kind(descriptor.kind), "\" is not finalized"));
   return descriptor;
 }
 

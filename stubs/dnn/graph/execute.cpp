@@ -26,7 +26,7 @@ class Execution {
     std::string names;
     std::string places;
     for (const Node& node : nodes_) {
-      names += text(names.empty() ? "" : ",", node.name);
+      names += cat(names.empty() ? "" : ",", node.name);
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         if (seen.insert(node.inputs[i].id).second) places += prepare_input(call, node.inputs[i], i < node.factors);
       }
@@ -38,7 +38,7 @@ class Execution {
         places += describe_operand(output, memory.place());
       }
     }
-    return text("operations=", names, places);
+    return cat("operations=", names, places);
   }
 
   void run() const {
@@ -63,7 +63,7 @@ class Execution {
 
  private:
   static std::string describe_operand(const Tensor& tensor, const std::string& where) {
-    return text(" ", tensor.id, "=", where, ":", tensor.array.element.name, "[", describe(tensor.shape()), "]");
+    return cat(" ", tensor.id, "=", where, ":", tensor.array.element.name, "[", describe(tensor.shape()), "]");
   }
 
   Array storage_of(const Tensor& tensor) const {
@@ -72,8 +72,8 @@ class Execution {
     Array memory = tensor.storage(found->second);
     const auto address = reinterpret_cast<std::uintptr_t>(memory.pointer);
     if (!tensor.is_by_value && address % static_cast<std::uintptr_t>(tensor.alignment) != 0) {
-      reject(misaligned, text(memory.what, " is misaligned: it is ", memory.place(), ", and its descriptor promises ",
-                              tensor.alignment, " bytes"));
+      reject(misaligned, cat(memory.what, " is misaligned: it is ", memory.place(), ", and its descriptor promises ",
+                             tensor.alignment, " bytes"));
     }
     return memory;
   }

@@ -24,7 +24,7 @@ void finalize_engine(Descriptor& descriptor) {
   const std::int64_t index = descriptor.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
   // Programs try lists of engines, so this is no problem to report.
   if (index < 0 || index >= std::ssize(engines))
-    fail(not_supported, text("there is no engine ", index, "; the simulated cuDNN has ", std::size(engines)));
+    fail(not_supported, cat("there is no engine ", index, "; the simulated cuDNN has ", std::size(engines)));
   const Engine& engine = engine_of(descriptor);
   if (engine.uses_tensor_cores)
     descriptor.put(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, Shape{CUDNN_NUMERICAL_NOTE_TENSOR_CORE});

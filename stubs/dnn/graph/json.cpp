@@ -15,10 +15,10 @@ void append_numbers(std::string& json, const Descriptor& descriptor) {
   std::erase_if(kept, [&](const auto& entry) {
     return entry.second.type == CUDNN_TYPE_HANDLE || !rule_for(descriptor.kind, entry.first).is_settable;
   });
-  json += text(",", descriptor.kind, ",", kept.size());
+  json += cat(",", descriptor.kind, ",", kept.size());
   for (const auto& [name, value] : kept) {
-    json += text(",", name, ",", value.type, ",", value.count());
-    for (const std::uint64_t word : value.words) json += text(",", word);
+    json += cat(",", name, ",", value.type, ",", value.count());
+    for (const std::uint64_t word : value.words) json += cat(",", word);
     for (const auto& child : value.descriptors) append_numbers(json, *child);
   }
 }
@@ -83,7 +83,7 @@ class JsonReader {
 std::string to_json(const Descriptor& descriptor) {
   std::string json(json_head);
   append_numbers(json, descriptor);
-  return text(json, json_tail);
+  return cat(json, json_tail);
 }
 
 Descriptor from_json(const std::string& json) { return JsonReader(json).read(); }

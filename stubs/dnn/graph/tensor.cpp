@@ -25,7 +25,7 @@ std::vector<Array::Axis> axes_of(const Descriptor& descriptor) {
 
 Tensor::Tensor(const Descriptor& descriptor)
     : id(descriptor.integer(CUDNN_ATTR_TENSOR_UNIQUE_ID)),
-      array{text("tensor ", id), nullptr, element_of(descriptor.integer(CUDNN_ATTR_TENSOR_DATA_TYPE)),
+      array{cat("tensor ", id), nullptr, element_of(descriptor.integer(CUDNN_ATTR_TENSOR_DATA_TYPE)),
             axes_of(descriptor)},
       alignment(descriptor.integer(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)),
       is_virtual(descriptor.integer(CUDNN_ATTR_TENSOR_IS_VIRTUAL, 0) != 0),
@@ -34,7 +34,7 @@ Tensor::Tensor(const Descriptor& descriptor)
   expect(!is_virtual || !is_by_value, array.what, " is both virtual and passed by value");
   const bool is_vectorised = descriptor.integer(CUDNN_ATTR_TENSOR_VECTOR_COUNT, 1) != 1;
   if (is_vectorised || descriptor.integer(CUDNN_ATTR_TENSOR_REORDERING_MODE, 0) != CUDNN_TENSOR_REORDERING_NONE)
-    reject(not_supported, text(array.what, " is vectorised or reordered, which is not simulated"));
+    reject(not_supported, cat(array.what, " is vectorised or reordered, which is not simulated"));
   if (is_by_value) array.side = Side::host;
 }
 

@@ -1,0 +1,183 @@
+"""The part of configuring that Meson and CMake share.
+
+It decides which libraries are supported, writes plan.json and the headers that depend on that, and prints NAME=VALUE
+lines for the build. With --list-options it prints only the libraries' options. A list's items are separated by "|".
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from codegen import catalogue, find_headers, scan
+from codegen.declarations import Unreadable
+from codegen.plan import Plan, write_if_changed
+
+BANNER = "Generated from codegen/catalogue.py. Do not edit."
+
+
+def read_macro(library: catalogue.Library, macro: str, preprocessor: list[str]) -> int:
+    return scan.value_of(scan.preprocess(preprocessor, [*scan.includes(library.api), f"int cushim_value = {macro};"]))
+
+
+def check_same_toolkit(library: catalogue.Library, preprocessor: list[str]) -> None:
+    """A header from a second toolkit, in a system folder, includes the cuBLAS beside it, and that clashes with ours."""
+    for needed in (catalogue.BY_NAME[name] for name in library.needs):
+        try:
+            included = read_macro(library, needed.api.version, preprocessor)
+            own = read_macro(needed, needed.api.version, preprocessor)
+        except Unreadable:
+            continue  # it does not include that header
+        if included != own:
+            raise Unreadable(f"it comes with {needed.title} {included}, and this build's headers have {own}")
+
+
+def find_versions(features: dict[str, str], preprocessor: list[str], cure: str) -> dict[str, int]:
+    def version_of(library: catalogue.Library) -> int | None:
+        feature = features.get(library.option, "auto")
+        if "disabled" in (feature, features["cuda"]):
+            return None
+        try:
+            version = read_macro(library, library.api.version, preprocessor)
+            check_same_toolkit(library, preprocessor)
+            return version
+        except Unreadable as error:
+            if feature == "auto":
+                return None
+            header = library.api.headers[0]
+            sys.exit(f"NVIDIA's {header} is missing or does not compile. {cure}, or disable {library.option}.\n{error}")
+
+    with ThreadPoolExecutor() as pool:
+        versions = zip(catalogue.BY_NAME, pool.map(version_of, catalogue.LIBRARIES))
+    return {name: version for name, version in versions if version is not None}
+
+
+def soname_of(library: catalogue.Library, versions: dict[str, int], preprocessor: list[str]) -> int:
+    if library.major_macro and library.name in versions:
+        return read_macro(library, library.major_macro, preprocessor)
+    cuda = versions.get("driver", 0) // 1000
+    return next((build for build in library.builds if build.cuda == cuda), library.builds[0]).soname
+
+
+def config_header(version: str, plan: Plan) -> str:
+    lines = [f"/* What this build of cushim has. {BANNER} */", "#pragma once", ""]
+    for part, number in zip(("MAJOR", "MINOR", "PATCH"), version.split(".")):
+        lines.append(f"#define CUSHIM_VERSION_{part} {number}")
+    lines += ["", "/* Where one is 0 the library answers compiled_out, and has no header in cushim/api/. */"]
+    lines += [f"#define CUSHIM_HAVE_{name.upper()} {int(name in plan.versions)}" for name in catalogue.BY_NAME]
+    return "\n".join(lines) + "\n"
+
+
+def api_header(library: catalogue.Library) -> str:
+    api = library.api
+    headers = ", ".join(api.headers + api.optional_headers)
+    lines = [f"// cushim::api::{library.name}(): every function of {headers}, loaded at first use. No slot is null."]
+    lines += [f"// {text}" for text in (api.remark, BANNER) if text]
+    lines += ["#pragma once", ""]
+    lines += scan.includes(api) if api.version == "CUDA_VERSION" else [f"#include <{name}>" for name in api.headers]
+    return "\n".join([*lines, "", f'#include "cushim_{library.name}_table.h"', ""])
+
+
+def version_notice(library: catalogue.Library, version: int) -> str:
+    """The linker would only say "undefined reference", so this stands in front of NVIDIA's header and says why."""
+    header = library.api.headers[0]
+    return f"""/* {BANNER} */
+#pragma GCC system_header
+#include_next <{header}>
+#if {library.api.version} != {version} && !defined(CUSHIM_PRIVATE_{library.name.upper()}_NOTICE)
+#define CUSHIM_PRIVATE_{library.name.upper()}_NOTICE
+#pragma message("cushim's drop-in was built with {header} of version {version}, and this is another. If the link \
+fails on a function that only this one has, rebuild cushim with these headers.")
+#endif
+"""
+
+
+def write_headers(folder: Path, version: str, plan: Plan) -> None:
+    texts = {folder / "config.h": config_header(version, plan)}
+    for library in plan.libraries():
+        texts[folder / "api" / f"{library.name}.hpp"] = api_header(library)
+        if library.name == "driver" or library.api.version != "CUDA_VERSION":
+            texts[folder / "dropin" / library.api.headers[0]] = version_notice(library, plan.versions[library.name])
+    for stale in {path for path in folder.rglob("*") if path.is_file()} - set(texts):
+        stale.unlink()
+    for path, text in texts.items():
+        write_if_changed(path, text)
+
+
+def can_read_cudart(preprocessor: list[str]) -> bool:
+    try:
+        scan.preprocess(preprocessor, [f"#include <{catalogue.CUDART_HEADER}>"])
+    except Unreadable:
+        return False
+    return True
+
+
+def stand_ins(plan: Plan) -> dict[str, dict[str, str]]:
+    """The simulated GPU's libraries, the driver first. Of two with one stem, a linker finds the one that has `link`."""
+    if "driver" not in plan.versions:
+        return {}
+    found = {}
+    for library in catalogue.LIBRARIES:
+        if library.simulation == "real" or (library.stand_in_needs_header and library.name not in plan.versions):
+            continue
+        major = str(plan.sonames[library.name])
+        dll = library.dll.replace("#", major)[: -len(".dll")]
+        found[library.name] = {"folder": library.name, "stem": library.stem, "major": major, "dll": dll, "link": "1"}
+    for cuda in catalogue.CUDART_MAJORS if can_read_cudart(plan.preprocessor) else ():
+        link = str(int(cuda == plan.versions["driver"] // 1000))
+        facts = {"folder": "cudart", "stem": "cudart", "major": str(cuda), "dll": f"cudart64_{cuda}", "link": link}
+        found[f"cudart_{cuda}"] = facts
+    return found
+
+
+def print_results(plan: Plan, include_dirs: list[str]) -> None:
+    simulated = stand_ins(plan)
+    cuda = plan.versions.get("driver", 0) // 1000
+    results = {
+        "include_dirs": "|".join(include_dirs),
+        "known": "|".join(catalogue.BY_NAME),
+        "supported": "|".join(plan.versions),
+        "stand_ins": "|".join(simulated),
+        "cudart_major": str(cuda) if f"cudart_{cuda}" in simulated else "",
+    }
+    for library in catalogue.LIBRARIES:
+        results.update({f"{library.name}.title": library.title, f"{library.name}.stem": library.stem})
+    for stand_in, facts in simulated.items():
+        results.update({f"{stand_in}.{name}": value for name, value in facts.items()})
+    print(*(f"{name}={value}" for name, value in results.items()), sep="\n")
+
+
+def main() -> None:
+    if sys.argv[1:] == ["--list-options"]:
+        print(*dict.fromkeys(library.option for library in catalogue.LIBRARIES), sep="|")
+        return
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--output", type=Path, required=True)
+    parser.add_argument("--version", required=True)
+    parser.add_argument("--feature", action="append", default=[], metavar="OPTION=auto|enabled|disabled")
+    parser.add_argument("--include-dir", action="append", default=[])
+    parser.add_argument("--toolkit", default="")
+    parser.add_argument("--cure", required=True, help="how this build is told where the headers are")
+    parser.add_argument("--system-include", default="-isystem")
+    parser.add_argument("--preprocessor", nargs=argparse.REMAINDER, required=True)
+    options = parser.parse_args()
+
+    features = dict(feature.split("=") for feature in options.feature)
+    if features["cuda"] == "auto":
+        features["cuda"] = "enabled"
+    include_dirs: list[str] = []
+    if features["cuda"] == "enabled":
+        include_dirs = options.include_dir or find_headers.find(options.toolkit)
+    preprocessor = options.preprocessor + [options.system_include + folder for folder in include_dirs]
+    versions = find_versions(features, preprocessor, options.cure)
+    sonames = {library.name: soname_of(library, versions, preprocessor) for library in catalogue.LIBRARIES}
+    plan = Plan(preprocessor, versions, sonames)
+    plan.write(options.output / "plan.json")
+    write_headers(options.output / "include/cushim", options.version, plan)
+    print_results(plan, include_dirs)
+
+
+if __name__ == "__main__":
+    main()

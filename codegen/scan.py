@@ -1,0 +1,141 @@
+"""Reads the functions and status codes of one of NVIDIA's libraries from its headers.
+
+They go through the build's own preprocessor and flags, so each name is the export that the linker would choose.
+"""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Iterable, Sequence
+
+from codegen import catalogue, declarations
+from codegen.declarations import Function, Unreadable
+
+# nvJitLink exports __nvJitLinkCreate_13_0, and its header wraps that in an inline nvJitLinkCreate.
+RELEASE_NAME = re.compile(r"__(\w+)_\d+_\d+")
+# cudaGL.h needs these of GL's header and no more, so the build needs no GL.
+GL_TYPES = "typedef unsigned int GLuint;\ntypedef unsigned int GLenum;\n"
+
+
+@dataclass(frozen=True)
+class Header:
+    functions: tuple[Function, ...]
+    renames: dict[str, str]  # the export that each macro stands for
+    statuses: dict[str, int]  # the enumerators of the library's status type
+    version: int
+    files: tuple[str, ...]  # every file that was read, for the build's dependencies
+
+
+def slot_name(export: str) -> str:
+    match = RELEASE_NAME.fullmatch(export)
+    return match[1] if match else export
+
+
+def preprocess(preprocessor: Sequence[str], lines: Iterable[str]) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        for gl in ("GL", "OpenGL"):
+            Path(folder, gl).mkdir()
+            Path(folder, gl, "gl.h").write_text(GL_TYPES, encoding="utf-8")
+        # As C++, because C does not see the half-precision GEMMs.
+        source = Path(folder, "scan.cpp")
+        source.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        command = [*preprocessor, f"-I{folder}", str(source)]
+        run = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if run.returncode:
+        raise Unreadable(run.stderr.strip())
+    return run.stdout
+
+
+def includes(api: catalogue.Api) -> list[str]:
+    return [f"#include <{header}>" for header in dict.fromkeys(("cuda.h", *api.headers))]
+
+
+def value_of(preprocessed: str) -> int:
+    """The value that a last line "int cushim_value = …;" was given."""
+    expression = preprocessed.rsplit("cushim_value =", 1)[1].split(";")[0]
+    return declarations.evaluate(declarations.bare_code(expression))
+
+
+def scan(library: catalogue.Library, preprocessor: Sequence[str], defines: Sequence[str] = ()) -> Header:
+    api = library.api
+    files = _read(api, preprocessor, defines)
+    functions = _functions(library, files)
+    renames = _renames(api, files, functions)
+    if api.variant_macro:
+        functions = {**_functions(library, _read(api, preprocessor, [*defines, api.variant_macro])), **functions}
+    statuses: dict[str, int] = {}
+    for text in files.values():
+        if api.statuses.type in text:
+            statuses.update(declarations.enumeration(declarations.bare_code(text), api.statuses.type))
+    if not functions or not statuses:
+        raise Unreadable(f"{api.headers[0]} does not declare {api.prefix}… functions and {api.statuses.type}")
+    return Header(
+        tuple(sorted(functions.values(), key=lambda function: function.name)),
+        renames,
+        statuses,
+        value_of("".join(files.values())),
+        tuple(sorted(path for path in files if Path(path).is_file())),
+    )
+
+
+def write_depfile(path: Path, target: Path, files: Iterable[str]) -> None:
+    escaped = [name.replace(" ", "\\ ") for name in (target.as_posix(), *sorted(set(files)))]
+    path.write_text(f"{escaped[0]}: {' '.join(escaped[1:])}\n", encoding="utf-8")
+
+
+def _read(api: catalogue.Api, preprocessor: Sequence[str], defines: Sequence[str]) -> dict[str, str]:
+    lines = [f"#undef {macro}" for macro in (api.variant_macro, api.older_macro) if macro]
+    lines += [f"#define {macro} 1" for macro in defines]
+    lines += includes(api)
+    for header in api.optional_headers:
+        lines += [f"#if __has_include(<{header}>)", f"#include <{header}>", "#endif"]
+    lines.append(f"int cushim_value = {api.version};")
+    return declarations.split_by_file(preprocess(preprocessor, lines))
+
+
+def _owner(function: str) -> str:
+    """The name of the library with the longest prefix that fits. NCCL has each function with a "p" in front too."""
+    fitting = [other for other in catalogue.LIBRARIES if re.match(rf"(?:__|p)?{other.api.prefix}[A-Z]", function)]
+    return max(fitting, key=lambda other: len(other.api.prefix)).name if fitting else ""
+
+
+def _functions(library: catalogue.Library, files: dict[str, str]) -> dict[str, Function]:
+    """A file that declares one of the library's functions must declare nothing else, or something has been misread."""
+    api = library.api
+    mention = re.compile(rf"{api.statuses.type}\s[^;{{}}()]*\b\w*{api.prefix}[A-Z]\w*\s*\(")
+    found: dict[str, Function] = {}
+    for path, text in files.items():
+        if Path(path).name not in api.headers + api.optional_headers and api.statuses.type not in text:
+            continue
+        code = declarations.bare_code(text)
+        if not mention.search(code):
+            continue
+        for function in declarations.functions(code, path):
+            if _owner(function.name) != library.name:
+                raise Unreadable(f"{path} declares {function.name}, which is not named as {library.title}'s functions")
+            found.setdefault(function.name, _with_plain_types(function, api))
+    return found
+
+
+def _with_plain_types(function: Function, api: catalogue.Api) -> Function:
+    plain = (re.sub(r"\w+", lambda word: api.plain_types.get(word[0], word[0]), text) for text in function.parameters)
+    return replace(function, parameters=tuple(plain))
+
+
+def _renames(api: catalogue.Api, files: Iterable[str], functions: dict[str, Function]) -> dict[str, str]:
+    """Preprocessors have no common way to list macros, so this reads the headers' own text."""
+    declaring = {function.header for function in functions.values()}
+    renames = {}
+    for path in files:
+        if path not in declaring and Path(path).name not in api.headers:
+            continue
+        text = Path(path).read_text(encoding="utf-8", errors="replace").replace("\\\n", " ")
+        for macro, body in re.findall(r"^[ \t]*#\s*define\s+(\w+)[ \t]+(.*)", text, re.MULTILINE):
+            exports = [word for word in re.findall(r"\w+", body) if word in functions and word != macro]
+            if exports:
+                renames[macro] = exports[0]
+    return renames

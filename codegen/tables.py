@@ -1,0 +1,150 @@
+"""Writes one library's function table: a header and a source."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from codegen import catalogue, scan
+from codegen.declarations import Function
+
+# With per-thread streams cuda.h renames cuGetProcAddress to an inline function of its own, which is no export.
+PER_THREAD_LOOKUP = "cuGetProcAddress_v2_ptsz"
+PER_THREAD_LOOKUP_BODY = """[](const char* symbol, void** function, int version, cuuint64_t flags, auto* status) {
+      if ((flags & (CU_GET_PROC_ADDRESS_LEGACY_STREAM | CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)) == 0) {
+        flags |= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+      }
+      return driver().cuGetProcAddress_v2(symbol, function, version, flags, status);
+    }"""
+
+ERROR_TEXT_BODIES: dict[catalogue.ErrorText, str] = {
+    "by_pointer": "error_text_by_pointer<names>",
+    "returned": "error_text<names>",
+    "last_returned": "no_last_error",
+    "last_by_buffer": "no_last_error_in_buffer",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    library: catalogue.Library
+    header: scan.Header
+
+    @property
+    def name(self) -> str:
+        return self.library.name.title().replace("_", "") + "Table"
+
+    @property
+    def namespace(self) -> str:
+        return f"{self.library.name}_headers_{self.header.version}"
+
+    @property
+    def banner(self) -> str:
+        return f"// Generated from {self.library.api.headers[0]}. Do not edit.\n// NOLINTBEGIN"
+
+    @property
+    def prelude(self) -> str:
+        """A source that names both variants of a function must not have one renamed to the other."""
+        return f"#undef {self.library.api.variant_macro}\n" if self.library.api.variant_macro else ""
+
+    def slots(self) -> list[Function]:
+        functions = [replace(function, name=scan.slot_name(function.name)) for function in self.header.functions]
+        lookups = [function for function in functions if function.name + "_ptsz" == PER_THREAD_LOOKUP]
+        return functions + [replace(function, name=PER_THREAD_LOOKUP) for function in lookups]
+
+    def declaration(self) -> str:
+        library, name, version = self.library.name, self.name, self.header.version
+        names = {function.name for function in self.slots()}
+        # A program that uses per-thread streams has these as macros for their twins, and each needs its own member.
+        renamed = sorted(name for name in names if {name + "_ptsz", name + "_ptds"} & names)
+        hide = "".join(f'#pragma push_macro("{name}")\n#undef {name}\n' for name in renamed)
+        restore = "".join(f'#pragma pop_macro("{name}")\n' for name in renamed)
+        members = "\n".join(f"  {f.returns} (*{f.name})({', '.join(f.parameters)});" for f in self.slots())
+        every = " ".join(f"X({function.name})" for function in self.slots())
+        return f"""{self.banner}
+#pragma once
+#ifdef __GNUC__
+#pragma GCC system_header
+#endif
+
+#if {self.library.api.version} != {version}
+#error "cushim was built with {self.library.api.headers[0]} of version {version}, and this file includes another. \
+Use the same NVIDIA headers for both, or rebuild cushim with -Dnvidia_include_dirs set to these."
+#else
+
+#include <atomic>
+
+#include "cushim/export.h"
+
+namespace cushim::api {{
+inline namespace {self.namespace} {{
+
+{hide}struct {name} {{
+{members}
+}};
+{restore}
+CUSHIM_API extern std::atomic<const {name}*> private_{library}_table;
+CUSHIM_API const {name}& private_load_{library}() noexcept;
+
+inline const {name}& {library}() noexcept {{
+  const {name}* table = private_{library}_table.load(std::memory_order_acquire);
+  if (!table) [[unlikely]] return private_load_{library}();
+  return *table;
+}}
+
+}}  // namespace {self.namespace}
+}}  // namespace cushim::api
+
+// Private: for cushim's own tests.
+#define CUSHIM_PRIVATE_EACH_{library.upper()}_SLOT(X) {every}
+#endif
+// NOLINTEND
+"""
+
+    def definition(self) -> str:
+        library, name, statuses = self.library.name, self.name, self.library.api.statuses
+        special = {function: ERROR_TEXT_BODIES[form] for function, form in self.library.api.error_texts.items()}
+        special[PER_THREAD_LOOKUP] = PER_THREAD_LOOKUP_BODY
+
+        def stand_in(function: Function, status: str) -> str:
+            returned = status if function.returns == statuses.type else "0"
+            return special.get(function.name) or f"returning<{returned}>"
+
+        names = "\n".join(f'    {{{value}, "{status}"}},' for status, value in self.header.statuses.items())
+        absent = "\n".join(f"    {stand_in(function, statuses.absent)}," for function in self.slots())
+        binds = "\n".join(
+            f'  bind(table.{function.name}, exports, "{function.name}", {stand_in(function, statuses.missing)});'
+            for function in self.slots()
+            if function.name != PER_THREAD_LOOKUP
+        )
+        return f"""{self.banner}
+{self.prelude}#include "tables/slots.hpp"
+#include "cushim/api/{library}.hpp"
+
+namespace cushim::api {{
+inline namespace {self.namespace} {{
+namespace {{
+
+[[maybe_unused]] constexpr StatusName names[] = {{
+{names}
+}};
+
+constexpr {name} absent = {{
+{absent}
+}};
+
+void fill({name}& table, const loader::Exports& exports) {{
+{binds}
+}}
+
+}}  // namespace
+
+constinit std::atomic<const {name}*> private_{library}_table = nullptr;
+
+const {name}& private_load_{library}() noexcept {{
+  return load_table(Library::{library}, private_{library}_table, absent, fill);
+}}
+
+}}  // namespace {self.namespace}
+}}  // namespace cushim::api
+// NOLINTEND
+"""

@@ -1,0 +1,91 @@
+// The operations that a later one could still race with, and the places in their code that touched memory.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <unordered_map>
+
+#include "detect/block_order.hpp"
+#include "device/code.hpp"
+#include "device/operation.hpp"
+#include "ptx/observer.hpp"
+
+namespace cushim::detect {
+
+/// An operation, as it is remembered.
+struct Task {
+  /// The same for the blocks of one cluster.
+  u64 cluster_of(u64 block) const;
+
+  u64 serial = 0;
+  sim::Origin origin;
+  int device = 0;
+  sim::Moment moment;
+  sim::Clock clock;
+  /// A running kernel follows what came before these, since it has read a flag that they wrote.
+  std::vector<const Task*> signallers;
+  mutable const Task* precedes = nullptr;  ///< the latest that was found to follow it
+
+  // Of a kernel only.
+  std::shared_ptr<const sim::Function> function;
+  ptx::Dim3 grid{1, 1, 1};
+  ptx::Dim3 block{1, 1, 1};
+  ptx::Dim3 cluster{1, 1, 1};
+  /// The kernel before a programmatic dependent launch, whose writes a thread follows only after griddepcontrol.wait.
+  const Task* primary = nullptr;
+  bool compacts_in_place = false;  ///< a block may overwrite what the blocks before it have loaded
+  u64 first_block = 0;             ///< blocks are numbered across launches
+};
+
+/// Whether all of one operation happens before another.
+bool happens_before(const Task& earlier, const Task& later);
+
+/// One instruction of a launch, or one argument of a call, with the way in which it touches memory.
+struct Source {
+  bool writes() const { return kind != ptx::Access::read; }
+
+  Task* task = nullptr;
+  u32 instruction = 0;
+  ptx::Access kind = ptx::Access::read;
+  /// Set for a strong access in PTX's sense: an atomic, or a relaxed, acquire or release load or store.
+  std::optional<ptx::Scope> scope = {};
+  bool is_atomic = false;
+  bool is_async = false;
+  /// A load that only starts a compare-and-swap loop, which is right whatever it reads.
+  bool seeds_compare_and_swap = false;
+  /// A copy or memset of one word. It may be a signal to a kernel, or from one.
+  bool is_flag = false;
+  Channel channel = 0;
+  const char* verb = nullptr;  ///< in place of "read" or "write"
+};
+
+using SourceId = u32;
+
+class History {
+ public:
+  /// `host` is what the host had waited for when it queued the operation.
+  Task& start(const sim::Operation& operation, const sim::Clock& host);
+  SourceId add(const Source& source);
+  Source& operator[](SourceId id) { return sources_[id]; }
+
+  /// `to` has seen a flag that `from` wrote, so what follows the one follows the other.
+  void signal(const Task& from, Task& to);
+
+  /// Whether the host has waited for all that is remembered.
+  bool is_known_to(const sim::Clock& host);
+
+ private:
+  struct Signal {
+    const Task* from;
+    const Task* to;
+  };
+
+  std::deque<Task> tasks_;
+  std::vector<Source> sources_;
+  std::vector<Signal> signals_;
+  std::unordered_map<u64, const Task*> latest_in_stream_;
+  std::size_t known_to_host_ = 0;
+  u64 blocks_ = 0;
+};
+
+}  // namespace cushim::detect

@@ -1,0 +1,80 @@
+// Connects the detectors that were asked for to the device.
+#include "device/monitor.hpp"
+
+#include "detect/races.hpp"
+#include "detect/written.hpp"
+
+namespace cushim::detect {
+namespace {
+
+class Detectors final : public sim::Monitor {
+ public:
+  Detectors(bool races, bool uninitialized) {
+    if (races) races_.emplace(reporter_);
+    if (uninitialized) written_.emplace(reporter_);
+  }
+
+  void allocated(sim::Allocation& allocation) override {
+    if (written_) written_->allocated(allocation);
+  }
+
+  void released(sim::Allocation& allocation) override {
+    if (races_) races_->released(allocation);
+    if (written_) written_->released(allocation);
+  }
+
+  void annotate(const sim::Allocation& allocation, ptx::Region& region) override {
+    if (written_) region.written = written_->flags(allocation, region.address, region.size);
+  }
+
+  void queued(const sim::Operation& operation) override {
+    if (races_) races_->queued(operation);
+  }
+
+  void started(const sim::Operation& operation) override {
+    if (races_) races_->started(operation);
+    if (written_) written_->started(operation);
+  }
+
+  ptx::Observer* observer_for(const sim::Operation& kernel) override {
+    Watch& watch = watches_[kernel.serial];
+    if (!races_) return &watch.uses;
+    watch.races = races_->watch(kernel, watch.uses);
+    return watch.races.get();
+  }
+
+  void touched(const sim::Operation& operation, const sim::Range& range) override {
+    if (races_) races_->touched(operation, range);
+    if (written_) written_->touched(operation, range);
+  }
+
+  void finished(const sim::Operation& operation) override {
+    const auto watch = watches_.extract(operation.serial);
+    KernelRaces* races = watch ? watch.mapped().races.get() : nullptr;
+    // A load that came before its store is a race, in whichever order they ran.
+    if (races) watch.mapped().uses.drop_if([&](u32 load) { return races->findings().has_racing_read(load); });
+    if (races_) races_->finished(operation, races);
+    if (watch) watch.mapped().uses.report(*std::get<sim::KernelLaunch>(operation.work).function, reporter_);
+  }
+
+ private:
+  struct Watch {
+    UninitializedUses uses;
+    std::unique_ptr<KernelRaces> races;
+  };
+
+  Reporter reporter_;
+  std::optional<Races> races_;
+  std::optional<WrittenBytes> written_;
+  std::map<u64, Watch> watches_;  ///< of the running kernels, by serial
+};
+
+}  // namespace
+}  // namespace cushim::detect
+
+std::unique_ptr<cushim::sim::Monitor> cushim::sim::make_monitor(const std::set<testing::Detect>& detect) {
+  const bool races = detect.contains(testing::Detect::races);
+  const bool uninitialized = detect.contains(testing::Detect::uninitialized);
+  if (!races && !uninitialized) return nullptr;
+  return std::make_unique<detect::Detectors>(races, uninitialized);
+}

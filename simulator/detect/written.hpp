@@ -1,0 +1,57 @@
+// Which bytes of device memory have been written. Kernels keep this up themselves; other operations do it here.
+#pragma once
+
+#include <unordered_map>
+
+#include "cushim/function_ref.hpp"
+#include "detect/findings.hpp"
+#include "device/memory.hpp"
+
+namespace cushim::detect {
+
+class WrittenBytes {
+ public:
+  explicit WrittenBytes(Reporter& reporter) : reporter_(reporter) {}
+
+  /// Memory that the host writes unseen is not followed, and neither is a variable, which starts as zeros.
+  void allocated(const sim::Allocation& allocation);
+  void released(const sim::Allocation& allocation);
+  /// A 1 for each byte that has been written. Null for memory that is not followed.
+  std::uint8_t* flags(const sim::Allocation& allocation, u64 address, std::size_t size);
+
+  void started(const sim::Operation& operation);
+  void touched(const sim::Operation& operation, const sim::Range& range);
+
+ private:
+  struct Plane {
+    std::weak_ptr<sim::Backing> backing;
+    std::unique_ptr<sim::Backing> flags;
+  };
+
+  sim::Backing* plane_of(const sim::Allocation& allocation);
+  void mark(const sim::Range& range, bool written);
+  void copy(const sim::Range& to, const sim::Range& from);
+  void call(const sim::Operation& operation, const std::vector<sim::Range>& ranges);
+  void check(const sim::Operation& operation, const sim::Range& range);
+
+  Reporter& reporter_;
+  std::unordered_map<const sim::Backing*, Plane> planes_;
+};
+
+/// What the interpreter tells of one launch, which follows uninitialised values through its registers and memory.
+class UninitializedUses final : public ptx::Observer {
+ public:
+  void uninitialized(const ptx::UninitializedUse& use) override { uses_.push_back(use); }
+
+  /// Asks about the instruction that loaded each value.
+  void drop_if(detail::FunctionRef<bool(u32)> is_explained);
+  void report(const sim::Function& function, Reporter& reporter) const;
+
+ private:
+  std::vector<ptx::UninitializedUse> uses_;
+};
+
+/// Visits each row of a range with its address and size. A row that spans several mappings is visited in pieces.
+void for_each_piece(const sim::Range& range, detail::FunctionRef<void(const sim::Allocation&, u64, u64)> visit);
+
+}  // namespace cushim::detect

@@ -1,0 +1,92 @@
+// The state of the simulated host's GPUs. All of it is guarded by one lock, which every entry point holds.
+#pragma once
+
+#include <cuda.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "common/control.hpp"
+#include "device/config.hpp"
+#include "device/context.hpp"
+#include "device/graph.hpp"
+#include "device/memory.hpp"
+#include "device/monitor.hpp"
+#include "device/registry.hpp"
+#include "device/scheduler.hpp"
+#include "device/stream.hpp"
+
+namespace cushim::sim {
+
+struct Gpu {
+  std::mutex mutex;
+  Config config = Config::from_environment();
+  bool config_fixed = false;
+  std::optional<Outcome> started;  ///< cuInit's answer
+
+  std::vector<Device> devices;
+  std::map<CUcontext, Context> contexts;  ///< never erased, so that a pointer to one stays good
+  Registry<CUstream, Stream> streams{"stream"};
+  Registry<CUevent, Event> events{"event"};
+  Registry<CUgraph, Graph> graphs{"graph"};
+  Registry<CUgraphExec, Executable> executables{"executable graph"};
+  std::vector<std::shared_ptr<Capture>> captures;
+  AddressSpace memory;
+  Scheduler scheduler;
+
+  Orders orders;
+  std::set<testing::Detect> detect;  ///< the configuration's, unless a scope has chosen
+  std::unique_ptr<Monitor> monitor;
+  std::uint64_t scope_changes = 0;  ///< counts each scope's beginning and end
+};
+
+Gpu& gpu();
+
+/// Does what cuInit does, and fails as it does.
+void start_driver();
+/// With no work pending.
+void start_detecting(const std::set<testing::Detect>& detect);
+
+/// Plain data, since MinGW runs a thread_local's destructor on freed storage.
+struct ThreadState {
+  std::uint64_t id;
+  CUcontext stack[64];
+  int depth;
+  int capture_mode;
+  int lock_depth;
+  int owned_depth;  ///< above 0 while cushim makes what it keeps for itself
+  int work_depth;   ///< above 0 inside a stream's work
+  const Entry* entry;
+  const char* runtime_function;  ///< the function of cudart that is calling the driver, or null
+  char message[2048];
+};
+
+ThreadState& this_thread();
+
+/// Holds Gpu::mutex. One stand-in may call another, so these nest.
+class DriverLock {
+ public:
+  DriverLock();
+  DriverLock(const DriverLock&) = delete;
+  DriverLock& operator=(const DriverLock&) = delete;
+  ~DriverLock();
+};
+
+inline std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+inline std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+/// Runs `function`, and gives what it threw.
+template <class Function>
+Outcome attempt(const Function& function) noexcept {  // NOLINT(bugprone-exception-escape): catch_failures runs it
+  const auto body = [&function] {
+    function();
+    return 0;
+  };
+  return catch_failures(body, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_UNKNOWN);
+}
+
+}  // namespace cushim::sim

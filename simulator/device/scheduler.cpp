@@ -1,0 +1,401 @@
+#include "device/scheduler.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "device/execute.hpp"
+#include "device/gpu.hpp"
+
+namespace cushim::sim {
+namespace {
+
+using namespace std::chrono_literals;
+using State = Operation::State;
+
+constexpr std::size_t most_unfinished = 16384;
+constexpr std::size_t most_staged_bytes = 64 << 20;
+
+/// A kernel that takes longer may be waiting in some way that cannot be seen, so other streams then get their turns.
+constexpr int most_slices_alone = 16;
+
+constexpr auto least_duration = 1us;
+constexpr auto poll_interval = 1ms;
+/// Work starts by itself after this long without a CUDA call, or after the second time in any case.
+constexpr auto idle_time = 200ms;
+constexpr auto longest_deferral = 2s;
+/// How long a query gives a host function that it has started.
+constexpr auto host_function_grace = 100ms;
+/// Another host thread may yet end a wait, so it is a deadlock only after this long.
+constexpr auto patience_for_device_memory = 2s;
+constexpr auto patience_for_host_memory = 10s;
+
+constinit std::atomic<bool> exiting = false;
+constinit std::atomic<bool> running_when_idle = false;
+
+/// Work must not run while the process destroys its static objects.
+void stop_running_when_idle() {
+  exiting = true;
+  for (int tries = 0; running_when_idle && tries < 1000; ++tries) std::this_thread::sleep_for(poll_interval);
+}
+
+bool is_finished(const std::shared_ptr<Operation>& operation) { return operation->state == State::finished; }
+
+std::size_t staged_size(const Work& work) {
+  const auto* copy = std::get_if<Copy>(&work);
+  return copy && copy->staged ? copy->staged->size() : 0;
+}
+
+/// It takes no time on a GPU, so a query need not find it unfinished.
+bool is_bookkeeping(const Work& work) {
+  return std::holds_alternative<Marker>(work) || std::holds_alternative<Allocate>(work) ||
+         std::holds_alternative<Free>(work);
+}
+
+/// A free lets all that was queued before it go first, so that a race with it is reported as one, and is no fault.
+bool yields(const Operation& operation) {
+  return std::holds_alternative<Free>(operation.work) && gpu().detect.contains(testing::Detect::races);
+}
+
+bool is_dropped(const Operation& operation) {
+  const auto* host = std::get_if<HostFunction>(&operation.work);
+  return operation.context->fault.status != 0 && !is_bookkeeping(operation.work) && !(host && host->callback);
+}
+
+}  // namespace
+
+void run_on_callback_thread(std::function<void()> function) {
+  std::thread([function = std::move(function)] {
+    ++this_thread().work_depth;
+    attempt(function);
+  }).detach();
+}
+
+std::shared_ptr<Operation> Scheduler::add(Work work, Origin origin, Context& context, Operations after) {
+  if (!branching_) limit_backlog();
+  auto operation = std::make_shared<Operation>();
+  operation->serial = ++last_serial_;
+  operation->work = std::move(work);
+  operation->origin = origin;
+  operation->context = &context;
+  operation->after = std::move(after);
+  std::erase(operation->after, nullptr);
+  operation->clock = host_;
+  operation->finish_time = Time::now();
+  unfinished_.emplace_hint(unfinished_.end(), operation->serial, operation);
+  staged_bytes_ += staged_size(operation->work);
+  if (std::holds_alternative<WaitForValue>(operation->work)) ++value_waits_;
+  if (gpu().monitor) gpu().monitor->queued(*operation);
+  if (!is_bookkeeping(operation->work)) start_idle_thread();
+  return operation;
+}
+
+void Scheduler::limit_backlog() {
+  while (unfinished_.size() >= most_unfinished) {
+    const std::shared_ptr<Operation> oldest = unfinished_.begin()->second;
+    const Obstacles obstacles = run_toward(oldest);
+    if (!is_finished(oldest) && (obstacles.polling || !obstacles.running)) break;
+  }
+  if (staged_bytes_ > most_staged_bytes) run_ready_work();
+}
+
+Scheduler::Obstacles Scheduler::run_toward(std::shared_ptr<Operation> target, Reach reach) {
+  Obstacles obstacles;
+  ++pass_;
+  visit(std::move(target), reach, obstacles);
+  return obstacles;
+}
+
+void Scheduler::run_ready_work() {
+  // Again while a kernel needs more slices, but not for ever.
+  Obstacles obstacles;
+  do {
+    obstacles = {};
+    ++pass_;
+    for (auto next = unfinished_.begin(); next != unfinished_.end() && !(exiting && running_when_idle);) {
+      const std::uint64_t serial = next->first;
+      visit(next->second, Reach::all_work, obstacles);
+      next = unfinished_.upper_bound(serial);
+    }
+  } while (obstacles.running && !obstacles.polling);
+}
+
+void Scheduler::run_queued_frees() {
+  Operations frees;
+  for (const auto& [serial, operation] : unfinished_) {
+    if (std::holds_alternative<Free>(operation->work)) frees.push_back(operation);
+  }
+  for (const std::shared_ptr<Operation>& free : frees) {
+    while (run_toward(free).running) continue;
+  }
+}
+
+// Depth first, on a stack of its own, since a chain of waits can be any length.
+void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, Obstacles& obstacles) {
+  struct Frame {
+    std::shared_ptr<Operation> operation;
+    std::size_t visited = 0;
+    bool has_yielded = false;
+  };
+  std::vector<Frame> stack;
+  const auto push = [&](std::shared_ptr<Operation> operation) {
+    if (!is_finished(operation) && std::exchange(operation->pass, pass_) != pass_)
+      stack.push_back({std::move(operation)});
+  };
+  push(std::move(target));
+  while (!stack.empty()) {
+    if (Frame& top = stack.back(); top.visited < top.operation->after.size()) {
+      push(top.operation->after[top.visited++]);
+      continue;
+    }
+    if (reach == Reach::all_work && yields(*stack.back().operation) && !std::exchange(stack.back().has_yielded, true)) {
+      const auto place = std::make_reverse_iterator(unfinished_.lower_bound(stack.back().operation->serial));
+      for (auto earlier = place; earlier != unfinished_.rend(); ++earlier) push(earlier->second);
+      continue;
+    }
+    const std::shared_ptr<Operation> operation = std::move(stack.back().operation);
+    stack.pop_back();
+    if (reach == Reach::bookkeeping && !is_bookkeeping(operation->work)) {
+      obstacles.unpolled_work |= !std::exchange(operation->polled, true);
+    } else if (std::all_of(operation->after.begin(), operation->after.end(), is_finished)) {
+      step(operation, obstacles);
+    }
+  }
+}
+
+void Scheduler::step(const std::shared_ptr<Operation>& operation, Obstacles& obstacles) {
+  const bool on_host = std::holds_alternative<HostFunction>(operation->work);
+  if (on_host && operation->state == State::started) return;
+  const bool dropped = is_dropped(*operation);
+  if (!dropped && std::holds_alternative<Conditional>(operation->work) && take_branch(*operation, obstacles)) return;
+  if (operation->state == State::queued) {
+    start(*operation);
+    if (!dropped) operation->state = State::started;
+    if (!dropped && gpu().monitor) gpu().monitor->started(*operation);
+  }
+  if (dropped) return finish(*operation, {});
+  if (on_host) {
+    start_host_function(operation);
+    obstacles.started_host_function = true;
+    return;
+  }
+
+  if (operation->wait && !is_worth_another_look(*operation)) {
+    obstacles.polling = true;
+    return;
+  }
+  const Time::time_point began = Time::now();
+  Progress progress = execute(*operation);
+  const Time::time_point now = Time::now();
+  const bool has_waited = operation->wait || std::holds_alternative<WaitForValue>(operation->work);
+  operation->finish_time = has_waited ? now : operation->finish_time + (now - began);
+  if (progress.outcome) return finish(*operation, std::move(*progress.outcome));
+  if (operation->kernel) show_to_pollers(*operation);
+  if (progress.advanced) {
+    ++steps_;
+    operation->wait.reset();
+    obstacles.running = true;
+    obstacles.polling |= ++operation->slices > most_slices_alone;
+    return;
+  }
+  obstacles.polling = true;
+  if (operation->kernel) operation->wait = {operation->wait ? operation->wait->since : now, now, steps_};
+}
+
+bool Scheduler::take_branch(Operation& conditional, Obstacles& obstacles) {
+  bool queued = false;
+  branching_ = true;
+  Outcome failure = attempt([&] { queued = queue_body(conditional); });
+  branching_ = false;
+  if (failure.status != 0) conditional.context->fault = std::move(failure);
+  if (!queued) return false;
+  obstacles.running = true;
+  obstacles.polling |= ++conditional.slices > most_slices_alone;
+  return true;
+}
+
+/// Each look spends some of its budget, which must last for as long as the host may take.
+bool Scheduler::is_worth_another_look(const Operation& kernel) const {
+  if (kernel.wait->steps_seen != steps_) return true;
+  const Time::time_point now = Time::now();
+  Time::duration interval = poll_interval;
+  if (waiting_threads_ == 0 || host_functions_ > 0) {
+    interval += (now - kernel.wait->since) / 50;
+  } else if (uses_host_memory(kernel)) {
+    interval *= 3;
+  }
+  return now - kernel.wait->last_look >= interval;
+}
+
+void Scheduler::start(Operation& operation) {
+  Clock clock = operation.after.empty() ? Clock{} : operation.after[0]->clock;
+  for (const std::shared_ptr<Operation>& earlier : std::exchange(operation.after, {})) {
+    clock.join(earlier->clock);
+    // Its time is as if no work were put off: it starts once it is queued and these have ended.
+    operation.finish_time = std::max(operation.finish_time, earlier->finish_time + least_duration);
+  }
+  clock.join(operation.clock);
+  operation.moment = clock.advance();
+  operation.clock = std::move(clock);
+}
+
+void Scheduler::finish(Operation& operation, Outcome outcome) {
+  if (operation.state == State::started && gpu().monitor) gpu().monitor->finished(operation);
+  if (outcome.status != 0 && operation.context->fault.status == 0) operation.context->fault = std::move(outcome);
+  if (std::holds_alternative<WaitForValue>(operation.work)) {
+    // It comes after whatever wrote the value, which may be anything that has run.
+    operation.clock.join(progress_);
+    operation.clock.join(host_);
+    operation.moment = operation.clock.advance();
+    --value_waits_;
+  }
+  show_to_pollers(operation);
+  staged_bytes_ -= staged_size(operation.work);
+  operation.state = State::finished;
+  if (std::holds_alternative<HostFunction>(operation.work)) operation.finish_time = Time::now();
+  operation.kernel.reset();
+  operation.work = Marker{};
+  ++steps_;
+  unfinished_.erase(operation.serial);
+}
+
+/// What watches memory learns of an operation without any call that says so.
+void Scheduler::show_to_pollers(const Operation& operation) {
+  if (value_waits_ > 0) {
+    progress_.join(operation.clock);
+    progress_.advance();
+  }
+  const bool host_is_free = running_when_idle || operation.polled;
+  if (host_is_free && may_signal_host(operation)) {
+    show_to_host(operation);
+    host_watches_ |= running_when_idle;
+  }
+}
+
+void Scheduler::show_to_host(const Operation& operation) {
+  if (host_.includes(operation.moment)) return;
+  host_.join(operation.clock);
+  host_.advance_host();
+}
+
+bool Scheduler::host_has_seen(const Operation& operation) const {
+  return operation.state == State::finished && host_.includes(operation.moment);
+}
+
+void Scheduler::start_host_function(const std::shared_ptr<Operation>& operation) {
+  show_to_host(*operation);  // it may tell any thread that it is running
+  host_watches_ |= running_when_idle;
+  const auto fault = static_cast<CUresult>(operation->context->fault.status);
+  const auto run = [this, fault, running = operation, host = std::get<HostFunction>(operation->work)]() mutable {
+    Outcome outcome =
+        attempt([&] { host.callback ? host.callback(host.stream, fault, host.data) : host.function(host.data); });
+    if (outcome.status != 0) outcome.status = CUDA_ERROR_ILLEGAL_ADDRESS;
+    const DriverLock lock;
+    finish(*std::exchange(running, nullptr), std::move(outcome));
+    --host_functions_;
+    host_function_returned_.notify_all();
+  };
+  if (Outcome failure = attempt([&] { run_on_callback_thread(run); }); failure.status != 0)
+    return finish(*operation, std::move(failure));
+  ++host_functions_;
+}
+
+void Scheduler::sleep(Time::duration longest) {
+  std::unique_lock lock(gpu().mutex, std::adopt_lock);
+  host_function_returned_.wait_until(lock, std::chrono::system_clock::now() + longest);
+  lock.release();
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's pointer may change while this waits
+void Scheduler::wait_for(std::shared_ptr<Operation> target) {
+  ++synchronizations_;
+  if (!target) return;
+  if (!is_finished(target)) host_watches_ = false;
+  Time::time_point last_event = Time::now();
+  ++waiting_threads_;
+  while (!is_finished(target)) {
+    const std::uint64_t events = steps_ + calls_;
+    const Obstacles obstacles = run_toward(target);
+    if (is_finished(target)) break;
+    if (obstacles.polling) run_ready_work();
+    if (obstacles.running) note_call();
+    const bool stalled = events == steps_ + calls_;
+    sleep(stalled ? poll_interval : 0ms);
+    if (events != steps_ + calls_ || host_functions_ > 0) {
+      last_event = Time::now();
+    } else {
+      break_deadlock(Time::now() - last_event);
+    }
+  }
+  --waiting_threads_;
+  show_to_host(*target);
+}
+
+void Scheduler::break_deadlock(Time::duration stalled) {
+  if (stalled < patience_for_device_memory) return;
+  std::shared_ptr<Operation> first;
+  for (const auto& [serial, operation] : unfinished_) {
+    if (operation->state != State::started) continue;
+    if (operation->kernel) return;  // it may yet write the value
+    if (uses_host_memory(*operation) && stalled < patience_for_host_memory) return;
+    if (!first) first = operation;
+  }
+  if (first) finish(*first, give_up(*first));
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's pointer may change while this waits
+bool Scheduler::poll(std::shared_ptr<Operation> target) {
+  if (!target) return true;
+  if (run_toward(target, Reach::bookkeeping).unpolled_work) return false;
+  for (int slices = 0; !is_finished(target) && slices < most_slices_alone;) {
+    const Obstacles obstacles = run_toward(target);
+    if (obstacles.polling) run_ready_work();
+    if (obstacles.running) ++slices;
+    if (obstacles.started_host_function) {
+      const Time::time_point deadline = Time::now() + host_function_grace;
+      while (host_functions_ > 0 && Time::now() < deadline) sleep(poll_interval);
+    } else if (!obstacles.running) {
+      break;
+    }
+  }
+  if (is_finished(target)) show_to_host(*target);
+  return is_finished(target);
+}
+
+void Scheduler::start_idle_thread() {
+  if (has_idle_thread_) return;
+  [[maybe_unused]] static const int registered = std::atexit(stop_running_when_idle);
+  // Without it, all that waits through CUDA still gets on.
+  attempt([this] { std::thread([this] { attempt([this] { run_when_idle(); }); }).detach(); });
+  has_idle_thread_ = true;
+}
+
+void Scheduler::run_when_idle() {
+  constexpr auto check_interval = 10ms;
+  const DriverLock lock;
+  std::uint64_t calls = calls_;
+  std::uint64_t oldest = 0;
+  Time::time_point last_call = Time::now();
+  Time::time_point oldest_seen = last_call;
+  Time::duration rest{};
+  while (!exiting && (!unfinished_.empty() || Time::now() - last_call < idle_time)) {
+    sleep((host_watches_ ? poll_interval : check_interval) + std::exchange(rest, {}));
+    const Time::time_point now = Time::now();
+    const bool called = std::exchange(calls, calls_) != calls_;
+    if (called) last_call = now;
+    if (unfinished_.empty()) continue;
+    if (std::exchange(oldest, unfinished_.begin()->first) != oldest) oldest_seen = now;
+
+    const bool idle = host_watches_ ? !called : now - last_call >= idle_time;
+    if (!idle && now - oldest_seen < longest_deferral) continue;
+    const std::uint64_t steps_before = steps_;
+    running_when_idle = true;
+    run_ready_work();
+    running_when_idle = false;
+    // A look through a long queue that is stuck must not keep the lock from the host, which may be about to free it.
+    if (steps_ == steps_before) rest = 4 * (Time::now() - now);
+  }
+  has_idle_thread_ = false;
+}
+
+}  // namespace cushim::sim

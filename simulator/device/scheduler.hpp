@@ -1,0 +1,86 @@
+// When operations run.
+//
+// Work is put off until something waits for it, and then only what that needs is run, so that a missing
+// synchronisation gives a wrong result. Other work runs when that is stuck, or when the host leaves the driver alone.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <map>
+
+#include "device/stream.hpp"
+
+namespace cushim::sim {
+
+class Scheduler {
+ public:
+  /// Null entries of `after` do not count. The first one is best the stream's own last operation.
+  std::shared_ptr<Operation> add(Work work, Origin origin, Context& context, Operations after);
+
+  /// The host waits: all that it queues afterwards comes after `target`, which may be null. While the work is stuck
+  /// the lock is let go, so other threads may change anything.
+  void wait_for(std::shared_ptr<Operation> target);
+  /// Says "not ready" once of any work before it runs it, so that code which polls is tested both ways.
+  bool poll(std::shared_ptr<Operation> target);
+  /// Runs what can run now, unknown to the host.
+  void run_ready_work();
+  /// The same for the frees that are queued and what they wait for, however long that runs.
+  void run_queued_frees();
+
+  bool host_has_seen(const Operation& operation) const;
+  std::uint64_t synchronizations() const { return synchronizations_; }
+  /// Every entry point calls it.
+  void note_call() { ++calls_; }
+
+ private:
+  using Time = std::chrono::steady_clock;
+  /// What kept a pass from its target.
+  struct Obstacles {
+    bool polling = false;  ///< a kernel or stream may be waiting for other work
+    bool running = false;  ///< a kernel needs more time slices
+    bool started_host_function = false;
+    bool unpolled_work = false;
+  };
+  enum class Reach { all_work, bookkeeping };
+
+  Obstacles run_toward(std::shared_ptr<Operation> target, Reach reach = Reach::all_work);
+  void visit(std::shared_ptr<Operation> target, Reach reach, Obstacles& obstacles);
+  void step(const std::shared_ptr<Operation>& operation, Obstacles& obstacles);
+  bool take_branch(Operation& conditional, Obstacles& obstacles);
+  bool is_worth_another_look(const Operation& kernel) const;
+  void start(Operation& operation);
+  void finish(Operation& operation, Outcome outcome);
+  void start_host_function(const std::shared_ptr<Operation>& operation);
+  void show_to_host(const Operation& operation);
+  void show_to_pollers(const Operation& operation);
+  void limit_backlog();
+  void break_deadlock(Time::duration stalled);
+  void sleep(Time::duration longest);
+  void start_idle_thread();
+  void run_when_idle();
+
+  std::map<std::uint64_t, std::shared_ptr<Operation>> unfinished_;  ///< by serial
+  std::uint64_t last_serial_ = 0;
+  std::uint64_t pass_ = 0;
+  std::size_t staged_bytes_ = 0;
+  int host_functions_ = 0;  ///< that are running
+  std::condition_variable host_function_returned_;
+
+  Clock host_;      ///< one for all of the host's threads, since how they order each other cannot be seen
+  Clock progress_;  ///< of all that has run since a stream began to wait for a value
+  int value_waits_ = 0;
+  int waiting_threads_ = 0;
+
+  std::uint64_t synchronizations_ = 0;
+  std::uint64_t calls_ = 0;
+  std::uint64_t steps_ = 0;  ///< counts up whenever any work gets on
+  bool branching_ = false;   ///< work is being added from within a pass, which must not start another
+  bool has_idle_thread_ = false;
+  bool host_watches_ = false;  ///< it has lately waited for work by other means than CUDA's
+};
+
+/// Runs `function` on a thread of its own, without the lock, and where CUDA may not be called.
+void run_on_callback_thread(std::function<void()> function);
+
+}  // namespace cushim::sim

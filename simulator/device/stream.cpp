@@ -1,0 +1,213 @@
+#include "device/stream.hpp"
+
+#include <algorithm>
+
+#include "device/gpu.hpp"
+
+namespace cushim::sim {
+namespace {
+
+void check_valid(const Capture& capture) {
+  require(!capture.invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier error has ruined the capture");
+}
+
+void take_tails(std::map<std::uint64_t, std::shared_ptr<Operation>>& tails, Operations& into) {
+  for (auto& [stream, tail] : tails) into.push_back(std::move(tail));
+  tails.clear();
+}
+
+void capture_work(Stream& stream, Work work) {
+  check_valid(*stream.capture);
+  const std::shared_ptr<Node> node = add_node(*stream.capture->graph, std::move(work), stream.context);
+  for (const std::shared_ptr<Node>& earlier : stream.capture_tail) add_edge(*earlier, *node);
+  stream.capture_tail = {node};
+}
+
+void join_capture(Stream& stream, const Event& event) {
+  const std::shared_ptr<Capture> capture = event.capture->lock();
+  require(capture != nullptr, CUDA_ERROR_INVALID_VALUE, "the event was recorded in a capture that has ended");
+  if (stream.is_legacy())
+    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream cannot join a capture");
+  if (stream.capture && stream.capture != capture)
+    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, "it would merge two captures");
+  if (!stream.capture) capture->members.push_back(stream.shared_from_this());
+  stream.capture = capture;
+  auto& tail = stream.capture_tail;
+  for (const std::shared_ptr<Node>& node : event.capture_tail) {
+    if (std::find(tail.begin(), tail.end(), node) == tail.end()) tail.push_back(node);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Stream> make_stream(Context& context, unsigned flags, int priority) {
+  auto stream = std::make_shared<Stream>();
+  stream->context = &context;
+  stream->id = next_id();
+  stream->flags = flags;
+  stream->priority = priority;
+  return stream;
+}
+
+Stream& find_stream(CUstream handle) {
+  const ThreadState& thread = this_thread();
+  if (!handle) handle = thread.entry->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+  if (handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) return *gpu().streams.at(handle);
+  Context& context = current_context_even_if_faulted();
+  std::shared_ptr<Stream>& stream = handle == CU_STREAM_LEGACY ? context.legacy : context.per_thread[thread.id];
+  if (!stream) stream = make_stream(context, 0, 0);
+  return *stream;
+}
+
+Stream& usable_stream(CUstream handle) {
+  Stream& stream = find_stream(handle);
+  check_fault(*stream.context);
+  return stream;
+}
+
+Stream& own_stream(CUstream handle) {
+  const Context& context = current_context();
+  Stream& stream = find_stream(handle);
+  if (stream.context != &context)
+    reject(CUDA_ERROR_INVALID_HANDLE, "the stream belongs to another context than the current one");
+  return stream;
+}
+
+void enqueue(Stream& stream, Work work, Operations after) {
+  if (stream.capture) return capture_work(stream, std::move(work));
+  Context& context = *stream.context;
+  // The legacy stream and the blocking ones wait for each other.
+  if (stream.is_legacy()) {
+    if (Capture* capture = capture_on_blocking_stream(context))
+      invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a capturing one");
+    take_tails(context.blocking_tails, after);
+  } else if (stream.is_blocking()) {
+    after.push_back(context.legacy->last);
+  }
+  after.insert(after.begin(), stream.last);
+  after.push_back(context.gate);
+
+  const ThreadState& thread = this_thread();
+  const Origin origin{thread.runtime_function ? thread.runtime_function : thread.entry->name, stream.label()};
+  stream.last = gpu().scheduler.add(std::move(work), origin, context, std::move(after));
+  context.tails[stream.id] = stream.last;
+  if (stream.is_blocking() && !stream.is_legacy()) context.blocking_tails[stream.id] = stream.last;
+}
+
+std::shared_ptr<Operation> join_streams(Context& context) {
+  if (context.tails.empty()) return context.last_join;
+  Operations after{context.last_join};
+  take_tails(context.tails, after);
+  context.last_join = gpu().scheduler.add(Marker{}, {}, context, std::move(after));
+  return context.last_join;
+}
+
+void hold_streams(Context& context, const std::shared_ptr<Operation>& operation) {
+  constexpr std::uint64_t no_stream = 0;
+  context.gate = gpu().scheduler.add(Marker{}, {}, context, {operation, context.gate});
+  context.tails[no_stream] = context.gate;
+}
+
+void record_event(Event& event, Stream& stream) {
+  if (stream.capture) {
+    check_valid(*stream.capture);
+    event.capture = stream.capture;
+    event.capture_tail = stream.capture_tail;
+    return;
+  }
+  enqueue(stream, Marker{});
+  event.set_recorded(stream.last);
+}
+
+void wait_for_event(Stream& stream, const Event& event) {
+  if (event.capture) return join_capture(stream, event);
+  if (!event.recorded) return;
+  if (stream.capture)
+    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a capture cannot wait for work outside it");
+  enqueue(stream, Marker{}, {event.recorded});
+}
+
+std::shared_ptr<Operation> end_of(Stream& stream) {
+  const Context& context = *stream.context;
+  const bool waits_for_others = !context.blocking_tails.empty() || capture_on_blocking_stream(context);
+  if (stream.is_legacy() && waits_for_others) enqueue(stream, Marker{});
+  return stream.last;
+}
+
+void synchronize(Stream& stream) {
+  if (stream.capture)
+    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a capturing stream cannot be waited for");
+  // Another thread may destroy the stream meanwhile.
+  Context& context = *stream.context;
+  const std::uint64_t id = stream.id;
+  const std::shared_ptr<Operation> end = end_of(stream);
+  gpu().scheduler.wait_for(end);
+
+  // All later work comes after it anyway.
+  for (auto* tails : {&context.tails, &context.blocking_tails}) {
+    if (const auto tail = tails->find(id); tail != tails->end() && tail->second == end) tails->erase(tail);
+  }
+  check_fault(context);
+}
+
+void synchronize(Context& context) {
+  check_not_capturing(context);
+  finish_work(context);
+  check_fault(context);
+}
+
+CUresult query(std::shared_ptr<Operation> operation, const Context& context) {
+  const bool ready = gpu().scheduler.poll(std::move(operation));
+  check_fault(context);
+  return ready ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+void finish_work(Context& context) {
+  gpu().scheduler.wait_for(join_streams(context));
+  std::erase_if(context.blocking_tails, [](const auto& tail) { return gpu().scheduler.host_has_seen(*tail.second); });
+}
+
+Capture* capture_on_blocking_stream(const Context& context) {
+  for (const std::shared_ptr<Capture>& capture : gpu().captures) {
+    for (const std::shared_ptr<Stream>& member : capture->members) {
+      if (member->context == &context && member->is_blocking()) return capture.get();
+    }
+  }
+  return nullptr;
+}
+
+void check_not_capturing(const Context& context) {
+  for (const std::shared_ptr<Capture>& capture : gpu().captures) {
+    if (capture->origin().context == &context)
+      invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it waits for the device, where a capture is open");
+  }
+}
+
+void invalidate(Capture& capture, CUresult status, std::string_view why) {
+  capture.invalidated = true;
+  fail(status, why);
+}
+
+void unsafe_during_capture() {
+  const ThreadState& thread = this_thread();
+  if (thread.capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
+  for (const std::shared_ptr<Capture>& capture : gpu().captures) {
+    const bool both_global =
+        capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread.capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+    const bool forbidden = capture->thread == thread.id ? capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED : both_global;
+    if (forbidden)
+      invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it is not allowed while a capture is open");
+  }
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): this resets the caller's pointer
+void end_capture(std::shared_ptr<Capture> capture) {
+  for (const std::shared_ptr<Stream>& member : std::exchange(capture->members, {})) {
+    member->capture.reset();
+    member->capture_tail.clear();
+  }
+  if (capture->owns_graph) gpu().graphs.remove(capture->graph->handle);
+  std::erase(gpu().captures, capture);
+}
+
+}  // namespace cushim::sim

@@ -1,0 +1,27 @@
+# Builds the simulated GPU as static libraries, which stubs/ links into the stand-ins.
+simulator_includes = [include_directories('.'), public_include, private_include]
+
+simulator_sources = {}
+foreach path : fs.read('sources.txt').split()
+  folder = path.split('/')[0]
+  simulator_sources += {folder: simulator_sources.get(folder, []) + files(path)}
+endforeach
+
+part = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true}
+# Each operation must round as it is written.
+exact_math = cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno')
+# Without cuda.h's renaming macros, each revision of a driver function goes by its own exported name.
+exported_names = ['-D__CUDA_API_VERSION_INTERNAL', '-UCUDA_API_PER_THREAD_DEFAULT_STREAM']
+
+common_lib = static_library(
+  'common', simulator_sources['common'], include_directories: simulator_includes, link_with: platform_lib, kwargs: part,
+)
+ptx_lib = static_library(
+  'ptx', simulator_sources['ptx'],
+  include_directories: simulator_includes, cpp_args: exact_math, link_with: common_lib, kwargs: part,
+)
+ptx_dep = declare_dependency(link_with: ptx_lib, include_directories: simulator_includes, dependencies: system_deps)
+device_lib = static_library(
+  'device', simulator_sources['images'], simulator_sources['device'], simulator_sources['detect'],
+  include_directories: '../stubs', cpp_args: exported_names, dependencies: [ptx_dep, nvidia_headers_dep], kwargs: part,
+)

@@ -1,0 +1,130 @@
+// A block's shared memory and barriers.
+#include "ptx/execute/block.hpp"
+
+#include <utility>
+
+namespace cushim::ptx {
+namespace {
+
+/// A shared::cluster address has the rank plus one above this many bits, or 0 for the thread's own block.
+constexpr unsigned rank_shift = 24;
+
+}  // namespace
+
+Block::Block(Cluster& owner, unsigned cluster_rank)
+    : cluster(owner),
+      launch(owner.launch),
+      rank(cluster_rank),
+      shared(launch.shared_extent),
+      shared_states(launch.shared_extent, outside) {
+  set_fixed_specials();
+  const u64 threads = volume(launch.block);
+  for (unsigned first = 0; first < threads; first += warp_size)
+    warps.emplace_back(*this, first / warp_size, static_cast<LaneMask>(low_bits(threads - first)));
+}
+
+void Block::restart(const Dim3& where) {
+  const Dim3 before = std::exchange(position, where);
+  number = where[0] + u64{launch.grid[0]} * (where[1] + u64{launch.grid[1]} * where[2]);
+  executed = 0;
+  slept = 0;
+  held_fault.reset();
+  live_warps = static_cast<unsigned>(warps.size());
+  for_lanes(std::exchange(barriers_in_use_, 0), [this](unsigned used) { barriers_[used] = {}; });
+  for (const SharedVariable& variable : launch.shared_variables) {
+    const bool is_reserved = variable.address == 0 && launch.reserves_shared;
+    std::fill_n(shared.data() + variable.address, variable.size, is_reserved ? std::byte{0} : std::byte{0xff});
+    std::fill_n(shared_states.data() + variable.address, variable.size, is_reserved ? written : unwritten);
+  }
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (where[axis] == before[axis]) continue;
+    set_special(Special::ctaid, axis, where[axis]);
+    set_special(Special::clusterid, axis, cluster.position[axis]);
+  }
+  set_special(Special::smid, 0, static_cast<u32>(number) % launch.program.target.multiprocessors);
+  for (Warp& warp : warps) warp.restart();
+  if (launch.observer) launch.observer->block_started(number, cluster.number);
+}
+
+u32 Block::map_shared(u32 address, unsigned to_rank) const {
+  const auto offset = static_cast<u32>(address & low_bits(rank_shift));
+  return to_rank == rank ? offset : offset | std::min(to_rank + 1, 255U) << rank_shift;
+}
+
+unsigned Block::rank_of(u32 address) const { return address >> rank_shift == 0 ? rank : (address >> rank_shift) - 1; }
+
+void Block::charge(std::size_t bytes) {
+  cluster.state_bytes += bytes;
+  if (cluster.state_bytes > limits::block_state_bytes)
+    throw Stop{Fault::Kind::out_of_resources, 0, "needs more than 1 GiB for one block's registers and stacks"};
+}
+
+void Block::arrive(Warp& warp, unsigned barrier_number, unsigned expected) {
+  if (launch.observer) launch.observer->barrier_arrived(warp.site(warp.lanes), barrier_number, expected != 0);
+  barriers_in_use_ |= bit_of(barrier_number);
+  Barrier& barrier = barriers_[barrier_number];
+  barrier.arrived[warp.index] |= warp.lanes;
+  barrier.expected = expected;
+  barrier.reduces |= warp.current->mode == Mode::red;
+  warp.suspend();
+  check_barriers(warp);
+}
+
+// As on a GPU, a barrier counts whole warps, and threads that have ended do not hold it up.
+void Block::check_barriers(Warp& warp) {
+  for_lanes(barriers_in_use_, [&](unsigned barrier_number) {
+    Barrier& barrier = barriers_[barrier_number];
+    if (LaneMask& arrived = barrier.arrived[warp.index]; arrived != 0 && arrived == warp.alive) {
+      barrier.whole_warps |= bit_of(warp.index);
+      if (warp.instruction_of(first_of(arrived)).mode == Mode::arrive) warp.resume(std::exchange(arrived, 0));
+    }
+    const unsigned needed = barrier.expected == 0 ? live_warps : barrier.expected / warp_size;
+    if (barrier.whole_warps != 0 && static_cast<unsigned>(std::popcount(barrier.whole_warps)) >= needed)
+      release(barrier_number);
+  });
+}
+
+void Block::reduce_predicates(const Barrier& barrier) {
+  const auto for_each_voter = [&](const auto& visit) {
+    for_lanes(barrier.whole_warps, [&](unsigned index) {
+      Warp& warp = warps[index];
+      for_lanes(barrier.arrived[index], [&](unsigned lane) {
+        if (Op op = warp.instruction_of(lane); op.mode == Mode::red) visit(warp, lane, op);
+      });
+    });
+  };
+  u64 voters = 0;
+  u64 in_favour = 0;
+  for_each_voter([&](Warp& warp, unsigned lane, Op op) {
+    ++voters;
+    in_favour += warp.value(lane, op.operands.back());
+  });
+  for_each_voter([&](Warp& warp, unsigned lane, Op op) {
+    const bool verdict = op.operation == Operation::and_ ? in_favour == voters : in_favour > 0;
+    warp.set_value(lane, op.operands[0], op.operation == Operation::popc ? in_favour : u64{verdict});
+  });
+}
+
+void Block::release(unsigned barrier_number) {
+  Barrier& barrier = barriers_[barrier_number];
+  if (std::exchange(barrier.reduces, false)) reduce_predicates(barrier);
+  std::array<LaneMask, warp_size> released{};
+  for_lanes(std::exchange(barrier.whole_warps, 0), [&](unsigned index) {
+    released[index] = std::exchange(barrier.arrived[index], 0);
+    warps[index].resume(released[index]);
+  });
+  if (launch.observer) launch.observer->barrier_completed(number, barrier_number, {released.data(), warps.size()});
+}
+
+std::string Block::describe_barrier(const Warp& warp, unsigned lane) const {
+  for (unsigned barrier_number = 0; barrier_number < barriers_.size(); ++barrier_number) {
+    const Barrier& barrier = barriers_[barrier_number];
+    if (!has_lane(barrier.arrived[warp.index], lane)) continue;
+    const unsigned needed = barrier.expected == 0 ? live_warps : barrier.expected / warp_size;
+    return cat("waits at barrier ", barrier_number, ", which ", std::popcount(barrier.whole_warps), " of ", needed,
+               " warps have reached");
+  }
+  return "waits";
+}
+
+}  // namespace cushim::ptx

@@ -1,0 +1,192 @@
+// Gives a cluster's warps their turns, and notices when none of them can go on.
+#include <utility>
+
+#include "ptx/execute/block.hpp"
+#include "ptx/execute/messages.hpp"
+
+namespace cushim::ptx {
+namespace {
+
+/// A polling loop may hold barriers, and then one trip takes several rounds.
+constexpr unsigned idle_rounds_to_wait = 4;
+/// A loop that only tries an mbarrier may give up by itself, but not after this long.
+constexpr unsigned idle_rounds_to_deadlock = 16384;
+constexpr unsigned most_waits_listed = 8;
+
+}  // namespace
+
+Cluster::Cluster(LaunchState& state, RegionCache& cache) : launch(state), regions(cache) {
+  for (unsigned rank = 0; rank < volume(launch.cluster); ++rank) blocks.emplace_back(*this, rank);
+}
+
+void Cluster::restart(u64 cluster_number) {
+  const Dim3& shape = launch.cluster;
+  number = cluster_number;
+  position = point_in({launch.grid[0] / shape[0], launch.grid[1] / shape[1], launch.grid[2] / shape[2]}, number);
+  for (Block& block : blocks) {
+    Dim3 where = point_in(shape, block.rank);
+    for (std::size_t axis = 0; axis < 3; ++axis) where[axis] += position[axis] * shape[axis];
+    try {
+      block.restart(where);
+    } catch (const Stop& stop) {
+      throw make_fault(block.warps[0], stop);
+    }
+  }
+}
+
+u64 Cluster::executed() const {
+  u64 total = 0;
+  for (const Block& block : blocks) total += block.executed;
+  return total;
+}
+
+template <class Visit>
+void Cluster::for_each_extensions(const Visit& visit) {
+  for (Block& block : blocks) {
+    for (Warp& warp : block.warps) {
+      running_ = &warp;
+      visit(warp.extensions);
+    }
+    visit(block.extensions);
+  }
+  visit(extensions);
+}
+
+bool Cluster::run_idle_hooks() {
+  bool any = false;
+  for_each_extensions([&](Extensions& each) { any |= each.on_idle(); });
+  return any;
+}
+
+void Cluster::raise_held_fault() const {
+  for (const Block& block : blocks) {
+    if (block.held_fault && !launch.observer->found_race_in_shared(block.number)) throw Fault(*block.held_fault);
+  }
+}
+
+void Cluster::finish() {
+  for_each_extensions([](Extensions& each) { each.on_exit(); });
+  for_each_extensions([](Extensions& each) { each.clear(); });
+  if (!launch.observer) return;
+  raise_held_fault();
+  for (const Block& block : blocks) launch.observer->block_ended(block.number);
+}
+
+Cluster::Round Cluster::run_round() {
+  Round round;
+  for (Block& block : blocks) {
+    for (Warp& warp : block.warps) {
+      if (!warp.can_run()) continue;
+      running_ = &warp;
+      if (!warp.run_turn()) continue;
+      round.any_ran = true;
+      round.any_progressed |= warp.polling.polled == 0 || warp.polling.changed;
+      round.polled |= warp.polling.polled;
+      if (block.executed > launch.instruction_budget && warp.alive != 0) fail_runaway(block);
+    }
+  }
+  round.any_progressed |= std::exchange(progress_, false);
+  return round;
+}
+
+Cluster::Status Cluster::run_rounds(u64 slice) {
+  const u64 end = executed() + slice;
+  bool has_progressed = false;
+  unsigned idle_rounds = 0;
+  unsigned polled = 0;
+  while (!has_progressed || executed() < end) {
+    const Round round = run_round();
+    if (std::all_of(blocks.begin(), blocks.end(), [](const Block& block) { return block.has_ended(); })) {
+      finish();
+      return Status::finished;
+    }
+    if (round.any_progressed || run_idle_hooks()) {
+      has_progressed = true;
+      idle_rounds = 0;
+      polled = 0;
+      continue;
+    }
+    if (!round.any_ran) fail_deadlocked();
+    polled |= round.polled;
+    if (++idle_rounds < idle_rounds_to_wait) continue;
+    if (polled == PollDetector::mbarrier) {
+      if (idle_rounds == idle_rounds_to_deadlock) fail_deadlocked();
+      has_progressed = false;
+    } else if ((polled & ~PollDetector::mbarrier) == PollDetector::inside_cluster) {
+      has_progressed = true;  // nothing outside can end this loop, so it runs until it ends itself
+    } else if (has_progressed) {
+      break;
+    } else {
+      return (polled & PollDetector::external) != 0 ? Status::waiting : Status::polling;
+    }
+  }
+  return Status::running;
+}
+
+Cluster::Status Cluster::run(u64 slice) {
+  try {
+    return run_rounds(slice);
+  } catch (const Stop& stop) {
+    raise_held_fault();
+    throw make_fault(*running_, stop);
+  }
+}
+
+/// A line for each place at which warps wait.
+std::string Cluster::describe_waits() {
+  struct Entry {
+    Warp* first;
+    Warp::Wait wait;
+    unsigned others;
+  };
+  std::vector<Entry> entries;
+  for (Block& block : blocks) {
+    for (Warp& warp : block.warps) {
+      if (warp.alive == 0) continue;
+      const Warp::Wait wait = warp.describe_wait();
+      const auto like = std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) {
+        return entry.wait.at == wait.at && entry.wait.what == wait.what;
+      });
+      if (like != entries.end()) {
+        ++like->others;
+      } else if (entries.size() < most_waits_listed) {
+        entries.push_back({&warp, wait, 0});
+      }
+    }
+  }
+  std::string lines;
+  for (const auto& [warp, wait, others] : entries) {
+    lines += cat("\n  ", describe_thread(*warp, wait.lane), " at ", location_of(launch.program, *wait.at).text(), " ",
+                 wait.what);
+    if (others > 0) lines += cat("; likewise ", others, others == 1 ? " more warp" : " more warps");
+  }
+  return lines;
+}
+
+void Cluster::fail_deadlocked() {
+  Block& block = *std::find_if(blocks.begin(), blocks.end(), [](const Block& each) { return !each.has_ended(); });
+  running_ = &*std::find_if(block.warps.begin(), block.warps.end(), [](const Warp& warp) { return warp.alive != 0; });
+  const std::string waits = describe_waits();
+  const Warp::Wait wait = running_->describe_wait();
+  running_->current = wait.at;
+  const bool has_mbarrier = waits.find("mbarrier") != std::string::npos;
+  throw Stop{Fault::Kind::timeout, wait.lane, "can never complete: every thread that is left waits for another" + waits,
+             has_mbarrier ? "this is a deadlock; check the wait's parity, the count of arrivals and the expected bytes"
+                          : "this is a deadlock; each barrier must be reached by all the threads that it counts"};
+}
+
+void Cluster::fail_runaway(Block& block) {
+  const std::string what =
+      cat("is still running after the block's budget of ", block.launch.instruction_budget, " instructions");
+  const Warp::Wait wait = running_->describe_wait();
+  if (running_->polling.polled == 0) {
+    throw Stop{Fault::Kind::timeout, wait.lane, what,
+               "if the loop is meant to take this long, raise CUSHIM_SIM_BUDGET"};
+  }
+  const std::string waits = describe_waits();
+  running_->current = wait.at;
+  throw Stop{Fault::Kind::timeout, wait.lane, what + waits,
+             "this looks like a deadlock: nothing has changed what the loop waits for"};
+}
+
+}  // namespace cushim::ptx

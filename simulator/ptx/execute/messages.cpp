@@ -1,0 +1,123 @@
+#include "ptx/execute/messages.hpp"
+
+#include <cstdlib>
+
+#if __has_include(<cxxabi.h>)
+#include <cxxabi.h>
+#endif
+
+#include "ptx/execute/block.hpp"
+
+namespace cushim::ptx {
+namespace {
+
+constexpr std::size_t longest_quotation = 200;
+
+/// Whether a file is one of the toolkit's or of a kernel language's, whose lines mean little to its user.
+bool is_library_file(std::string_view path) {
+  constexpr std::string_view marks[] = {"/targets/", "/cuda/include/", "/nvidia/", "/cccl/", "/triton/language/"};
+  return std::any_of(std::begin(marks), std::end(marks),
+                     [path](std::string_view mark) { return path.find(mark) != std::string_view::npos; });
+}
+
+/// On one line, without control characters, and cut short if it is long.
+std::string tidied(std::string_view raw) {
+  std::string line;
+  for (const char letter : raw) {
+    if (letter > ' ' && letter <= '~') {
+      line += letter;
+    } else if (!line.empty() && line.back() != ' ') {
+      line += ' ';
+    }
+    if (line.size() == longest_quotation) return line + "...";
+  }
+  return line;
+}
+
+std::string demangled_in_full(const std::string& name) {
+#if __has_include(<cxxabi.h>)
+  int status = 0;
+  const std::unique_ptr<char, void (*)(void*)> readable(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, &status),
+                                                        std::free);
+  if (readable) return readable.get();
+#endif
+  return name;
+}
+
+/// Drops a function's result and parameters, and the function that a static variable is declared in.
+std::string_view without_signature(std::string_view name) {
+  std::size_t start = 0;
+  std::size_t end = name.size();
+  int depth = 0;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const std::string_view rest = name.substr(i);
+    if (depth == 0 && name[i] == '(') end = i;
+    if (name[i] == '(' || name[i] == '<') ++depth;
+    if (name[i] == ')' || name[i] == '>') --depth;
+    if (depth != 0) continue;
+    if (rest.starts_with(")::")) {
+      start = i + 3;
+      end = name.size();
+    } else if (name[i] == ' ' && i < end) {
+      start = i + 1;
+    }
+  }
+  return start < end ? name.substr(start, end - start) : name;
+}
+
+std::string triple(const Dim3& point) { return cat("(", point[0], ",", point[1], ",", point[2], ")"); }
+
+}  // namespace
+
+std::string demangled(std::string_view name) {
+  if (!name.starts_with("_Z")) return std::string(name);
+  const std::string full = demangled_in_full(std::string(name));
+  const std::string_view brief = without_signature(full);
+  const std::size_t arguments = brief.find('<');
+  if (brief.size() > longest_quotation && arguments != std::string_view::npos)
+    return cat(brief.substr(0, arguments), "<...>");
+  return std::string(brief);
+}
+
+std::string SourceLocation::text() const {
+  if (file.empty()) return cat("PTX line ", ptx_line);
+  return cat(file, ":", line, " (PTX line ", ptx_line, ")");
+}
+
+SourceLocation location_of(const Program& program, Op op) {
+  const std::string_view rest = std::string_view(program.source).substr(op.text_offset);
+  SourceLocation location;
+  location.ptx_line = op.line;
+  location.ptx = rest.starts_with('}') ? "}" : tidied(rest.substr(0, rest.find(';') + 1));
+  for (u32 index = op.source_line; index != 0; index = program.source_lines[index].inlined_at) {
+    const SourceLine& source = program.source_lines[index];
+    const auto file = program.files.find(source.file);
+    if (file == program.files.end() || source.line == 0) continue;
+    location.file = tidied(std::string_view(file->second).substr(file->second.find_last_of("/\\") + 1));
+    location.line = static_cast<int>(source.line);
+    if (!is_library_file(file->second)) break;
+  }
+  return location;
+}
+
+SourceLocation Module::location(std::uint32_t instruction) const {
+  return location_of(*program_, program_->code[instruction]);
+}
+
+std::string describe_thread(const Warp& warp, unsigned lane) {
+  return cat("block ", triple(warp.block.position), ", thread ", triple(warp.thread_index(lane)));
+}
+
+Fault make_fault(const Warp& warp, const Stop& stop) {
+  const LaunchState& launch = warp.block.launch;
+  Op op = *warp.current;
+  const SourceLocation location = location_of(launch.program, op);
+  const std::size_t first_line = std::min(stop.what.find('\n'), stop.what.size());
+  std::string message = cat("kernel ", demangled(launch.kernel.name), ", ", location.text(), ", ",
+                            describe_thread(warp, stop.lane), ": ", op.spelling->name, " ",
+                            stop.what.substr(0, first_line), "\n  PTX: ", location.ptx, stop.what.substr(first_line));
+  if (!stop.hint.empty()) message += cat("\n  hint: ", stop.hint);
+  return {stop.kind, op.line, message};
+}
+
+}  // namespace cushim::ptx

@@ -1,0 +1,126 @@
+// cp.async. A copy lands only when it is waited for, so that a missing wait shows.
+#include "ptx/instructions/async_copy.hpp"
+
+#include "ptx/instructions/lanewise.hpp"
+
+namespace cushim::ptx {
+namespace {
+
+constexpr std::size_t most_pending_copies = 4096;
+
+struct PendingCopy {
+  Location to;
+  std::size_t size = 0;
+  std::array<std::byte, 16> bytes{};
+  std::array<std::uint8_t, 16> states{};
+  u64 group = 0;
+  u64 async = 0;
+};
+
+struct PendingCopies final : Extension {
+  std::array<std::vector<PendingCopy>, warp_size> copies;  ///< oldest first
+  Lanes committed_groups{};
+};
+
+/// Lands the copies of the groups before `end`, and gives each one's number to `landed`.
+template <class Landed>
+void land(Warp& warp, unsigned lane, u64 end, const Landed& landed) {
+  std::vector<PendingCopy>& copies = warp.extensions.get<PendingCopies>().copies[lane];
+  auto copy = copies.begin();
+  for (; copy != copies.end() && copy->group < end; ++copy) {
+    std::memcpy(copy->to.bytes, copy->bytes.data(), copy->size);
+    std::memcpy(copy->to.states, copy->states.data(), copy->size);
+    landed(copy->async);
+  }
+  copies.erase(copies.begin(), copy);
+}
+
+void read_source(Warp& warp, unsigned lane, u64 address, std::size_t taken, PendingCopy& copy) {
+  copy.states.fill(written);
+  if (taken == 0) return;
+  const Location from = locate(warp, lane, Space::global, address, taken, copy.size, Access::read);
+  observe_range(warp, lane, from, taken, Access::read, copy.async);
+  copy_bytes(warp, lane, {copy.bytes.data(), copy.states.data(), 0, nullptr, Space::shared}, from, taken);
+}
+
+template <bool has_cache_policy>
+void copy_async(Warp& warp, Op op) {
+  const bool has_source_size = op.operands.size() > (has_cache_policy ? 4 : 3);
+  const Lanes targets = warp.read(op, 0), sources = warp.read(op, 1);
+  const Lanes source_sizes = warp.read(op, has_source_size ? 3 : 2);
+  const std::size_t size = warp.value(0, op.operands[2]);
+  const u64 async = warp.block.launch.next_async();
+  auto& pending = warp.extensions.get<PendingCopies>();
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    std::size_t taken = source_sizes[lane];
+    if (has_source_size && op.operands[3].is_predicate())
+      taken = taken != 0 ? 0 : size;  // it says to ignore the source
+    if (taken > size) throw Stop{Fault::Kind::illegal_instruction, lane, "has a size that is out of range"};
+    if (pending.copies[lane].size() == most_pending_copies) {
+      throw Stop{Fault::Kind::out_of_resources, lane,
+                 cat("has ", most_pending_copies, " copies before it that were never waited for")};
+    }
+    PendingCopy copy;
+    copy.to = locate(warp, lane, Space::shared, targets[lane], size, size, Access::write);
+    copy.size = size;
+    copy.group = pending.committed_groups[lane];
+    copy.async = async;
+    read_source(warp, lane, sources[lane], taken, copy);
+    observe_range(warp, lane, copy.to, size, Access::write, async);
+    pending.copies[lane].push_back(copy);
+  });
+}
+
+std::string check_copy_size(Instruction& op, const Program& program) {
+  const u64 size = program.constant(op.operands[2]);
+  if (op.bypasses_cache) return size == 16 ? "" : "with .cg it copies 16 bytes";
+  return size == 4 || size == 8 || size == 16 ? "" : "it copies 4, 8 or 16 bytes";
+}
+
+void commit_copies(Warp& warp, Op) {
+  Lanes& groups = warp.extensions.get<PendingCopies>().committed_groups;
+  for_lanes(warp.lanes, [&](unsigned lane) { ++groups[lane]; });
+}
+
+void wait_for_copies(Warp& warp, Op op) {
+  const Lanes& groups = warp.extensions.get<PendingCopies>().committed_groups;
+  std::map<u64, LaneMask> completed;
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    const u64 end =
+        op.operands.empty() ? ~u64{0} : groups[lane] - std::min(groups[lane], warp.value(lane, op.operands[0]));
+    land(warp, lane, end, [&](u64 async) {
+      if (warp.observer) completed[async] |= bit_of(lane);
+    });
+  });
+  for (const auto& [async, lanes] : completed) warp.observer->async_complete(warp.site(lanes), async);
+}
+
+}  // namespace
+
+std::vector<u64> land_async_copies(Warp& warp, unsigned lane) {
+  std::vector<u64> numbers;
+  land(warp, lane, ~u64{0}, [&](u64 async) { numbers.push_back(async); });
+  return numbers;
+}
+
+// clang-format off
+#define PTX_COPY(hint, operands, has_policy) \
+  {"cp async ca|cg shared|shared::cta global" hint PTX_PREFETCH, "", operands, copy_async<has_policy>, 80, \
+   Flow::decides, check_copy_size}
+// clang-format on
+
+Family async_copy_forms() {
+  static constexpr Form forms[] = {
+      PTX_COPY("", "A A # u32?", false),
+      PTX_COPY("", "A A # pred", false),
+      PTX_COPY(" L2::cache_hint", "A A # b64", true),
+      PTX_COPY(" L2::cache_hint", "A A # u32 b64", true),
+      PTX_COPY(" L2::cache_hint", "A A # pred b64", true),
+      {"cp async commit_group", "", "", commit_copies, 80},
+      {"cp async wait_group", "", "#", wait_for_copies, 80},
+      {"cp async wait_all", "", "", wait_for_copies, 80},
+  };
+  return forms;
+}
+
+}  // namespace cushim::ptx

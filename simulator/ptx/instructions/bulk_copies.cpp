@@ -1,0 +1,110 @@
+// Asynchronous copies and reductions of contiguous bytes: cp.async.bulk, cp.reduce.async.bulk, st.async and red.async.
+#include "ptx/tensor/forms.hpp"
+#include "ptx/tensor/mbarrier.hpp"
+
+namespace cushim::ptx::tensor {
+namespace {
+
+constexpr std::size_t bulk_alignment = 16;
+
+/// Null for global memory.
+std::optional<Location> locate_bulk_side(Warp& warp, unsigned lane, Space space, u64 address, std::size_t size,
+                                         Access access) {
+  if (space != Space::global) return locate(warp, lane, space, address, size, bulk_alignment, access);
+  locate(warp, lane, space, address, contiguous_bytes(warp, space, address, size), bulk_alignment, access);
+  return std::nullopt;
+}
+
+Transfer make_bulk_copy(Warp& warp, Op op, unsigned lane, u64 to) {
+  const u64 from = warp.value(lane, op.operands[1]), size = warp.value(lane, op.operands[2]);
+  if (size % bulk_alignment != 0)
+    throw Stop{Fault::Kind::illegal_instruction, lane, cat("copies ", size, " bytes, which is no multiple of 16")};
+  Transfer transfer(warp, lane);
+  if (size == 0) return transfer;
+  transfer.shared_target = locate_bulk_side(warp, lane, op.spaces[0], to, size, Access::write);
+  transfer.shared_source = locate_bulk_side(warp, lane, op.spaces[1], from, size, Access::read);
+  transfer.add(transfer.shared_target ? 0 : to, transfer.shared_source ? 0 : from, size);
+  transfer.counted_bytes = size;
+  if (op.operation != Operation::none) transfer.reduction = {op.operation, &op.type(), false};
+  return transfer;
+}
+
+void run_bulk_to_shared(Warp& warp, Op op) {
+  const Operand* mask = op.spelling->has("multicast::cluster") ? &op.operands[4] : nullptr;
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    for (const Destination& to : destinations_of(warp, lane, op.operands[0], op.operands[3], mask))
+      Mbarrier::at(warp, lane, op.space(), to.mbarrier).attach(make_bulk_copy(warp, op, lane, to.address));
+  });
+}
+
+void run_bulk_to_global(Warp& warp, Op op) {
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    add_to_bulk_group(make_bulk_copy(warp, op, lane, warp.value(lane, op.operands[0])));
+  });
+}
+
+template <std::size_t fixed>
+std::string decode_bulk_copy(Instruction& op, const Program&) {
+  if (op.operation != Operation::none && !is_bulk_reduction(op.operation, op.type()))
+    return cat("there is no such reduction of ", op.type().name);
+  return check_operand_count(op, fixed);
+}
+
+void run_bulk_commit(Warp& warp, Op) {
+  for_lanes(warp.lanes, [&](unsigned lane) { commit_bulk_group(warp, lane); });
+}
+
+void run_bulk_wait(Warp& warp, Op op) {
+  const bool only_reads = op.spelling->has("read");
+  for_lanes(warp.lanes,
+            [&](unsigned lane) { wait_for_bulk_groups(warp, lane, warp.value(lane, op.operands[0]), only_reads); });
+}
+
+/// There is no cache to fill.
+void run_bulk_prefetch(Warp&, Op) {}
+
+void run_async_store(Warp& warp, Op op) {
+  const std::size_t width = op.type().bytes(), size = width * op.width;
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    Transfer transfer(warp, lane);
+    transfer.shared_target =
+        locate(warp, lane, op.space(), warp.value(lane, op.operands[0]), size, size, Access::write);
+    if (transfer.shared_target->space != Space::shared)
+      throw Stop{Fault::Kind::invalid_address_space, lane, "has a destination that is not in shared memory"};
+    for (std::size_t i = 1; i <= op.width; ++i)
+      transfer.add_value(warp.value(lane, op.operands[i]), warp.taint(lane, op.operands[i]), width);
+    if (op.operation != Operation::none) transfer.reduction = {op.operation, &op.type(), false};
+    transfer.counted_bytes = size;
+    Mbarrier::at(warp, lane, op.space(), warp.value(lane, op.operands.back())).attach(std::move(transfer));
+  });
+}
+
+#define CUSHIM_COMPLETE_TX " mbarrier::complete_tx::bytes"
+#define CUSHIM_REDUCE_BULK "cp reduce async bulk add|min|max|inc|dec|and|or|xor "
+
+// clang-format off
+constexpr Form bulk_copy_table[] = {
+    {"cp async bulk shared::cluster|shared::cta global {multicast::cluster} {L2::cache_hint}" CUSHIM_COMPLETE_TX, "",
+     "A A u32 A R? R?", run_bulk_to_shared, 90, Flow::decides, decode_bulk_copy<4>},
+    {"cp async bulk shared::cluster shared::cta" CUSHIM_COMPLETE_TX, "", "A A u32 A", run_bulk_to_shared, 90, Flow::decides},
+    {"cp async bulk global shared::cta bulk_group {L2::cache_hint}", "", "A A u32 u64?", run_bulk_to_global, 90,
+     Flow::decides, decode_bulk_copy<3>},
+    {CUSHIM_REDUCE_BULK "shared::cluster shared::cta" CUSHIM_COMPLETE_TX, "s32|u32|s64|u64|b32|b64", "A A u32 A",
+     run_bulk_to_shared, 90, Flow::decides, decode_bulk_copy<4>},
+    {CUSHIM_REDUCE_BULK "global shared::cta bulk_group {L2::cache_hint} {noftz}", "s32|u32|s64|u64|b32|b64|f16|bf16|f32|f64",
+     "A A u32 u64?", run_bulk_to_global, 90, Flow::decides, decode_bulk_copy<3>},
+    {"cp async bulk commit_group", "", "", run_bulk_commit, 90},
+    {"cp async bulk wait_group {read}", "", "#", run_bulk_wait, 90},
+    {"cp async bulk prefetch L2 global {L2::cache_hint}", "", "A u32 u64?", run_bulk_prefetch, 90},
+    {"st async {weak} {shared::cluster} {v2|v4}" CUSHIM_COMPLETE_TX, "b32|b64|u32|u64|s32|s64|f32|f64", "A T* A",
+     run_async_store, 90, Flow::own},
+    {"red async relaxed cluster {shared::cluster} add|min|max|inc|dec|and|or|xor" CUSHIM_COMPLETE_TX, "b32|u32|s32|u64|s64",
+     "A T A", run_async_store, 90, Flow::own},
+};
+// clang-format on
+
+}  // namespace
+
+Family bulk_copy_forms() { return bulk_copy_table; }
+
+}  // namespace cushim::ptx::tensor

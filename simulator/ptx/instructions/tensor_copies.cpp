@@ -1,0 +1,164 @@
+// cp.async.bulk.tensor and its reduction: copies of a box between a tensor in global memory and shared memory.
+#include "ptx/tensor/box.hpp"
+#include "ptx/tensor/forms.hpp"
+#include "ptx/tensor/mbarrier.hpp"
+#include "ptx/tensor/swizzle.hpp"
+
+namespace cushim::ptx::tensor {
+namespace {
+
+constexpr std::size_t box_alignment = 128;
+/// It is a NaN in every float type.
+constexpr u64 nan_fill = 0x7ff7'7ff7'7ff7'7ff7;
+
+[[noreturn]] void refuse_copy(unsigned lane, std::string what, std::string hint = {}) {
+  throw Stop{Fault::Kind::illegal_instruction, lane, std::move(what), std::move(hint)};
+}
+
+bool is_im2col(Op op) { return op.spelling->has("im2col") || op.spelling->has("im2col_no_offs"); }
+
+TensorMap read_map(Warp& warp, unsigned lane, Op op, std::span<const Operand> operand) {
+  const Location location = locate(warp, lane, Space::generic, warp.value(lane, operand[0]), TensorMap::size_in_memory,
+                                   TensorMap::alignment, Access::read);
+  if (location.space == Space::local || location.space == Space::shared) {
+    throw Stop{Fault::Kind::illegal_address, lane, "uses a tensor map in local or shared memory",
+               "pass it as a const __grid_constant__ parameter, or keep it in constant or global memory"};
+  }
+  if (location.space == Space::global) observe_range(warp, lane, location, TensorMap::size_in_memory, Access::read);
+  TensorMap map;
+  std::memcpy(&map, location.bytes, sizeof map);
+  if (const std::string wrong = map.check(); !wrong.empty())
+    refuse_copy(lane, "uses an invalid tensor map: " + wrong, "cuTensorMapEncodeTiled must have succeeded on it");
+  if (map.rank() != operand.size() - 1)
+    refuse_copy(lane, cat("gives ", operand.size() - 1, " coordinates for a tensor map of rank ", map.rank()));
+  if (is_im2col(op) != (map.is_im2col != 0)) refuse_copy(lane, "uses a tensor map that was encoded for another mode");
+  if (map.is_im2col && map.interleave != 0)
+    throw Stop{Fault::Kind::not_supported, lane, "is not simulated for an interleaved im2col tensor map"};
+  return map;
+}
+
+Coordinates read_coordinates(const Warp& warp, unsigned lane, std::span<const Operand> operands) {
+  Coordinates values{};
+  for (std::size_t i = 0; i < operands.size(); ++i) values[i] = sign_extend(warp.value(lane, operands[i]), 32);
+  return values;
+}
+
+Coordinates read_start(const Warp& warp, unsigned lane, const TensorMap& map, std::span<const Operand> operand) {
+  const Coordinates start = read_coordinates(warp, lane, operand.subspan(1));
+  if (start[0] * map.unit_bytes() % chunk_bytes != 0)
+    refuse_copy(lane, cat("starts its box at element ", start[0], " of a row, which is not at a multiple of 16 bytes"));
+  return start;
+}
+
+Location locate_box(Warp& warp, unsigned lane, Space space, u64 address, const TensorMap& map, Access access) {
+  return locate(warp, lane, space, address, box_extent(map), box_alignment, access);
+}
+
+/// Visits the parts of a run that stay together when swizzled, with each one's offset in the box and in the run.
+template <class Visit>
+void for_swizzled_parts(const TensorMap& map, const Location& box, const BoxRun& run, const Visit& visit) {
+  const auto base = static_cast<u32>(box.address);
+  for (u32 done = 0, size = 0; done < run.size; done += size) {
+    const u32 address = base + run.offset + done;
+    size = map.swizzle == 0 ? run.size : std::min(run.size - done, chunk_bytes - address % chunk_bytes);
+    visit(swizzle(address, map.swizzle_span()) - base, done, size);
+  }
+}
+
+void run_tensor_load(Warp& warp, Op op) {
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    const TensorMap map = read_map(warp, lane, op, op.group(1));
+    const Coordinates start = read_start(warp, lane, map, op.group(1));
+    const Coordinates offsets = map.is_im2col ? read_coordinates(warp, lane, op.group(3)) : Coordinates{};
+    const Operand* mask = op.spelling->has("multicast::cluster") ? op.group(map.is_im2col ? 4 : 3).data() : nullptr;
+    for (const Destination& to : destinations_of(warp, lane, op.group(0)[0], op.group(2)[0], mask)) {
+      Transfer transfer(warp, lane);
+      transfer.shared_target = locate_box(warp, lane, op.space(), to.address, map, Access::write);
+      const Box box = lay_out_box(map, start, offsets);
+      for (const BoxRun& run : box.runs) {
+        for_swizzled_parts(map, *transfer.shared_target, run, [&](u32 in_box, u32 in_run, u32 size) {
+          if (run.is_inside) return transfer.add(in_box, run.address + in_run, size);
+          transfer.fills.push_back({in_box, 0, size});
+        });
+      }
+      transfer.fill_pattern = map.fills_with_nan ? nan_fill : 0;
+      transfer.rounds_to_tf32 = map.element().is_tf32;
+      transfer.counted_bytes = box.bytes;
+      Mbarrier::at(warp, lane, op.space(), to.mbarrier).attach(std::move(transfer));
+    }
+  });
+}
+
+/// The hardware stores whole chunks, so it writes past the end of a row that ends within one.
+u32 stored_size(Warp& warp, const BoxRun& run) {
+  const u32 whole = run.size / chunk_bytes * chunk_bytes;
+  if (whole == run.size) return whole;
+  const std::size_t allocated = contiguous_bytes(warp, Space::global, run.address + whole, chunk_bytes);
+  return std::max(run.size, whole + static_cast<u32>(allocated));
+}
+
+void run_tensor_store(Warp& warp, Op op) {
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    const TensorMap map = read_map(warp, lane, op, op.group(0));
+    const Coordinates start = read_start(warp, lane, map, op.group(0));
+    if (*std::min_element(start.begin(), start.end()) < 0) refuse_copy(lane, "stores a box at a negative coordinate");
+    Transfer transfer(warp, lane);
+    transfer.shared_source = locate_box(warp, lane, Space::shared, warp.value(lane, op.group(1)[0]), map, Access::read);
+    if (op.operation != Operation::none) {
+      const Type& type = *find_type(map.element().name);
+      if (!is_bulk_reduction(op.operation, type))
+        refuse_copy(lane, cat("cannot reduce a tensor of ", type.name, " so"));
+      transfer.reduction = {op.operation, &type, map.element().flushes_subnormals};
+    }
+    for (BoxRun run : lay_out_box(map, start, {}).runs) {
+      if (!run.is_inside) continue;
+      run.size = stored_size(warp, run);
+      for_swizzled_parts(map, *transfer.shared_source, run,
+                         [&](u32 in_box, u32 in_run, u32 size) { transfer.add(run.address + in_run, in_box, size); });
+    }
+    add_to_bulk_group(std::move(transfer));
+  });
+}
+
+void run_tensor_prefetch(Warp& warp, Op op) {
+  for_lanes(warp.lanes, [&](unsigned lane) { read_map(warp, lane, op, op.group(0)); });
+}
+
+/// The map is operand `position`, and `fixed` operands come before those that modifiers call for.
+template <std::size_t position, std::size_t fixed>
+std::string decode_tensor_copy(Instruction& op, const Program&) {
+  const std::size_t rank = op.group(position).size() - 1;
+  if (!op.spelling->has(cat(rank, "d"))) return cat("its dimensions do not match its ", rank, " coordinates");
+  if (is_im2col(op) && rank < 3) return "im2col needs 3 dimensions or more";
+  const bool has_offsets = op.spelling->has("im2col");
+  if (std::string wrong = check_operand_count(op, fixed + (has_offsets ? 1 : 0)); !wrong.empty()) return wrong;
+  return has_offsets && op.group(fixed).size() != rank - 2 ? cat("it takes ", rank - 2, " im2col offsets") : "";
+}
+
+#define CUSHIM_TENSOR "tensor 1d|2d|3d|4d|5d {L2::cache_hint} "
+#define CUSHIM_TENSOR_LOAD                                           \
+  "cp async bulk " CUSHIM_TENSOR                                     \
+  "shared::cluster|shared::cta global mbarrier::complete_tx::bytes " \
+  "{multicast::cluster} "                                            \
+  "{cta_group::1} "
+#define CUSHIM_TENSOR_STORE CUSHIM_TENSOR "global shared::cta {tile|im2col_no_offs} bulk_group"
+
+// clang-format off
+constexpr Form tensor_copy_table[] = {
+    {CUSHIM_TENSOR_LOAD "{tile}", "", "A C A R? R?", run_tensor_load, 90, Flow::decides, decode_tensor_copy<1, 3>},
+    {CUSHIM_TENSOR_LOAD "im2col", "", "A C A R+ R? R?", run_tensor_load, 90, Flow::decides, decode_tensor_copy<1, 3>},
+    {"cp async bulk " CUSHIM_TENSOR_STORE, "", "C A u64?", run_tensor_store, 90, Flow::decides, decode_tensor_copy<0, 2>},
+    {"cp reduce async bulk add|min|max|inc|dec|and|or|xor " CUSHIM_TENSOR_STORE, "", "C A u64?", run_tensor_store, 90,
+     Flow::decides, decode_tensor_copy<0, 2>},
+    {"cp async bulk prefetch " CUSHIM_TENSOR "L2 global {tile}", "", "C u64?", run_tensor_prefetch, 90, Flow::decides,
+     decode_tensor_copy<0, 1>},
+    {"cp async bulk prefetch " CUSHIM_TENSOR "L2 global im2col", "", "C R+ u64?", run_tensor_prefetch, 90, Flow::decides,
+     decode_tensor_copy<0, 1>},
+};
+// clang-format on
+
+}  // namespace
+
+Family tensor_copy_forms() { return tensor_copy_table; }
+
+}  // namespace cushim::ptx::tensor

@@ -1,0 +1,149 @@
+// wgmma: four warps multiply matrices in shared memory, each for 16 of the 64 rows. And setmaxnreg.
+#include <numeric>
+
+#include "ptx/tensor/accumulators.hpp"
+#include "ptx/tensor/forms.hpp"
+#include "ptx/tensor/registers.hpp"
+#include "ptx/tensor/shapes.hpp"
+#include "ptx/tensor/shared_operand.hpp"
+#include "ptx/tensor/warpgroup.hpp"
+
+namespace cushim::ptx::tensor {
+namespace {
+
+struct Wgmma {
+  Product product;  ///< of one warp
+  RegisterMatrix d, a;
+  bool a_in_registers = false;
+  bool transposes_a = false;
+  bool transposes_b = false;
+};
+
+void run_wgmma(Warp& warp, Op op) {
+  if (!converge_whole_warp(warp)) return;
+  const auto& wgmma = op.decoded<Wgmma>();
+  const Product& product = wgmma.product;
+  const u64 sequence = warp.extensions.get<WgmmaProgress>().issued;
+  const u64 async = issue_wgmma(warp);
+  if (warp.observer) warp.observer->warp_synchronized(warp.site(all_lanes), true);
+
+  std::vector<u64> a(wgmma.a.size()), b(std::size_t{product.k} * product.n), sums(wgmma.d.size());
+  ProductTaints taints(product);
+  if (wgmma.a_in_registers) {
+    gather(warp, wgmma.a, op.group(1), a);
+    taints.add_registers(warp, Role::a, wgmma.a, op.group(1));
+  } else {
+    read_shared_operand(warp, product, {Role::a, warp.value(0, op.group(1)[0]), wgmma.transposes_a, async}, a, taints);
+  }
+  read_shared_operand(warp, product, {Role::b, warp.value(0, op.group(2)[0]), wgmma.transposes_b, async}, b, taints);
+
+  const AccumulatorsInFlight::Ahead ahead(warp, op.group(0), sequence, warp.current_index());
+  const bool accumulates = warp.value(0, op.group(3)[0]) != 0;
+  if (accumulates) {
+    gather(warp, wgmma.d, op.group(0), sums);
+    taints.add_registers(warp, Role::accumulator, wgmma.d, op.group(0));
+  }
+  multiply(product, a, b, sums);
+  scatter(warp, wgmma.d, op.group(0), sums);
+  taints.apply(warp, wgmma.d, op.group(0));
+}
+
+/// The constants after scale-d: the signs of floats, and then whether 16-bit floats in shared memory are transposed.
+std::string decode_signs_and_transposes(Op op, const Program& program, Wgmma& wgmma) {
+  std::vector<s32> values;
+  for (std::size_t i = op.starts[3] + 1u; i < op.operands.size(); ++i)
+    values.push_back(static_cast<s32>(program.constant(op.operands[i])));
+  const Element& type = *wgmma.product.a;
+  const std::size_t signs = type.is_float() ? 2 : 0;
+  const std::size_t transposes = type.bits != 16 ? 0 : wgmma.a_in_registers ? 1 : 2;
+  if (values.size() != signs + transposes) return cat("it takes ", signs + transposes, " constants after scale-d");
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] != 1 && values[i] != (i < signs ? -1 : 0)) return "a scale is 1 or -1, and a transpose is 0 or 1";
+  }
+  wgmma.product.negates = signs > 0 && values[0] != values[1];
+  wgmma.transposes_a = transposes == 2 && values[2] == 1;
+  wgmma.transposes_b = transposes > 0 && values.back() == 1;
+  return {};
+}
+
+std::string decode_wgmma(Instruction& op, const Program& program) {
+  const MatrixSpelling spelling(op);
+  if (spelling.types.size() != 3 || spelling.shape.empty()) return "it takes a shape, and the types of D, A and B";
+  const auto wgmma = std::make_shared<Wgmma>();
+  op.payload = wgmma;
+  Product& product = wgmma->product;
+  product = spelling.product;
+  product.c = product.d = spelling.types[0];
+  product.a = spelling.types[1];
+  product.b = spelling.types[2];
+  if (std::string wrong = check_product(Unit::wgmma, product, program.sm); !wrong.empty()) return wrong;
+  product.summation = summation_for(program.target.sm, Unit::wgmma, product);
+  product.m = rows_per_warp;
+
+  const Fragment a{Role::a, product.m, product.n, product.k, product.a, true};
+  const Fragment d{Role::accumulator, product.m, product.n, product.k, product.d, true};
+  wgmma->a = {a, mma_layout(a)};
+  wgmma->d = {d, mma_layout(d)};
+  wgmma->a_in_registers = op.group(1).size() > 1;
+  if (std::string wrong = wgmma->d.check(op.group(0), "D"); !wrong.empty()) return wrong;
+  if (std::string wrong = wgmma->a.check(op.group(1), "A"); wgmma->a_in_registers && !wrong.empty()) return wrong;
+  if (!wgmma->a_in_registers && !op.group(1)[0].is_wide) return "a matrix descriptor has 64 bits";
+  return decode_signs_and_transposes(op, program, *wgmma);
+}
+
+void run_wgmma_fence(Warp& warp, Op) { converge_whole_warp(warp); }
+
+void run_wgmma_commit(Warp& warp, Op) {
+  if (converge_whole_warp(warp)) commit_wgmmas(warp);
+}
+
+void run_wgmma_wait(Warp& warp, Op op) {
+  if (converge_whole_warp(warp)) wait_for_wgmmas(warp, warp.value(0, op.operands[0]));
+}
+
+/// Nothing is allocated, but a block cannot have more registers than its multiprocessor.
+struct RegisterPool final : Extension {
+  static constexpr unsigned least_per_thread = 24, most_per_thread = 256, capacity = 65536;
+
+  explicit RegisterPool(const Block& block) : per_thread(block.warps.size(), least_per_thread) {}
+  unsigned total_with(unsigned warp, unsigned count) const {
+    return warp_size * (std::accumulate(per_thread.begin(), per_thread.end(), count) - per_thread[warp]);
+  }
+
+  std::vector<unsigned> per_thread;  ///< by warp; the least for one that has not said
+};
+
+std::string explain_setmaxnreg(Warp& warp, Op op, unsigned lane) {
+  const auto count = static_cast<unsigned>(warp.value(lane, op.operands[0]));
+  return cat("waits for registers: the block would need at least ",
+             warp.block.extensions.get<RegisterPool>(warp.block).total_with(warp.index, count), " of ",
+             RegisterPool::capacity);
+}
+
+void run_setmaxnreg(Warp& warp, Op op) {
+  if (!warp.converge()) return;
+  auto& pool = warp.block.extensions.get<RegisterPool>(warp.block);
+  const auto count = static_cast<unsigned>(warp.value(0, op.operands[0]));
+  if (pool.total_with(warp.index, count) > RegisterPool::capacity) return warp.retry(warp.lanes, explain_setmaxnreg);
+  pool.per_thread[warp.index] = count;
+}
+
+std::string decode_setmaxnreg(Instruction& op, const Program& program) {
+  const u64 count = program.constant(op.operands[0]);
+  const bool fits = count >= RegisterPool::least_per_thread && count <= RegisterPool::most_per_thread && count % 8 == 0;
+  return fits ? "" : "the count of registers is a multiple of 8, from 24 to 256";
+}
+
+constexpr Form wgmma_table[] = {
+    {"wgmma mma_async sync aligned *", "*", "=R+ R+ u64 R #? #? #? #?", run_wgmma, 90, Flow::own, decode_wgmma},
+    {"wgmma fence sync aligned", "", "", run_wgmma_fence, 90},
+    {"wgmma commit_group sync aligned", "", "", run_wgmma_commit, 90},
+    {"wgmma wait_group sync aligned", "", "#", run_wgmma_wait, 90},
+    {"setmaxnreg inc|dec sync aligned", "u32", "#", run_setmaxnreg, 90, Flow::mixed, decode_setmaxnreg},
+};
+
+}  // namespace
+
+Family wgmma_forms() { return wgmma_table; }
+
+}  // namespace cushim::ptx::tensor

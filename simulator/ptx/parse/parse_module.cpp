@@ -1,0 +1,293 @@
+// A module's header, and its functions' signatures.
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "ptx/parse/parser.hpp"
+
+namespace cushim::ptx {
+namespace {
+
+/// "8.4" gives 84.
+std::optional<int> version_in(std::string_view word) {
+  const std::size_t dot = word.find('.');
+  if (dot > 3 || dot + 2 != word.size()) return std::nullopt;
+  const std::optional<std::uint64_t> major = parse_number(word.substr(0, dot));
+  const std::optional<std::uint64_t> minor = parse_number(word.substr(dot + 1));
+  if (!major || !minor) return std::nullopt;
+  return static_cast<int>(*major * 10 + *minor);
+}
+
+bool same_sizes(const std::vector<Place>& a, const std::vector<Place>& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](const Place& x, const Place& y) { return x.size == y.size || (x.size == 0 && y.size <= 8); });
+}
+
+}  // namespace
+
+bool CallSite::fits(const Function& function) const {
+  return same_sizes(arguments, function.parameters) && same_sizes(results, function.results);
+}
+
+void Parser::parse_header() {
+  if (!in_.accept(".version"))
+    refuse(in_.peek().line, "this is not PTX: it does not start with .version", LoadError::Kind::not_ptx);
+  const std::optional<int> version = version_in(in_.expect(Token::number, "a version"));
+  if (!version) in_.error("a version is such as 8.0");
+  if (*version > program_.target.newest_version) {
+    refuse(in_.line(),
+           cat("unsupported .version ", isa::version_text(*version), "; this driver reads up to ",
+               isa::version_text(program_.target.newest_version)),
+           LoadError::Kind::version_too_new);
+  }
+
+  in_.expect(".target");
+  const std::string_view name = in_.expect(Token::name, "a target such as sm_80");
+  const std::optional<isa::Architecture> target = isa::Architecture::parse(name);
+  if (!target) in_.error("unknown target " + in_quotes(name));
+  header_ = {*version, *target};
+  if (const std::string wrong = isa::check_header(header_); !wrong.empty()) in_.error(wrong);
+  if (!target->runs_on(program_.target.sm))
+    in_.error(cat("the target ", name, " does not run on this sm_", program_.target.sm, " device"));
+  program_.version = *version;
+  program_.sm = target->sm;
+  while (in_.accept(",")) in_.expect(Token::name, "a target option");
+  if (!in_.accept(".address_size") || in_.count("the address size", 64) != 64)
+    in_.error("the module needs .address_size 64");
+}
+
+void Parser::check_feature(std::string_view name) const {
+  if (const std::string lacking = isa::check_feature(name, header_); !lacking.empty()) in_.error(lacking);
+}
+
+void Parser::parse_source_line() {
+  const auto position = [this] {
+    std::array<std::size_t, 3> numbers{};
+    for (std::size_t& number : numbers) number = in_.count("a source position", UINT32_MAX);
+    return numbers;
+  };
+  const std::array<std::size_t, 3> here = position();
+  SourceLine line{static_cast<u32>(here[0]), static_cast<u32>(here[1])};
+  while (in_.peek().kind != Token::end && in_.peek().line == in_.line()) {
+    if (in_.next().spelling == "inlined_at") line.inlined_at = source_lines_[position()];
+  }
+  // Compilers give line 0 to what they have moved or merged. Most often it is a load for the line that follows.
+  if (source_line_ > line.inlined_at && program_.source_lines[source_line_].line == 0)
+    program_.source_lines[source_line_] = line;
+  source_line_ = static_cast<u32>(program_.source_lines.size());
+  source_lines_[here] = source_line_;
+  program_.source_lines.push_back(line);
+}
+
+/// Debugging information and hints.
+bool Parser::parse_annotation() {
+  const auto unquoted = [](std::string_view string) { return string.substr(1, string.size() - 2); };
+  if (in_.accept(".loc")) {
+    parse_source_line();
+  } else if (in_.accept(".file")) {
+    const auto number = static_cast<u32>(in_.count("a file's number", UINT32_MAX));
+    program_.files[number] = unquoted(in_.expect(Token::string, "a file's name"));
+    in_.skip_line();
+  } else if (in_.accept(".pragma")) {
+    do {
+      constexpr std::string_view mask = "used_bytes_mask ";
+      std::string_view pragma = unquoted(in_.expect(Token::string, "a string"));
+      if (!pragma.starts_with(mask)) continue;
+      pragma.remove_prefix(mask.size());
+      used_bytes_ = static_cast<u32>(std::strtoull(std::string(pragma).c_str(), nullptr, 0));
+    } while (in_.accept(","));
+    in_.expect(";");
+  } else if (in_.accept(".section")) {
+    while (in_.next().spelling != "}") continue;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Parser::parse_alias() {
+  check_feature(".alias");
+  const std::string_view alias = in_.expect(Token::name, "a function");
+  in_.expect(",");
+  const auto original = scopes_[0].names.find(in_.expect(Token::name, "a function"));
+  if (original == scopes_[0].names.end() || original->second.kind != Name::function)
+    in_.error("an alias needs a declared function");
+  const auto declared = scopes_[0].names.find(alias);
+  if (declared == scopes_[0].names.end() || declared->second.kind != Name::function)
+    in_.error("an alias must be declared as a function");
+  Function& function = program_.functions[declared->second.index];
+  const Function& body = program_.functions[original->second.index];
+  if (function.defined || function.is_kernel || body.is_kernel || !same_sizes(function.parameters, body.parameters) ||
+      !same_sizes(function.results, body.results)) {
+    in_.error("an alias must have no body, and the parameters of its function");
+  }
+  aliases_.emplace_back(declared->second.index, original->second.index);
+  in_.expect(";");
+}
+
+void Parser::parse_module() {
+  parse_header();
+  scopes_.emplace_back();
+  const auto statements = static_cast<std::size_t>(std::count(program_.source.begin(), program_.source.end(), ';'));
+  program_.code.reserve(std::min(statements + statements / 16, limits::instructions));
+  while (in_.peek().kind != Token::end) {
+    if (parse_annotation()) continue;
+    const bool is_extern = in_.at(".extern");
+    if (is_extern || in_.at(".visible") || in_.at(".weak") || in_.at(".common")) in_.next();
+    if (in_.at(".entry") || in_.at(".func")) {
+      parse_function(in_.next().spelling == ".entry", is_extern);
+    } else if (in_.accept(".alias")) {
+      parse_alias();
+    } else if (!parse_variables(is_extern)) {
+      in_.unexpected("a function or a variable");
+    }
+  }
+  // An alias may be called before it is named as one, so it stays a function of its own, with the same instructions.
+  for (const auto& [alias, original] : aliases_) {
+    Function copy = program_.functions[original];
+    copy.address_taken = program_.functions[alias].address_taken;
+    program_.functions[alias] = std::move(copy);
+  }
+}
+
+std::vector<Place> Parser::parse_parameters() {
+  std::vector<Place> places;
+  if (!in_.accept("(") || in_.accept(")")) return places;
+  do {
+    const bool in_register = in_.accept(".reg");
+    if (!in_register) in_.expect(".param");
+    Declaration declaration = parse_declaration();
+    parse_declarator(declaration);
+    const std::size_t size = std::max<std::size_t>(declaration.size(), 1);
+    if (in_register) {
+      Name& name = declare_registers(declaration);
+      for (std::size_t i = 0; i < name.width; ++i)
+        places.push_back({true, register_operand(name, i), size / name.width});
+    } else {
+      places.push_back({false, declare_in_frame(declaration, Space::parameter).address, size});
+    }
+  } while (in_.accept(","));
+  in_.expect(")");
+  return places;
+}
+
+void Parser::parse_kernel_parameters() {
+  if (!in_.accept("(") || in_.accept(")")) return;
+  Kernel& kernel = function_->kernel;
+  do {
+    in_.expect(".param");
+    Declaration declaration = parse_declaration();
+    parse_declarator(declaration);
+    const std::size_t offset = round_up(kernel.parameter_bytes, declaration.alignment);
+    const std::size_t size = declaration.size();
+    const std::size_t most = program_.version >= 81 && program_.sm >= 70 ? limits::parameter_bytes : 4352;
+    if (size == 0 || offset + size > most) in_.error(cat("a kernel's parameters must take from 1 to ", most, " bytes"));
+    const bool scalar = declaration.extents.empty() && declaration.width == 1 && size <= 8;
+    kernel.parameters.push_back(
+        {std::string(declaration.name), scalar ? std::string(declaration.type->name) : "", offset, size});
+    kernel.parameter_bytes = offset + size;
+    Name& name = declare(declaration.name, {});
+    name.kind = Name::variable;
+    name.space = Space::parameter;
+    name.size = size;
+    name.element_bytes = declaration.element_bytes();
+    name.address = constant_operand(kernel_parameters_address + offset);
+  } while (in_.accept(","));
+  in_.expect(")");
+}
+
+void Parser::parse_tuning() {
+  Kernel& kernel = function_->kernel;
+  while (in_.peek().kind == Token::dotted) {
+    if (parse_annotation()) continue;
+    const std::string_view directive = in_.next().spelling;
+    Dim3 numbers{1, 1, 1};
+    check_feature(directive);
+    for (std::uint32_t& number : numbers) {
+      if (in_.at_constant()) number = static_cast<std::uint32_t>(in_.count(directive, INT32_MAX));
+      if (!in_.accept(",")) break;
+    }
+    const bool is_empty = std::find(numbers.begin(), numbers.end(), 0U) != numbers.end();
+    if (directive == ".maxntid") {
+      if (is_empty) in_.error("a block must have a thread");
+      // ptxas ignores a bound that no block can reach.
+      const u64 threads = u64{std::min(numbers[0], 1025U)} * std::min(numbers[1], 1025U) * std::min(numbers[2], 1025U);
+      kernel.max_threads = threads > 1024 ? 0 : static_cast<u32>(threads);
+    } else if (directive == ".reqntid") {
+      if (is_empty) in_.error("a block must have a thread");
+      kernel.required_block = numbers;
+    } else if (directive == ".maxnreg") {
+      if (numbers[0] == 0) in_.error(".maxnreg must be at least 1");
+      kernel.registers = static_cast<int>(numbers[0]);
+    } else if (directive == ".explicitcluster") {
+      kernel.explicit_cluster = true;
+    } else if (directive == ".reqnctapercluster") {
+      if (is_empty) in_.error("a cluster must have a block");
+      kernel.required_cluster = numbers;
+    } else if (directive == ".maxclusterrank") {
+      kernel.max_cluster_blocks = numbers[0];
+    } else if (directive == ".blocksareclusters") {
+      kernel.blocks_are_clusters = true;
+    } else if (directive != ".minnctapersm" && directive != ".maxnctapersm" && directive != ".noreturn" &&
+               !directive.starts_with(".abi_")) {
+      in_.error("unknown directive " + in_quotes(directive));
+    }
+  }
+  if (kernel.max_threads != 0 && kernel.required_block) in_.error("a kernel cannot have both .maxntid and .reqntid");
+  if (kernel.max_cluster_blocks != 0 && kernel.required_cluster)
+    in_.error("a kernel cannot have both .maxclusterrank and .reqnctapercluster");
+}
+
+void Parser::parse_function(bool is_kernel, bool is_extern) {
+  Function parsed;
+  function_ = &parsed;
+  scopes_.emplace_back();
+  if (in_.accept(".attribute")) parse_attributes();
+  if (!is_kernel) parsed.results = parse_parameters();
+  const std::string_view name = in_.expect(Token::name, "the function's name");
+  parsed.name = name;
+  parsed.line = in_.line();
+  parsed.is_kernel = is_kernel;
+  if (is_kernel) {
+    parse_kernel_parameters();
+  } else {
+    parsed.parameters = parse_parameters();
+  }
+  parse_tuning();
+
+  const auto [known, is_new] = scopes_[0].names.try_emplace(name);
+  if (is_new) {
+    if (program_.functions.size() == limits::symbols)
+      in_.error(cat("a module may have ", limits::symbols, " functions"));
+    known->second.kind = Name::function;
+    known->second.index = program_.functions.size();
+    program_.functions.push_back(parsed);
+  }
+  if (known->second.kind != Name::function) refuse(parsed.line, in_quotes(name) + " is declared twice");
+  function_ = &program_.functions[known->second.index];
+  if (function_->is_kernel != is_kernel || !same_sizes(function_->parameters, parsed.parameters) ||
+      !same_sizes(function_->results, parsed.results)) {
+    refuse(parsed.line, in_quotes(name) + " does not match its earlier declaration");
+  }
+
+  const bool has_body = in_.accept("{");
+  if (has_body) {
+    if (is_extern) refuse(parsed.line, in_quotes(name) + " is .extern, and cannot have a body");
+    if (function_->defined) refuse(parsed.line, in_quotes(name) + " is defined twice");
+    parsed.address_taken = function_->address_taken;
+    parsed.defined = true;
+    parsed.entry = static_cast<std::uint32_t>(program_.code.size());
+    *function_ = std::move(parsed);
+    parse_block();
+    emit_implicit(run_return, "ret");
+    function_->end = static_cast<u32>(program_.code.size());
+  } else {
+    in_.accept(";");
+  }
+  close_scope();
+  if (has_body) finish_function(program_, *function_);
+  function_ = nullptr;
+  source_line_ = 0;
+}
+
+}  // namespace cushim::ptx

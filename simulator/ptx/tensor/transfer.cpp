@@ -1,0 +1,227 @@
+#include "ptx/tensor/transfer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <utility>
+
+#include "ptx/instructions/atomic.hpp"
+
+namespace cushim::ptx::tensor {
+namespace {
+
+/// Lets what goes wrong in a transfer name the instruction that issued it.
+class AtInstruction {
+ public:
+  AtInstruction(Warp& warp, const Instruction* op) : warp_(warp), before_(std::exchange(warp.current, op)) {}
+  AtInstruction(const AtInstruction&) = delete;
+  ~AtInstruction() {
+    if (std::uncaught_exceptions() == 0) warp_.current = before_;
+  }
+
+ private:
+  Warp& warp_;
+  const Instruction* before_;
+};
+
+void round_words_to_tf32(std::byte* bytes, std::size_t size) {
+  for (std::size_t at = 0; at < size; at += 4) {
+    const double value = sim::decode_float(load_bits(bytes + at, 4), sim::f32_format);
+    store_bits(bytes + at, 4, sim::encode_float(value, sim::tf32_format) << 13);
+  }
+}
+
+u64 reduce(const Transfer::Reduction& reduction, u64 old, u64 operand) {
+  const Type& type = *reduction.type;
+  // The memory system passes an f64 NaN on without making it quiet.
+  for (const u64 bits : {operand, old}) {
+    if (type.is_float() && type.bits == 64 && std::isnan(std::bit_cast<double>(bits))) return bits;
+  }
+  return atomic_result(reduction.operation, type, type.extend(old), type.extend(operand), reduction.flushes_subnormals);
+}
+
+class BulkGroups final : public Extension {
+ public:
+  void add(Transfer transfer) {
+    Thread& thread = threads_[transfer.lane];
+    thread.unfinished.push_back({thread.committed, transfer.reading, transfer.writing});
+    thread.unperformed.emplace_back(thread.committed, std::move(transfer));
+  }
+
+  void commit(unsigned lane) { ++threads_[lane].committed; }
+
+  void wait(Warp& warp, unsigned lane, u64 left, bool only_reads) {
+    Thread& thread = threads_[lane];
+    const u64 count = thread.committed - std::min(left, thread.committed);
+    thread.perform(count);
+    // Those whose reads are complete come first, and a long kernel has many.
+    auto entry = std::partition_point(thread.unfinished.begin(), thread.unfinished.end(),
+                                      [](const Unfinished& of) { return of.reading == 0; });
+    for (; entry != thread.unfinished.end() && entry->group < count; ++entry)
+      warp.observer->async_complete(warp.site(bit_of(lane)), std::exchange(entry->reading, 0));
+    while (!only_reads && !thread.unfinished.empty() && thread.unfinished.front().group < count) {
+      if (warp.observer) warp.observer->async_complete(warp.site(bit_of(lane)), thread.unfinished.front().writing);
+      thread.unfinished.pop_front();
+    }
+  }
+
+  bool on_idle() override {
+    bool progress = false;
+    for (Thread& thread : threads_) progress |= thread.perform(~u64{0});
+    return progress;
+  }
+  void on_exit() override { on_idle(); }
+
+ private:
+  struct Unfinished {
+    u64 group, reading, writing;
+  };
+  struct Thread {
+    /// Performs the first `count` groups, and returns whether there was anything to do.
+    bool perform(u64 count) {
+      const std::size_t before = unperformed.size();
+      for (; !unperformed.empty() && unperformed.front().first < count; unperformed.pop_front())
+        unperformed.front().second.perform();
+      return unperformed.size() != before;
+    }
+
+    u64 committed = 0;
+    std::deque<std::pair<u64, Transfer>> unperformed;  ///< each with its group
+    std::deque<Unfinished> unfinished;                 ///< as far as the observer knows
+  };
+
+  std::array<Thread, warp_size> threads_;
+};
+
+}  // namespace
+
+Location Transfer::locate_side(const std::optional<Location>& shared, u64 address, std::size_t size,
+                               Access access) const {
+  return shared ? *shared + address : locate(*warp, lane, Space::global, address, size, 1, access);
+}
+
+void Transfer::add(u64 to, u64 from, std::size_t size) {
+  while (size > 0) {
+    std::size_t part = size;
+    if (!shared_target) part = contiguous_bytes(*warp, Space::global, to, part);
+    if (!shared_source) part = contiguous_bytes(*warp, Space::global, from, part);
+    locate_side(shared_target, to, part, Access::write);
+    locate_side(shared_source, from, part, Access::read);
+    pieces.push_back({to, from, static_cast<u32>(part)});
+    to += part;
+    from += part;
+    size -= part;
+  }
+}
+
+void Transfer::add_value(u64 bits, const Taint& taint, std::size_t size) {
+  pieces.push_back({values.size() * size, 0, static_cast<u32>(size)});
+  values.push_back({bits, taint});
+}
+
+void Transfer::announce_side(const std::optional<Location>& shared, u64 Piece::* address, Access access,
+                             u64 async) const {
+  for (const Piece& piece : pieces)
+    observe_range(*warp, lane, locate_side(shared, piece.*address, piece.size, access), piece.size, access, async);
+}
+
+void Transfer::announce() {
+  if (!warp->observer) return;
+  reading = warp->block.launch.next_async();
+  writing = warp->block.launch.next_async();
+  if (values.empty()) announce_side(shared_source, &Piece::from, Access::read, reading);
+  announce_side(shared_target, &Piece::to, reduction ? Access::update : Access::write, writing);
+  for (const Piece& fill : fills)
+    observe_range(*warp, lane, *shared_target + fill.to, fill.size, Access::write, writing);
+}
+
+void Transfer::perform() const {
+  const AtInstruction at(*warp, op);
+  for (const Piece& fill : fills) {
+    const Location to = *shared_target + fill.to;
+    for (std::size_t i = 0; i < fill.size; ++i) to.bytes[i] = static_cast<std::byte>(fill_pattern >> (i % 8 * 8));
+    mark_written(to, fill.size);
+  }
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    if (values.empty()) {
+      copy(pieces[i]);
+    } else {
+      store(*shared_target + pieces[i].to, pieces[i].size, values[i]);
+    }
+  }
+}
+
+void Transfer::copy(const Piece& piece) const {
+  const Location to = locate_side(shared_target, piece.to, piece.size, Access::write);
+  const Location from = locate_side(shared_source, piece.from, piece.size, Access::read);
+  if (!reduction) {
+    copy_bytes(*warp, lane, to, from, piece.size);
+    if (rounds_to_tf32) round_words_to_tf32(to.bytes, piece.size);
+    return;
+  }
+  const auto lock = warp->block.launch.lock();
+  const std::size_t width = reduction->type->bytes();
+  for (std::size_t at = 0; at < piece.size; at += width)
+    store(to + at, width, {load_bits(from.bytes + at, width), taint_at(*warp, from + at, width)});
+}
+
+void Transfer::store(const Location& to, std::size_t size, Value value) const {
+  if (reduction) {
+    value.bits = reduce(*reduction, load_bits(to.bytes, size), value.bits);
+    value.taint |= taint_at(*warp, to, size);
+    if (value.taint) value.taint = value.taint.derived();
+  }
+  store_bits(to.bytes, size, value.bits);
+  store_taint(*warp, lane, to, size, value.taint);
+}
+
+std::vector<Destination> destinations_of(Warp& warp, unsigned lane, const Operand& address, const Operand& mbarrier,
+                                         const Operand* mask) {
+  const Destination given{warp.value(lane, address), warp.value(lane, mbarrier)};
+  if (!mask) return {given};
+  const auto ranks = static_cast<std::uint16_t>(warp.value(lane, *mask));
+  const std::size_t blocks = warp.block.cluster.blocks.size();
+  if (ranks >> blocks != 0) {
+    throw Stop{Fault::Kind::trap, lane,
+               cat("multicasts to the block of rank ", std::bit_width(ranks) - 1, " in a cluster of ", blocks)};
+  }
+  std::vector<Destination> destinations;
+  for_lanes(ranks, [&](unsigned rank) {
+    destinations.push_back({warp.block.map_shared(static_cast<u32>(given.address), rank),
+                            warp.block.map_shared(static_cast<u32>(given.mbarrier), rank)});
+  });
+  return destinations;
+}
+
+bool is_bulk_reduction(Operation operation, const Type& type) {
+  const bool is_wide_integer = type.is_integer() && type.bits >= 32;
+  switch (operation) {
+    case Operation::add: return type.is_float() || is_wide_integer;
+    case Operation::min:
+    case Operation::max: return type.is_float() ? type.bits == 16 : is_wide_integer;
+    case Operation::inc:
+    case Operation::dec: return type.name == "u32";
+    default: return !type.is_float() && type.bits >= 32;
+  }
+}
+
+std::string check_operand_count(Op op, std::size_t fixed) {
+  const std::size_t least = fixed + (op.spelling->has("multicast::cluster") ? 1 : 0);
+  const std::size_t most = least + (op.spelling->has("L2::cache_hint") ? 1 : 0);
+  const std::size_t given = op.starts.size();
+  return given >= least && given <= most ? "" : cat("it takes ", most, " operands, not ", given);
+}
+
+void add_to_bulk_group(Transfer transfer) {
+  transfer.announce();
+  auto& groups = transfer.warp->extensions.get<BulkGroups>();
+  groups.add(std::move(transfer));
+}
+
+void commit_bulk_group(Warp& warp, unsigned lane) { warp.extensions.get<BulkGroups>().commit(lane); }
+
+void wait_for_bulk_groups(Warp& warp, unsigned lane, u64 left, bool only_reads) {
+  warp.extensions.get<BulkGroups>().wait(warp, lane, left, only_reads);
+}
+
+}  // namespace cushim::ptx::tensor

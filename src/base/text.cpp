@@ -1,0 +1,132 @@
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace cushim {
+namespace {
+
+char32_t code_point(std::string_view sequence) {
+  const auto lead = static_cast<unsigned char>(sequence[0]);
+  if (sequence.size() == 1) return lead;
+  char32_t point = lead & (0x7fU >> sequence.size());
+  for (const char byte : sequence.substr(1)) point = point << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
+  return point;
+}
+
+bool steers_terminals(char32_t point) {
+  return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point >= 0x2028 && point <= 0x202e) ||
+         (point >= 0x2066 && point <= 0x2069);
+}
+
+}  // namespace
+
+std::string hex(std::uint64_t number, int least_digits) {
+  std::string digits;
+  for (int count = 0; number != 0 || count < least_digits; ++count) {
+    digits += "0123456789abcdef"[number & 15];
+    number >>= 4;
+  }
+  std::reverse(digits.begin(), digits.end());
+  return digits;
+}
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    if (end > 0) parts.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string_view tidy(std::string_view value) {
+  // The last are a no-break space, a zero-width space, a byte-order mark and curly quotes.
+  static constexpr const char* litter[] = {
+      " ",           "\t",           "\r",           "\n",           "\"",           "'",
+      "\xc2\xa0",    "\xe2\x80\x8b", "\xef\xbb\xbf", "\xe2\x80\x98", "\xe2\x80\x99", "\xe2\x80\x9c",
+      "\xe2\x80\x9d"};
+  for (std::size_t before = 0; before != value.size();) {
+    before = value.size();
+    for (const std::string_view mark : litter) {
+      if (value.starts_with(mark)) value.remove_prefix(mark.size());
+      if (value.ends_with(mark)) value.remove_suffix(mark.size());
+    }
+  }
+  return value;
+}
+
+std::string replaced(std::string_view text, std::string_view mark, std::string_view value) {
+  const std::size_t at = text.find(mark);
+  return at == std::string_view::npos ? cat(text) : cat(text.substr(0, at), value, text.substr(at + mark.size()));
+}
+
+void append_item(std::string& list, std::string_view separator, std::string_view item) {
+  if (!list.empty() && !item.empty()) list += separator;
+  list += item;
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+std::size_t utf8_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return 1;
+  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((static_cast<unsigned char>(text[i]) & 0xc0) != 0x80) return 0;
+  }
+  const char32_t point = code_point(text.substr(0, length));
+  const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
+  const bool surrogate = point >= 0xd800 && point < 0xe000;
+  return overlong || surrogate || point > 0x10ffff ? 0 : length;
+}
+
+std::string printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const std::string_view sequence = text.substr(0, std::max<std::size_t>(length, 1));
+    if (length == 0 || steers_terminals(code_point(sequence))) {
+      for (const char byte : sequence) out += "\\x" + hex(static_cast<unsigned char>(byte), 2);
+    } else {
+      out += sequence;
+    }
+    text.remove_prefix(sequence.size());
+  }
+  return out;
+}
+
+std::string json_string(std::string_view text) {
+  std::string out = "\"";
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    const char32_t point = length == 0 ? 0xfffd : code_point(text.substr(0, length));
+    if (length == 0 || steers_terminals(point)) {
+      out += "\\u" + hex(point, 4);
+    } else {
+      if (point == '"' || point == '\\') out += '\\';
+      out += text.substr(0, length);
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return out + '"';
+}
+
+}  // namespace cushim

@@ -1,0 +1,44 @@
+// What each stand-in's generated exports.cpp defines for it.
+#pragma once
+
+#include <span>
+
+#include "entry/services.hpp"
+
+namespace cushim::sim {
+
+struct StatusName {
+  int status;
+  const char* name;
+};
+
+/// The enumerators of this library's status type, from NVIDIA's header.
+std::span<const StatusName> status_names();
+
+/// The first enumerator with this value, or null.
+inline const char* status_name(int status) {
+  for (const StatusName& known : status_names()) {
+    if (known.status == status) return known.name;
+  }
+  return nullptr;
+}
+
+struct Export {
+  Entry entry;
+  void (*address)();
+};
+
+/// Every function of the driver, oldest version first, for cuGetProcAddress. Only the driver has it.
+std::span<const Export> driver_exports();
+
+}  // namespace cushim::sim
+
+// The mark by which cushim's loader knows a stand-in without loading it. MSVC wants its section declared first.
+#if defined(_MSC_VER)
+#pragma section(".cushim", read)
+#define CUSHIM_SIM_MARK_SECTION __declspec(allocate(".cushim"))
+#elif defined(__APPLE__)
+#define CUSHIM_SIM_MARK_SECTION __attribute__((section("__TEXT,.cushim"), used))
+#else
+#define CUSHIM_SIM_MARK_SECTION __attribute__((section(".cushim"), used))
+#endif

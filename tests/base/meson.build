@@ -1,0 +1,9 @@
+# Result, Error and text: what holds in every build.
+base_test = executable(
+  'base_test', 'values_test.cpp',
+  dependencies: test_deps, kwargs: test_program,
+)
+runs += [['values', 'host', base_test, {}]]
+
+# Building it is the test.
+static_library('no-exceptions', 'no_exceptions.cpp', include_directories: public_include, override_options: ['cpp_eh=none'])

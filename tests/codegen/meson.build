@@ -1,0 +1,2 @@
+# The generators.
+scripts += [['scanner', 'host', [files('scanner_test.py'), plan], {'NATIVE': is_native and not is_sanitized ? '1' : ''}]]

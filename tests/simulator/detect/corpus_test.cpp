@@ -1,0 +1,37 @@
+#include "simulator/detect/corpus.hpp"
+
+#include "simulator/detect/detecting.hpp"
+
+namespace {
+
+void check_cases(const std::vector<corpus::Case>& cases) {
+  REQUIRE(cases.size() >= 9);
+  for (const corpus::Case& each : cases) {
+    INFO(each.name);
+    CHECK(all_of(problems_of([&] { each.run(true); })) == "");
+    const Problems problems = problems_of([&] { each.run(false); });
+    for (const std::string& part : each.reported) CHECK_HAS(all_of(problems), part);
+    for (const std::string& problem : problems) CHECK_HAS(problem, each.reported.front());
+    CHECK(problems_of([&] { each.run(false); }) == problems);
+  }
+}
+
+void check_file(const char* file) {
+  need_compiler();
+  check_cases(corpus::kernel_cases(corpus_folder(), file));
+}
+
+}  // namespace
+
+TEST_CASE("corpus: races in shared memory are reported, and their twins are not") { check_file("shared.cu"); }
+TEST_CASE("corpus: races in global memory are reported, and their twins are not") { check_file("global.cu"); }
+TEST_CASE("corpus: mistakes of lowering are reported, and their twins are not") { check_file("lowering.cu"); }
+TEST_CASE("corpus: races with asynchronous copies are reported, and their twins are not") {
+  check_file("asynchronous.cu");
+}
+TEST_CASE("corpus: uninitialised values are reported, and their twins are not") { check_file("uninitialized.cu"); }
+
+TEST_CASE("corpus: mistakes with streams, graphs and libraries are reported, and their twins are not") {
+  need_compiler();
+  check_cases(corpus::host_cases());
+}

@@ -1,0 +1,271 @@
+#include "cushim/api/blas.hpp"
+#include "simulator/detect/corpus.hpp"
+#include "simulator/detect/rig.hpp"
+
+namespace corpus {
+namespace {
+
+constexpr const char* host_kernels = R"(#define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
+extern "C" __global__ void fill(int* to, int value) { to[INDEX] = value; }
+extern "C" __global__ void twice(int* to, const int* from) { to[INDEX] = 2 * from[INDEX]; }
+extern "C" __global__ void tally(int* counter) { atomicAdd(counter, 1); }
+__constant__ int factor;
+extern "C" __global__ void scale(int* values) { values[INDEX] *= factor; }
+extern "C" __global__ void raise_flag(int* flag) { *flag = 1; }
+)";
+
+struct Host : Rig {
+  static constexpr unsigned threads = 64;
+  static constexpr int side = 8;
+
+  Host() {
+    static const std::string ptx = compile({.code = host_kernels, .name = "host.cu"});
+    load(ptx);
+  }
+
+  void fill(CUstream stream, CUdeviceptr to, int value) { launch(stream, "fill", 2, threads, to, value); }
+  void twice(CUstream stream, CUdeviceptr to, CUdeviceptr from) { launch(stream, "twice", 2, threads, to, from); }
+
+  /// to = from * from + beta * to, for matrices of `side` by `side`.
+  static void square(CUstream stream, CUdeviceptr to, CUdeviceptr from, float beta = 0) {
+    const auto& blas = cushim::api::blas();
+    const auto floats = [](CUdeviceptr address) { return reinterpret_cast<float*>(address); };
+    const auto handle = cushim::blas().value();
+    const float one = 1;
+    must(blas.cublasSetStream(handle.get(), stream));
+    must(blas.cublasSgemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, side, side, side, &one, floats(from), side,
+                          floats(from), side, &beta, floats(to), side));
+    must(blas.cublasSetStream(handle.get(), nullptr));
+  }
+
+  /// Captures what `body` enqueues on the first stream, and runs it on that one.
+  void run_as_graph(const std::function<void()>& body) const {
+    CUgraph graph = nullptr;
+    CUgraphExec executable = nullptr;
+    must(driver().cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_RELAXED));
+    body();
+    must(driver().cuStreamEndCapture(first, &graph));
+    must(driver().cuGraphInstantiateWithFlags(&executable, graph, 0));
+    must(driver().cuGraphLaunch(executable, first));
+    must(driver().cuGraphExecDestroy(executable));
+    must(driver().cuGraphDestroy(graph));
+  }
+};
+
+void consumer_on_another_stream(Host& host, bool correct) {
+  host.fill(host.first, host.a, 1);
+  if (correct) host.order(host.first, host.second);
+  host.twice(host.second, host.b, host.a);
+}
+
+// Waiting for the second stream makes it run first.
+void consumer_runs_first(Host& host, bool correct) {
+  consumer_on_another_stream(host, correct);
+  must(driver().cuStreamSynchronize(host.second));
+}
+
+void input_overwritten_by_another_stream(Host& host, bool correct) {
+  host.twice(host.first, host.b, host.a);
+  if (correct) must(driver().cuStreamSynchronize(host.first));
+  host.fill(host.second, host.a, 1);
+}
+
+void halves_overlap_by_one_element(Host& host, bool correct) {
+  host.fill(host.first, host.a, 1);
+  host.fill(host.second, host.a + (correct ? 512 : 508), 2);
+}
+
+void memsets_overlap_by_one_byte(Host& host, bool correct) {
+  must(driver().cuMemsetD8Async(host.a, 1, correct ? 101 : 102, host.first));
+  must(driver().cuMemsetD8Async(host.a + 101, 2, 100, host.second));
+}
+
+void columns_overlap(Host& host, bool correct) {
+  must(driver().cuMemsetD2D8Async(host.a, 64, 1, 32, 8, host.first));
+  must(driver().cuMemsetD2D8Async(host.a + (correct ? 32 : 31), 64, 2, 32, 8, host.second));
+}
+
+void event_recorded_too_early(Host& host, bool correct) {
+  if (!correct) host.order(host.first, host.second);
+  host.fill(host.first, host.a, 1);
+  if (correct) host.order(host.first, host.second);
+  host.twice(host.second, host.b, host.a);
+}
+
+void one_of_two_readers_is_waited_for(Host& host, bool correct) {
+  host.twice(host.first, host.b, host.a);
+  host.twice(host.second, host.c, host.a);
+  if (correct) host.order(host.first, host.third);
+  host.order(host.second, host.third);
+  host.fill(host.third, host.a, 1);
+}
+
+void upload_on_another_stream(Host& host, bool correct) {
+  must(driver().cuMemcpyHtoDAsync(host.a, host.pinned, Host::bytes, host.first));
+  host.twice(correct ? host.first : host.second, host.b, host.a);
+}
+
+void download_on_another_stream(Host& host, bool correct) {
+  host.fill(host.first, host.a, 1);
+  must(driver().cuMemcpyDtoHAsync(host.pinned, host.a, Host::bytes, correct ? host.first : host.second));
+}
+
+void default_stream_and_a_non_blocking_one(Host& host, bool correct) {
+  int result = 0;
+  host.launch(correct ? nullptr : host.first, "tally", 2, Host::threads, host.a);
+  must(driver().cuMemcpyDtoH(&result, host.a, sizeof result));
+}
+
+// In the twin, two streams add to the counter at once.
+void counter_cleared_on_another_stream(Host& host, bool correct) {
+  must(driver().cuMemsetD32Async(host.a, 0, 1, host.first));
+  if (correct) host.order(host.first, host.second);
+  host.launch(host.first, "tally", 2, Host::threads, host.a);
+  host.launch(host.second, "tally", 2, Host::threads, host.a);
+}
+
+void freed_while_another_stream_uses_it(Host& host, bool correct) {
+  CUdeviceptr scratch = 0;
+  must(driver().cuMemAllocAsync(&scratch, Host::bytes, host.first));
+  host.order(host.first, host.second);
+  host.fill(host.second, scratch, 1);
+  if (correct) host.order(host.second, host.first);
+  must(driver().cuMemFreeAsync(scratch, host.first));
+  must(driver().cuStreamSynchronize(host.second));
+}
+
+void pinned_buffer_rewritten_under_an_upload(Host& host, bool correct) {
+  must(driver().cuMemcpyHtoDAsync(host.a, host.pinned, Host::bytes, host.first));
+  if (correct) must(driver().cuStreamSynchronize(host.first));
+  host.pinned[25] = 1;
+}
+
+void staging_buffer_shared_by_two_streams(Host& host, bool correct) {
+  must(driver().cuMemcpyDtoHAsync(host.pinned, host.a, Host::bytes, host.first));
+  if (correct) host.order(host.first, host.second);
+  must(driver().cuMemcpyHtoDAsync(host.b, host.pinned, Host::bytes, host.second));
+}
+
+void constant_changed_under_a_kernel(Host& host, bool correct) {
+  CUdeviceptr factor = 0;
+  must(driver().cuModuleGetGlobal(&factor, nullptr, host.modules.back(), "factor"));
+  host.launch(host.first, "scale", 2, Host::threads, host.a);
+  must(driver().cuMemcpyHtoDAsync(factor, host.pinned, sizeof(int), correct ? host.first : host.second));
+}
+
+// In the twin, two streams set one flag.
+void output_written_twice_with_the_same_values(Host& host, bool correct) {
+  for (CUstream stream : {host.first, host.second}) {
+    if (correct) host.launch(stream, "raise_flag", 2, Host::threads, host.b);
+    if (!correct) host.twice(stream, host.b, host.a);
+  }
+}
+
+void host_waits_for_the_wrong_stream(Host& host, bool correct) {
+  host.fill(host.first, host.a, 1);
+  host.fill(host.third, host.c, 1);
+  must(driver().cuEventRecord(host.event, correct ? host.first : host.third));
+  must(driver().cuEventSynchronize(host.event));
+  host.twice(host.second, host.b, host.a);
+}
+
+void double_buffer_refilled_too_early(Host& host, bool correct) {
+  for (CUdeviceptr chunk = 0; chunk < 4; ++chunk) {
+    const CUdeviceptr stage = host.a + chunk % 2 * 512;
+    if (correct && chunk == 2) host.order(host.second, host.first);
+    must(driver().cuMemcpyHtoDAsync(stage, host.pinned, 512, host.first));
+    host.order(host.first, host.second);
+    host.twice(host.second, host.b + chunk * 512, stage);
+  }
+}
+
+void graph_lacks_an_edge(Host& host, bool correct) {
+  host.run_as_graph([&] {
+    host.order(host.first, host.second);
+    consumer_on_another_stream(host, correct);
+    host.order(host.second, host.first);
+  });
+}
+
+void graph_beside_another_stream(Host& host, bool correct) {
+  host.run_as_graph([&] { host.fill(host.first, host.a, 1); });
+  host.twice(correct ? host.first : host.second, host.b, host.a);
+}
+
+void gemm_on_another_stream(Host& host, bool correct) {
+  Host::square(correct ? host.first : host.second, host.b, host.a);
+  host.twice(host.first, host.c, host.b);
+}
+
+void gemm_output_overlaps_its_input(Host& host, bool correct) {
+  Host::square(host.first, host.a + (correct ? 256 : 128), host.a);
+}
+
+void gemm_accumulates_into_fresh_memory(Host& host, bool correct) {
+  Host::square(host.first, host.fresh, host.a, correct ? 0 : 1);
+  host.twice(host.first, host.b, host.a);
+}
+
+void gemm_input_partly_written(Host& host, bool correct) {
+  must(driver().cuMemsetD32Async(host.fresh, 0, correct ? 64 : 63, host.first));
+  Host::square(host.first, host.a, host.fresh);
+}
+
+void upload_counts_elements_as_bytes(Host& host, bool correct) {
+  must(driver().cuMemcpyHtoDAsync(host.fresh, host.pinned, correct ? 512 : 128, host.first));
+  host.twice(host.first, host.a, host.fresh);
+}
+
+void device_copy_of_fresh_memory(Host& host, bool correct) {
+  must(driver().cuMemcpyDtoDAsync(host.a + (correct ? 512 : 0), host.fresh, 512, host.first));
+  host.twice(host.first, host.b, host.a);
+}
+
+Case host_case(const char* name, void (*body)(Host&, bool), std::vector<std::string> reported) {
+  const auto run = [body](bool correct) {
+    Host host;
+    body(host, correct);
+  };
+  return {name, std::move(reported), run};
+}
+
+}  // namespace
+
+#define HOST_CASE(name, ...) host_case(#name, name, {__VA_ARGS__})
+
+std::vector<Case> host_cases() {
+  const std::string race = "race condition";
+  const std::string fill = "host.cu:2 ";
+  const std::string twice = "host.cu:3 ";
+  return {
+      HOST_CASE(consumer_on_another_stream, race, fill, twice, "stream1", "stream2"),
+      HOST_CASE(consumer_runs_first, race, fill, twice),
+      HOST_CASE(input_overwritten_by_another_stream, race, fill, twice),
+      HOST_CASE(halves_overlap_by_one_element, race, "(offset 508)"),
+      HOST_CASE(memsets_overlap_by_one_byte, race, "(offset 101)", "cuMemsetD8Async"),
+      HOST_CASE(columns_overlap, race, "(offset 31)"),
+      HOST_CASE(event_recorded_too_early, race, fill, twice),
+      HOST_CASE(one_of_two_readers_is_waited_for, race, fill, twice),
+      HOST_CASE(upload_on_another_stream, race, "cuMemcpyHtoDAsync", twice),
+      HOST_CASE(download_on_another_stream, race, "cuMemcpyDtoHAsync", fill),
+      HOST_CASE(default_stream_and_a_non_blocking_one, race, "cuMemcpyDtoH", "tally"),
+      HOST_CASE(counter_cleared_on_another_stream, race, "cuMemsetD32Async", "tally"),
+      HOST_CASE(freed_while_another_stream_uses_it, race, "cuMemFreeAsync", fill),
+      HOST_CASE(pinned_buffer_rewritten_under_an_upload, race, "pinned1 (offset 100)", "cuMemcpyHtoDAsync"),
+      HOST_CASE(staging_buffer_shared_by_two_streams, race, "pinned1", "cuMemcpyDtoHAsync", "cuMemcpyHtoDAsync"),
+      HOST_CASE(constant_changed_under_a_kernel, race, "factor", "cuMemcpyHtoDAsync", "scale"),
+      HOST_CASE(output_written_twice_with_the_same_values, race, twice),
+      HOST_CASE(host_waits_for_the_wrong_stream, race, fill, twice),
+      HOST_CASE(double_buffer_refilled_too_early, race, "cuMemcpyHtoDAsync", twice),
+      HOST_CASE(graph_lacks_an_edge, race, fill, twice, "graph"),
+      HOST_CASE(graph_beside_another_stream, race, fill, twice),
+      HOST_CASE(gemm_on_another_stream, race, "cublasSgemm", twice),
+      HOST_CASE(gemm_output_overlaps_its_input, "overlap", "cublasSgemm"),
+      HOST_CASE(gemm_accumulates_into_fresh_memory, "uninitialized", "cublasSgemm"),
+      HOST_CASE(gemm_input_partly_written, "uninitialized", "cublasSgemm", "(offset 252)"),
+      HOST_CASE(upload_counts_elements_as_bytes, "uninitialized", twice, "offset 128 of"),
+      HOST_CASE(device_copy_of_fresh_memory, "uninitialized", twice),
+  };
+}
+
+}  // namespace corpus

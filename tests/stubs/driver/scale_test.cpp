@@ -1,0 +1,71 @@
+// The simulated GPU under loads that are small for a real one.
+#include "stubs/driver/fixture.hpp"
+
+namespace {
+
+struct Scale : DriverApi {
+  Scale() {
+    if (!is_simulated()) skip("it is about the simulated GPU's own costs");
+  }
+
+  static std::size_t peak_resident_mib() {
+    const std::string status = platform::read_file("/proc/self/status", 1 << 16).value_or("");
+    const std::size_t field = status.find("VmHWM:");
+    if (field == std::string::npos || under_sanitizer) skip("the process's own memory cannot be measured");
+    return std::stoul(status.substr(field + std::strlen("VmHWM:"))) / 1024;
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Scale, "scale: a chain of 40,000 streams runs in order") {
+  const CUevent event = new_event();
+  // Nothing can run until the whole chain is queued.
+  DO(cuStreamWaitValue32(stream, words + 4, 1, CU_STREAM_WAIT_VALUE_EQ));
+  MUST(launch("append", stream, words, 1));
+  for (int i = 0; i < 40'000; ++i) {
+    DO(cuEventRecord(event, stream));
+    DO(cuStreamCreate(&stream, 0));
+    DO(cuStreamWaitEvent(stream, event, 0));
+  }
+  MUST(launch("append", stream, words, 2));
+  DO(cuStreamWriteValue32(other, words + 4, 1, 0));
+  DO(cuStreamSynchronize(stream));
+  CHECK(read(words)[0] == 12);
+}
+
+TEST_CASE_FIXTURE(Scale, "scale: a graph that is a chain of 40,000 nodes") {
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  DO(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  for (unsigned i = 1; i <= 40'000; ++i) DO(cuMemsetD32Async(words, i, 1, stream));
+  DO(cuStreamEndCapture(stream, &graph));
+  DO(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  DO(cuGraphDestroy(graph));
+  DO(cuGraphLaunch(executable, stream));
+  DO(cuGraphExecDestroy(executable));
+  CHECK(read(words)[0] == 40'000);
+}
+
+TEST_CASE_FIXTURE(Scale, "scale: 20 GB that are barely touched cost the host little") {
+  constexpr std::size_t size = 20'000'000'000;
+  CUdeviceptr large = 0;
+  DO(cuMemAlloc(&large, size));
+  MUST(launch("store", stream, large + size / 2, 3));
+  CHECK(read(large + size / 2, 2) == Ints{3, -1});
+  DO(cuMemsetD8(large, 0, size));
+  CHECK(read(large + size - 4)[0] == 0);
+  CHECK(read(large + size / 2)[0] == 0);
+  CHECK(peak_resident_mib() < 200);
+}
+
+TEST_CASE_FIXTURE(Scale, "scale: 2,000 queued uploads of a megabyte cost the host little") {
+  Ints host(1 << 18);
+  const CUdeviceptr target = zeroed(host.size());
+  for (int i = 1; i <= 2000; ++i) {
+    host[0] = i;
+    DO(cuMemcpyHtoDAsync(target, host.data(), host.size() * sizeof(int), stream));
+  }
+  CHECK(read(target)[0] == 2000);
+  CHECK(peak_resident_mib() < 200);
+}
