@@ -39,7 +39,7 @@ ByteView ByteView::take(std::uint64_t size) {
 std::uint64_t ByteView::take_number(std::size_t width) { return take(width).number(0, width); }
 
 std::string_view ByteView::take_text() {
-  const std::string_view taken = cat(0);
+  const std::string_view taken = text(0);
   bytes_.remove_prefix(taken.size() + 1);
   return taken;
 }
