@@ -85,7 +85,8 @@ foreach stand_in : catalogue['stand_ins'].split('|')
     link_with: [recipe.get('link_with', []), common_lib, stand_ins.get('driver', [])],
     link_depends: exports[1],
     gnu_symbol_visibility: 'inlineshidden',
-    install: true,
+    build_by_default: is_top_level,
+    install: is_top_level,
     install_dir: stubs_install_dir,
     kwargs: linking,
   )
@@ -104,7 +105,8 @@ if host_machine.system() == 'linux'
     link_args: '-fno-sanitize=all',
     override_options: ['b_sanitize=none', 'b_asneeded=true', 'cpp_eh=none'],
     gnu_symbol_visibility: 'inlineshidden',
-    install: true,
+    build_by_default: is_top_level,
+    install: is_top_level,
     install_dir: stubs_install_dir,
   )
 endif
@@ -115,7 +117,8 @@ testing_lib = static_library(
   dependencies: cushim_dep.partial_dependency(compile_args: true, includes: true),
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
-  install: true,
+  build_by_default: is_top_level,
+  install: is_top_level,
 )
 # The stand-ins are loaded, not linked, so this is what makes a build of a test bring them along.
 stubs_built = custom_target(
