@@ -4,22 +4,6 @@
 #include <charconv>
 
 namespace cushim {
-namespace {
-
-char32_t code_point(std::string_view sequence) {
-  const auto lead = static_cast<unsigned char>(sequence[0]);
-  if (sequence.size() == 1) return lead;
-  char32_t point = lead & (0x7fU >> sequence.size());
-  for (const char byte : sequence.substr(1)) point = point << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
-  return point;
-}
-
-bool steers_terminals(char32_t point) {
-  return point < 0x20 || (point >= 0x7f && point < 0xa0) || (point >= 0x2028 && point <= 0x202e) ||
-         (point >= 0x2066 && point <= 0x2069);
-}
-
-}  // namespace
 
 std::string hex(std::uint64_t number, int least_digits) {
   std::string digits;
@@ -40,6 +24,10 @@ std::string lowercase(std::string_view text) {
 }
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
 
 std::vector<std::string> split(std::string_view text, std::string_view separators) {
   std::vector<std::string> parts;
@@ -67,6 +55,14 @@ std::string_view tidy(std::string_view value) {
   return value;
 }
 
+std::vector<std::string> typed_words(std::string_view list) {
+  std::vector<std::string> words;
+  for (const std::string& part : split(list, ",;:+ \t\r\n")) {
+    if (!tidy(part).empty()) words.push_back(lowercase(tidy(part)));
+  }
+  return words;
+}
+
 std::string replaced(std::string_view text, std::string_view mark, std::string_view value) {
   const std::size_t at = text.find(mark);
   return at == std::string_view::npos ? cat(text) : cat(text.substr(0, at), value, text.substr(at + mark.size()));
@@ -84,49 +80,51 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
   return number;
 }
 
-std::size_t utf8_length(std::string_view text) {
+std::optional<bool> parse_switch(std::string_view text) {
+  const std::string word = lowercase(text);
+  if (is_one_of(word, {"1", "true", "on", "yes", "y"})) return true;
+  if (is_one_of(word, {"0", "false", "off", "no", "n", "none"})) return false;
+  return std::nullopt;
+}
+
+bool Character::is_printable() const {
+  if (!code_point) return false;
+  const char32_t point = *code_point;
+  const bool is_control = point < 0x20 || (point >= 0x7f && point < 0xa0);
+  const bool steers_layout = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+  return !is_control && !steers_layout;
+}
+
+Character first_character(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
+  if (lead < 0x80) return {text.substr(0, 1), lead};
+  const Character malformed{text.substr(0, 1), std::nullopt};
   const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((static_cast<unsigned char>(text[i]) & 0xc0) != 0x80) return 0;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return malformed;
+  char32_t point = lead & (0x7fU >> length);
+  for (const char letter : text.substr(1, length - 1)) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if ((byte & 0xc0) != 0x80) return malformed;
+    point = point << 6 | (byte & 0x3fU);
   }
-  const char32_t point = code_point(text.substr(0, length));
   const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
   const bool surrogate = point >= 0xd800 && point < 0xe000;
-  return overlong || surrogate || point > 0x10ffff ? 0 : length;
+  if (overlong || surrogate || point > 0x10ffff) return malformed;
+  return {text.substr(0, length), point};
 }
 
 std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const std::string_view sequence = text.substr(0, std::max<std::size_t>(length, 1));
-    if (length == 0 || steers_terminals(code_point(sequence))) {
-      for (const char byte : sequence) out += "\\x" + hex(static_cast<unsigned char>(byte), 2);
+    const Character next = first_character(text);
+    if (next.is_printable()) {
+      out += next.bytes;
     } else {
-      out += sequence;
+      for (const char byte : next.bytes) out += "\\x" + hex(static_cast<unsigned char>(byte), 2);
     }
-    text.remove_prefix(sequence.size());
+    text.remove_prefix(next.bytes.size());
   }
   return out;
-}
-
-std::string json_string(std::string_view text) {
-  std::string out = "\"";
-  while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    const char32_t point = length == 0 ? 0xfffd : code_point(text.substr(0, length));
-    if (length == 0 || steers_terminals(point)) {
-      out += "\\u" + hex(point, 4);
-    } else {
-      if (point == '"' || point == '\\') out += '\\';
-      out += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return out + '"';
 }
 
 }  // namespace cushim

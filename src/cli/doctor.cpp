@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/checks.hpp"
 #include "cli/options.hpp"

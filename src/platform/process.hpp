@@ -5,12 +5,20 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.hpp"
+
 namespace cushim::platform {
 
 /// Nothing in a privileged (setuid) process, whose environment is not to be trusted.
 std::optional<std::string> environment(const char* name);
 /// The value whatever the privileges, for what NVIDIA's driver reads in any case.
 std::optional<std::string> untrusted_environment(const char* name);
+/// A variable's value without the spaces and quotes around it, unless nothing else is left.
+inline std::optional<std::string> typed_value(const char* name) {
+  std::string value(tidy(environment(name).value_or("")));
+  if (value.empty()) return std::nullopt;
+  return value;
+}
 /// Sets a variable, or removes it. The library does so only in its own child processes.
 void set_environment(const char* name, const std::optional<std::string>& value);
 

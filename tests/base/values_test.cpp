@@ -2,6 +2,7 @@
 #include <random>
 #include <sstream>
 
+#include "base/json.hpp"
 #include "cushim/config.h"
 #include "support/harness.hpp"
 
@@ -36,6 +37,23 @@ TEST_CASE("text stays text in a terminal and in JSON") {
     REQUIRE(printable(printable(noise)) == printable(noise));
     REQUIRE(printable(json_string(noise)) == json_string(noise));
   }
+}
+
+TEST_CASE("JSON is written on one line, or indented") {
+  Json list = Json::array();
+  list.add(Json::object({{"n", -1}, {"none", nullptr}}));
+  list.add(true);
+  const Json value = Json::object({{"a\"b", "text"}, {"list", list}, {"empty", Json::object()}});
+  CHECK(value.line() == R"({"a\"b": "text", "list": [{"n": -1, "none": null}, true], "empty": {}})");
+  CHECK(value.indented() == R"({
+  "a\"b": "text",
+  "list": [
+    {"n": -1, "none": null},
+    true
+  ],
+  "empty": {}
+}
+)");
 }
 
 TEST_CASE("a PTX target suits the driver and the GPU") {

@@ -1,6 +1,7 @@
 // A host that has only what a test puts there.
 #pragma once
 
+#include "base/json.hpp"
 #include "cushim/config.h"
 #include "loader/catalogue.hpp"
 #include "support/children.hpp"
