@@ -73,6 +73,10 @@ void BlockOrder::add_accesses(ThreadClock& sum, unsigned warp, LaneMask lanes, E
   if (last_barrier_ != 0) sum.raise(clock_key(number_, barrier_row), {last_barrier_});
 }
 
+void BlockOrder::set_views(unsigned warp, LaneMask lanes, const SharedView& view) {
+  ptx::for_lanes(lanes, [&](unsigned lane) { threads_[warp * warp_size + lane] = {view, {}}; });
+}
+
 // Neighbours that share a view still do afterwards.
 template <class Change>
 void BlockOrder::change_views(unsigned warp, LaneMask lanes, const Change& change) {
@@ -120,25 +124,22 @@ void BlockOrder::synchronize_warp(unsigned warp, LaneMask lanes) {
     sum = release(warp, lanes);
     threads_.resize(warps_.size() * warp_size);
   }
-  const auto view = std::make_shared<const View>(std::move(sum));
-  ptx::for_lanes(lanes, [&](unsigned lane) { threads_[warp * warp_size + lane] = {view, {}}; });
+  set_views(warp, lanes, std::make_shared<const View>(std::move(sum)));
 }
 
 void BlockOrder::converge(unsigned warp, LaneMask lanes) {
   if ((warps_[warp].alive & ~lanes) == 0) warps_[warp].converged = ++now_;
   if (threads_.empty()) return;
   const ThreadState* states = &threads_[std::size_t{warp} * warp_size];
-  bool has_news = false;
+  bool lanes_differ = false;
   ptx::for_lanes(lanes, [&](unsigned lane) {
-    has_news =
-        has_news || states[lane].view != states[ptx::first_of(lanes)].view || states[lane].fenced_at[in_block] != 0;
+    lanes_differ |= states[lane].view != states[ptx::first_of(lanes)].view || states[lane].fenced_at[in_block] != 0;
   });
-  if (!has_news) return;
+  if (!lanes_differ) return;
   View sum;
   add_views(sum, warp, lanes);
   sum.known.join(sum.fenced[in_block]);
-  const auto view = std::make_shared<const View>(std::move(sum));
-  ptx::for_lanes(lanes, [&](unsigned lane) { threads_[warp * warp_size + lane] = {view, {}}; });
+  set_views(warp, lanes, std::make_shared<const View>(std::move(sum)));
 }
 
 void BlockOrder::arrive(unsigned warp, LaneMask lanes, unsigned barrier, bool has_count) {
@@ -170,10 +171,7 @@ void BlockOrder::complete(unsigned barrier, std::span<const LaneMask> waiting) {
   std::erase_if(arrivals_, [&](const Arrival& arrival) { return arrival.barrier == barrier; });
   if (threads_.empty()) return;
   const auto view = std::make_shared<const View>(std::move(sum));
-  for (unsigned warp = 0; warp < warps_.size(); ++warp) {
-    const LaneMask lanes = whole ? ptx::all_lanes : waiting[warp];
-    ptx::for_lanes(lanes, [&](unsigned lane) { threads_[warp * warp_size + lane] = {view, {}}; });
-  }
+  for (unsigned warp = 0; warp < warps_.size(); ++warp) set_views(warp, whole ? ptx::all_lanes : waiting[warp], view);
 }
 
 void BlockOrder::acquire_fence(unsigned warp, LaneMask lanes, Reach reach) {

@@ -106,6 +106,7 @@ class BlockOrder {
 
   void add_views(View& sum, unsigned warp, LaneMask lanes) const;
   void add_accesses(ThreadClock& sum, unsigned warp, LaneMask lanes, Epoch until) const;
+  void set_views(unsigned warp, LaneMask lanes, const SharedView& view);
   template <class Change>
   void change_views(unsigned warp, LaneMask lanes, const Change& change);
 

@@ -1,6 +1,7 @@
 #include "detect/cell.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace cushim::detect {
 namespace {
@@ -36,15 +37,15 @@ ByteMask CellChecker::unordered_bytes(const Record& old, const CellAccess& acces
   if (source.task != &task && !is_primary && happens_before(*source.task, task)) return 0;
   if (old.in_flight) return overlap;
 
-  const bool is_neighbour = source.task == &task && old.block == record.block && source.channel == 0;
-  if (is_neighbour && (old.epoch < order.last_barrier() || old.has_same_threads(record))) return 0;
-  if (!is_neighbour && !order.has_clocks()) return overlap;
+  const bool is_same_block = source.task == &task && old.block == record.block && source.channel == 0;
+  if (is_same_block && (old.epoch < order.last_barrier() || old.has_same_threads(record))) return 0;
+  if (!is_same_block && !order.has_clocks()) return overlap;
 
   const u64 block = source.task->first_block + old.block;
   const bool overwrites_load = !source.writes() && !source.is_async && history_[record.source].writes();
   const auto is_ordered = [&](unsigned earlier, unsigned later) {
     const unsigned warp = later / ptx::warp_size;
-    if (is_neighbour && earlier / ptx::warp_size == warp) {
+    if (is_same_block && earlier / ptx::warp_size == warp) {
       if (earlier == later || old.epoch < order.last_warp_barrier(warp)) return true;
       if (overwrites_load && old.epoch < order.last_convergence(warp)) return true;
     }
@@ -144,7 +145,7 @@ void CellChecker::mark_overwritten(Cell& cell, std::size_t index, ByteMask chang
 }
 
 void CellChecker::check(Cell& cell, const CellAccess& access) {
-  Record record = access.record;
+  const Record& record = access.record;
   const Source& later = history_[record.source];
   const std::size_t count = cell.size();
   const bool is_full = count >= access.capacity && !record.in_flight;
@@ -180,27 +181,33 @@ void CellChecker::check(Cell& cell, const CellAccess& access) {
     peers.spanning[old.distance] |= unordered & old.bytes;
   }
   if (touched == 0) return insert(cell, record);
+  update(cell, access, peers.bytes_to_keep(record.bytes));
+}
 
-  // A full cell takes the bytes for which the new thread lies further from its peers than they do from each other.
-  std::array<ByteMask, distance_count> kept{};
-  ByteMask left = record.bytes;
+// A full cell takes the bytes for which the new thread lies further from its peers than they do from each other.
+CellChecker::BytesByDistance CellChecker::Peers::bytes_to_keep(ByteMask bytes) const {
+  BytesByDistance kept{};
   ByteMask spanned = 0;
-  ByteMask all_kept = 0;
-  for (std::size_t distance = other_grid; distance > alone && is_full; --distance) {
-    spanned |= peers.spanning[distance];
-    kept[distance] = left & peers.at[distance] & ~spanned;
-    all_kept |= kept[distance];
-    left &= ~peers.at[distance];
+  for (std::size_t distance = other_grid; distance > alone; --distance) {
+    spanned |= spanning[distance];
+    kept[distance] = bytes & at[distance] & ~spanned;
+    bytes &= ~at[distance];
   }
-  kept[alone] = left;
-  all_kept |= left;
+  kept[alone] = bytes;
+  return kept;
+}
 
+void CellChecker::update(Cell& cell, const CellAccess& access, const BytesByDistance& kept) {
+  Record record = access.record;
+  const Source& later = history_[record.source];
+  const std::size_t count = cell.size();
+  const ByteMask all_kept = std::accumulate(kept.begin(), kept.end(), ByteMask{0}, std::bit_or{});
   for (std::size_t i = 0; i < count; ++i) {
     const Source& earlier = history_[cell[i].source];
     ByteMask replaced = replaceable_[i] & all_kept;
     // The last other value stays on record, since a store of the new one still races with it.
-    const bool is_rival = earlier.kind == ptx::Access::write && earlier.task == later.task;
-    if (is_rival) replaced &= cell[i].overwritten ? access.changed : ~access.changed;
+    const bool is_store_of_launch = earlier.kind == ptx::Access::write && earlier.task == later.task;
+    if (is_store_of_launch) replaced &= cell[i].overwritten ? access.changed : ~access.changed;
     cell[i].bytes &= ~replaced;
   }
   for (std::size_t i = 0; i < count && access.changed != 0; ++i) {

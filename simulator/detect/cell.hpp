@@ -66,10 +66,14 @@ class CellChecker {
   /// Between two threads. An access by one of two threads that lie further apart is less often ordered with both.
   enum Distance : std::uint8_t { alone, same_warp, same_block, same_grid, other_grid, distance_count };
 
-  /// What a cell holds of accesses like the new one, with no order between them.
+  using BytesByDistance = std::array<ByteMask, distance_count>;
+
+  /// What a full cell holds of accesses like the new one, with no order between them.
   struct Peers {
-    std::array<ByteMask, distance_count> at{};        ///< by their distance from the new one
-    std::array<ByteMask, distance_count> spanning{};  ///< by the distance that they were kept for
+    BytesByDistance bytes_to_keep(ByteMask bytes) const;
+
+    BytesByDistance at{};        ///< by their distance from the new one
+    BytesByDistance spanning{};  ///< by the distance that they were kept for
   };
 
   ByteMask unordered_bytes(const Record& old, const CellAccess& access) const;
@@ -78,6 +82,8 @@ class CellChecker {
   /// Returns the bytes that race.
   ByteMask check_conflict(Record& old, const CellAccess& access, ByteMask unordered);
   bool can_replace(const Record& old, const Record& record, bool is_full) const;
+  /// Records the `kept` bytes of the access, in place of what it makes redundant.
+  void update(Cell& cell, const CellAccess& access, const BytesByDistance& kept);
   static void mark_overwritten(Cell& cell, std::size_t index, ByteMask changed);
 
   History& history_;

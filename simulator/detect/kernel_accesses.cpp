@@ -103,7 +103,7 @@ bool KernelRaces::defer(const ptx::MemoryAccess& access, BlockState& block) cons
   return true;
 }
 
-KernelRaces::BlockState& KernelRaces::settled_block(u64 block) {
+KernelRaces::BlockState& KernelRaces::flushed_block(u64 block) {
   BlockState& state = block_state(block);
   for (const DeferredRead& read : state.deferred) {
     const ptx::MemoryAccess access{.site = read.site,
@@ -120,7 +120,7 @@ KernelRaces::BlockState& KernelRaces::settled_block(u64 block) {
 void KernelRaces::access(const ptx::MemoryAccess& access) {
   BlockState& block = block_state(access.site.block);
   if (defer(access, block)) return;
-  if (access.space == ptx::Space::shared) settled_block(access.site.block);
+  if (access.space == ptx::Space::shared) flushed_block(access.site.block);
   record(access, block, block.order.now());
 }
 

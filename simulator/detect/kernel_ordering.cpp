@@ -52,11 +52,11 @@ void KernelRaces::barrier_arrived(const ptx::Site& site, unsigned barrier, bool 
 void KernelRaces::barrier_completed(u64 block, unsigned barrier, std::span<const LaneMask> waiting) {
   BlockState& state = block_state(block);
   if (state.order.is_whole_block(barrier, waiting)) forget_before_barrier(state);
-  settled_block(block).order.complete(barrier, waiting);
+  flushed_block(block).order.complete(barrier, waiting);
 }
 
 void KernelRaces::fence(const ptx::Site& site, ptx::MemoryOrder order, ptx::Scope scope) {
-  BlockOrder& block = settled_block(site.block).order;
+  BlockOrder& block = flushed_block(site.block).order;
   if (order != ptx::MemoryOrder::release) block.acquire_fence(site.warp, site.lanes, reach_of(scope));
   if (order != ptx::MemoryOrder::acquire) block.release_fence(site.warp, site.lanes, reach_of(scope));
 }
@@ -124,13 +124,13 @@ void KernelRaces::release(const ptx::Site& site, const ptx::SyncObject& object) 
 void KernelRaces::acquire(const ptx::Site& site, const ptx::SyncObject& object) {
   if (object.address == ptx::SyncObject::previous_grid) {
     if (task_.primary)
-      settled_block(site.block).order.acquire(site.warp, site.lanes, primary_finished(task_.first_block));
+      flushed_block(site.block).order.acquire(site.warp, site.lanes, primary_finished(task_.first_block));
     return;
   }
   const std::vector<Phase>& phases = phases_[{object.owner, object.address}];
   const auto is_over = [&](const Phase& phase) { return phase.number <= object.phase; };
   const auto latest = std::find_if(phases.rbegin(), phases.rend(), is_over);
-  if (latest != phases.rend()) settled_block(site.block).order.acquire(site.warp, site.lanes, latest->view);
+  if (latest != phases.rend()) flushed_block(site.block).order.acquire(site.warp, site.lanes, latest->view);
 }
 
 SourceId KernelRaces::on_channel(SourceId source, Channel channel) {
@@ -144,17 +144,17 @@ SourceId KernelRaces::on_channel(SourceId source, Channel channel) {
   return at->second;
 }
 
-void KernelRaces::land(u64 async, const ptx::Site* waiters, Channel channel) {
+void KernelRaces::complete_transfer(u64 async, const ptx::Site* waiters, Channel channel) {
   const auto found = transfers_.find(async);
   if (found == transfers_.end()) return;
   const Transfer& transfer = found->second;
   BlockState& block = block_state(transfer.block);
   bool is_done = true;
-  std::vector<Record> landed;
+  std::vector<Record> completed;
   for (const Transfer::Target& target : transfer.targets) {
     if (!target.global && !blocks_.contains(target.owner)) continue;
     Cell& cell = target.global ? *target.global : block_state(target.owner).cells[target.position / cell_size];
-    landed.clear();
+    completed.clear();
     for (Record& record : cell) {
       if (!record.in_flight || record.epoch != transfer.number || history_[record.source].task != &task_) continue;
       Record part = record;
@@ -164,10 +164,10 @@ void KernelRaces::land(u64 async, const ptx::Site* waiters, Channel channel) {
       part.in_flight = false;
       record.bytes &= ~part.bytes;
       is_done = is_done && record.bytes == 0;
-      const bool is_spare = target.global && !history_[part.source].writes() && cell.size() > most_copied_from;
-      if (part.bytes != 0 && !is_spare) landed.push_back(part);
+      const bool is_dropped = target.global && !history_[part.source].writes() && cell.size() > most_copied_from;
+      if (part.bytes != 0 && !is_dropped) completed.push_back(part);
     }
-    for (const Record& part : landed) insert(cell, part);
+    for (const Record& part : completed) insert(cell, part);
     std::erase_if(cell, [](const Record& record) { return record.bytes == 0; });
   }
   if (!is_done) return;
@@ -176,11 +176,11 @@ void KernelRaces::land(u64 async, const ptx::Site* waiters, Channel channel) {
 }
 
 void KernelRaces::async_complete(const ptx::Site& site, u64 async) {
-  if (site.op->spelling->opcode != "wgmma") return land(async, &site, 0);
+  if (site.op->spelling->opcode != "wgmma") return complete_transfer(async, &site, 0);
   // The four warps multiply as one, so whichever of them has waited may give the operands back.
   const auto channel = static_cast<Channel>(1 + site.warp / warps_in_warpgroup);
-  land(async, nullptr, channel);
-  BlockOrder& order = settled_block(site.block).order;
+  complete_transfer(async, nullptr, channel);
+  BlockOrder& order = flushed_block(site.block).order;
   order.acquire(site.warp, site.lanes, order.release_channel(channel));
 }
 
@@ -190,7 +190,7 @@ void KernelRaces::async_release(u64 async, const ptx::SyncObject& object) {
   BlockState& block = block_state(found->second.block);
   const auto next = static_cast<Channel>(first_mbarrier_channel + block.channels.size());
   const Channel channel = block.channels.try_emplace({object.owner, object.address}, next).first->second;
-  land(async, nullptr, channel);
+  complete_transfer(async, nullptr, channel);
   add_to_phase(object, block.order.release_channel(channel));
 }
 

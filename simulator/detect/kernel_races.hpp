@@ -86,7 +86,7 @@ class KernelRaces final : public ptx::Observer {
 
   BlockState& block_state(u64 block);
   /// The same, with no read still deferred, since its order is about to change.
-  BlockState& settled_block(u64 block);
+  BlockState& flushed_block(u64 block);
   const Window* window_at(u64 address);
   SourceId source_of(const ptx::MemoryAccess& access);
   SourceId on_channel(SourceId source, Channel channel);
@@ -103,8 +103,8 @@ class KernelRaces final : public ptx::Observer {
   void observe_flags(const ptx::MemoryAccess& access, BlockState& block, ptx::Scope scope);
   void release_flags(const ptx::MemoryAccess& access, BlockState& block, ptx::Scope scope);
   void add_to_phase(const ptx::SyncObject& object, const View& view);
-  /// Ends the flight of what those threads started, or with no site of all.
-  void land(u64 async, const ptx::Site* waiters, Channel channel);
+  /// Marks what `waiters` started as no longer in flight. If that is null, it does so for all threads.
+  void complete_transfer(u64 async, const ptx::Site* waiters, Channel channel);
 
   Task& task_;
   History& history_;

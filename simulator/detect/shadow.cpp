@@ -86,7 +86,7 @@ void Shadow::add_range(u64 begin, u64 end, SourceId source, const Place& place, 
   split_at(end);
   const Source& later = history[source];
   auto at = segments_.lower_bound(begin);
-  for (u64 from = begin; from < end; from = at++->second.end) {
+  for (u64 from = begin; from < end; ++at) {
     if (at == segments_.end() || at->first > from) {
       const u64 gap_end = at == segments_.end() ? end : std::min(end, at->first);
       at = segments_.emplace_hint(at, from, Segment{gap_end, {}, {}});
@@ -102,6 +102,7 @@ void Shadow::add_range(u64 begin, u64 end, SourceId source, const Place& place, 
       while (!readers.empty() && happens_before(*history[readers.back()].task, *later.task)) readers.pop_back();
       readers.push_back(source);
     }
+    from = segment_end;
   }
   if (!later.writes()) return;
   const auto next = segments_.erase(segments_.find(begin), at);

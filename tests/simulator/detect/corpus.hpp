@@ -9,8 +9,8 @@ namespace corpus {
 
 struct Case {
   std::string name;
-  std::vector<std::string> reported;  ///< the mistake's reports must hold each of these
   std::function<void(bool correct)> run;
+  std::vector<std::string> reported;  ///< the mistake's reports must hold each of these
 };
 
 inline constexpr const char* kernel_files[] = {"shared.cu", "global.cu", "lowering.cu", "asynchronous.cu",

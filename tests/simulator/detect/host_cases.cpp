@@ -221,50 +221,67 @@ void device_copy_of_fresh_memory(Host& host, bool correct) {
   host.twice(host.first, host.b, host.a);
 }
 
-Case host_case(const char* name, void (*body)(Host&, bool), std::vector<std::string> reported) {
-  const auto run = [body](bool correct) {
+std::function<void(bool)> on_host(void (*body)(Host&, bool)) {
+  return [body](bool correct) {
     Host host;
     body(host, correct);
   };
-  return {name, std::move(reported), run};
 }
 
 }  // namespace
-
-#define HOST_CASE(name, ...) host_case(#name, name, {__VA_ARGS__})
 
 std::vector<Case> host_cases() {
   const std::string race = "race condition";
   const std::string fill = "host.cu:2 ";
   const std::string twice = "host.cu:3 ";
   return {
-      HOST_CASE(consumer_on_another_stream, race, fill, twice, "stream1", "stream2"),
-      HOST_CASE(consumer_runs_first, race, fill, twice),
-      HOST_CASE(input_overwritten_by_another_stream, race, fill, twice),
-      HOST_CASE(halves_overlap_by_one_element, race, "(offset 508)"),
-      HOST_CASE(memsets_overlap_by_one_byte, race, "(offset 101)", "cuMemsetD8Async"),
-      HOST_CASE(columns_overlap, race, "(offset 31)"),
-      HOST_CASE(event_recorded_too_early, race, fill, twice),
-      HOST_CASE(one_of_two_readers_is_waited_for, race, fill, twice),
-      HOST_CASE(upload_on_another_stream, race, "cuMemcpyHtoDAsync", twice),
-      HOST_CASE(download_on_another_stream, race, "cuMemcpyDtoHAsync", fill),
-      HOST_CASE(default_stream_and_a_non_blocking_one, race, "cuMemcpyDtoH", "tally"),
-      HOST_CASE(counter_cleared_on_another_stream, race, "cuMemsetD32Async", "tally"),
-      HOST_CASE(freed_while_another_stream_uses_it, race, "cuMemFreeAsync", fill),
-      HOST_CASE(pinned_buffer_rewritten_under_an_upload, race, "pinned1 (offset 100)", "cuMemcpyHtoDAsync"),
-      HOST_CASE(staging_buffer_shared_by_two_streams, race, "pinned1", "cuMemcpyDtoHAsync", "cuMemcpyHtoDAsync"),
-      HOST_CASE(constant_changed_under_a_kernel, race, "factor", "cuMemcpyHtoDAsync", "scale"),
-      HOST_CASE(output_written_twice_with_the_same_values, race, twice),
-      HOST_CASE(host_waits_for_the_wrong_stream, race, fill, twice),
-      HOST_CASE(double_buffer_refilled_too_early, race, "cuMemcpyHtoDAsync", twice),
-      HOST_CASE(graph_lacks_an_edge, race, fill, twice, "graph"),
-      HOST_CASE(graph_beside_another_stream, race, fill, twice),
-      HOST_CASE(gemm_on_another_stream, race, "cublasSgemm", twice),
-      HOST_CASE(gemm_output_overlaps_its_input, "overlap", "cublasSgemm"),
-      HOST_CASE(gemm_accumulates_into_fresh_memory, "uninitialized", "cublasSgemm"),
-      HOST_CASE(gemm_input_partly_written, "uninitialized", "cublasSgemm", "(offset 252)"),
-      HOST_CASE(upload_counts_elements_as_bytes, "uninitialized", twice, "offset 128 of"),
-      HOST_CASE(device_copy_of_fresh_memory, "uninitialized", twice),
+      {"consumer_on_another_stream", on_host(consumer_on_another_stream), {race, fill, twice, "stream1", "stream2"}},
+      {"consumer_runs_first", on_host(consumer_runs_first), {race, fill, twice}},
+      {"input_overwritten_by_another_stream", on_host(input_overwritten_by_another_stream), {race, fill, twice}},
+      {"halves_overlap_by_one_element", on_host(halves_overlap_by_one_element), {race, "(offset 508)"}},
+      {"memsets_overlap_by_one_byte", on_host(memsets_overlap_by_one_byte), {race, "(offset 101)", "cuMemsetD8Async"}},
+      {"columns_overlap", on_host(columns_overlap), {race, "(offset 31)"}},
+      {"event_recorded_too_early", on_host(event_recorded_too_early), {race, fill, twice}},
+      {"one_of_two_readers_is_waited_for", on_host(one_of_two_readers_is_waited_for), {race, fill, twice}},
+      {"upload_on_another_stream", on_host(upload_on_another_stream), {race, "cuMemcpyHtoDAsync", twice}},
+      {"download_on_another_stream", on_host(download_on_another_stream), {race, "cuMemcpyDtoHAsync", fill}},
+      {"default_stream_and_a_non_blocking_one",
+       on_host(default_stream_and_a_non_blocking_one),
+       {race, "cuMemcpyDtoH", "tally"}},
+      {"counter_cleared_on_another_stream",
+       on_host(counter_cleared_on_another_stream),
+       {race, "cuMemsetD32Async", "tally"}},
+      {"freed_while_another_stream_uses_it",
+       on_host(freed_while_another_stream_uses_it),
+       {race, "cuMemFreeAsync", fill}},
+      {"pinned_buffer_rewritten_under_an_upload",
+       on_host(pinned_buffer_rewritten_under_an_upload),
+       {race, "pinned1 (offset 100)", "cuMemcpyHtoDAsync"}},
+      {"staging_buffer_shared_by_two_streams",
+       on_host(staging_buffer_shared_by_two_streams),
+       {race, "pinned1", "cuMemcpyDtoHAsync", "cuMemcpyHtoDAsync"}},
+      {"constant_changed_under_a_kernel",
+       on_host(constant_changed_under_a_kernel),
+       {race, "factor", "cuMemcpyHtoDAsync", "scale"}},
+      {"output_written_twice_with_the_same_values", on_host(output_written_twice_with_the_same_values), {race, twice}},
+      {"host_waits_for_the_wrong_stream", on_host(host_waits_for_the_wrong_stream), {race, fill, twice}},
+      {"double_buffer_refilled_too_early",
+       on_host(double_buffer_refilled_too_early),
+       {race, "cuMemcpyHtoDAsync", twice}},
+      {"graph_lacks_an_edge", on_host(graph_lacks_an_edge), {race, fill, twice, "graph"}},
+      {"graph_beside_another_stream", on_host(graph_beside_another_stream), {race, fill, twice}},
+      {"gemm_on_another_stream", on_host(gemm_on_another_stream), {race, "cublasSgemm", twice}},
+      {"gemm_output_overlaps_its_input", on_host(gemm_output_overlaps_its_input), {"overlap", "cublasSgemm"}},
+      {"gemm_accumulates_into_fresh_memory",
+       on_host(gemm_accumulates_into_fresh_memory),
+       {"uninitialized", "cublasSgemm"}},
+      {"gemm_input_partly_written",
+       on_host(gemm_input_partly_written),
+       {"uninitialized", "cublasSgemm", "(offset 252)"}},
+      {"upload_counts_elements_as_bytes",
+       on_host(upload_counts_elements_as_bytes),
+       {"uninitialized", twice, "offset 128 of"}},
+      {"device_copy_of_fresh_memory", on_host(device_copy_of_fresh_memory), {"uninitialized", twice}},
   };
 }
 

@@ -31,7 +31,7 @@ std::vector<Case> kernel_cases(const std::string& folder, const std::string& fil
         rig.launch(rig.first, kernel->name, kernel->blocks, kernel->threads, rig.a, rig.fresh);
       };
       const char* kind = file == "uninitialized.cu" ? "uninitialized" : "race condition";
-      cases.push_back({kernel->name, {kind, kernel->name}, run});
+      cases.push_back({kernel->name, run, {kind, kernel->name}});
     }
     if (cushim::contains(line, "// reported")) cases.back().reported.push_back(cushim::cat(file, ":", number, " "));
     ++number;
