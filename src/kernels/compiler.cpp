@@ -14,11 +14,8 @@ namespace {
 /// NVRTC takes C strings, and would silently compile only what comes before a NUL.
 Result<void> check_text(const CudaSource& source) {
   const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
-  const auto any_nul = [&](const std::vector<std::string>& list) {
-    return std::any_of(list.begin(), list.end(), has_nul);
-  };
-  bool found =
-      has_nul(source.code) || has_nul(source.name) || any_nul(source.options) || any_nul(source.name_expressions);
+  bool found = has_nul(source.code) || has_nul(source.name) || std::ranges::any_of(source.options, has_nul) ||
+               std::ranges::any_of(source.name_expressions, has_nul);
   for (const auto& [name, text] : source.headers) found = found || has_nul(name) || has_nul(text);
   if (!found) return {};
   return Error(Reason::invalid_argument, Library::nvrtc,
@@ -75,9 +72,13 @@ Result<CompiledSource> compile(const CudaSource& source, const CompileTarget& ta
 }  // namespace cushim::detail
 
 cushim::Result<cushim::CompiledSource> cushim::compile_to_ptx(const CudaSource& source, std::string_view architecture) {
-  const std::string word = lowercase(tidy(architecture));
-  const std::string suffix = word.substr(word.starts_with("sm_") ? 3 : word.starts_with("compute_") ? 8 : 0);
-  if (!parse_number(suffix.substr(0, suffix.size() - (suffix.ends_with('a') || suffix.ends_with('f'))))) {
+  std::string suffix = lowercase(tidy(architecture));
+  for (const std::string_view prefix : {"sm_", "compute_"}) {
+    if (suffix.starts_with(prefix)) suffix.erase(0, prefix.size());
+  }
+  std::string_view number = suffix;
+  if (number.ends_with('a') || number.ends_with('f')) number.remove_suffix(1);
+  if (!parse_number(number)) {
     return Error(Reason::invalid_argument, Library::nvrtc, cat("\"", architecture, "\" is not an architecture"),
                  "write it as sm_80 or compute_90a");
   }

@@ -33,8 +33,9 @@ std::string without_splices(std::string_view text) {
 
 /// Where the string or character literal that starts at `at` ends. One that is never closed ends with its line.
 std::size_t end_of_literal(std::string_view text, std::size_t at) {
+  constexpr std::size_t longest_delimiter = 16;  // of a raw string
   const std::size_t opening = text.find('(', at);
-  if (text[at] == '"' && at > 0 && text[at - 1] == 'R' && opening - at <= 17) {
+  if (text[at] == '"' && at > 0 && text[at - 1] == 'R' && opening - at - 1 <= longest_delimiter) {
     const std::string closing = cat(")", text.substr(at + 1, opening - at - 1), "\"");
     if (const std::size_t end = text.find(closing, opening); end != npos) return end + closing.size();
   }
@@ -52,6 +53,13 @@ bool is_in_number(std::string_view text, std::size_t at) {
   return text[at] == '\'' && text[start] >= '0' && text[start] <= '9';
 }
 
+/// Of the comment that `text` starts with. The newline after a // comment is no part of it.
+std::size_t comment_length(std::string_view text) {
+  if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
+  const std::size_t end = text.find("*/", 2);
+  return end == npos ? text.size() : end + 2;
+}
+
 /// With a space for each comment.
 std::string without_comments(std::string_view text) {
   std::string code;
@@ -61,8 +69,7 @@ std::string without_comments(std::string_view text) {
     if (rest.starts_with("//") || rest.starts_with("/*")) {
       code += text.substr(copied, at - copied);
       code += ' ';
-      const std::size_t end = rest[1] == '/' ? rest.find('\n') : rest.find("*/", 2);
-      at = end == npos ? text.size() : at + end + (rest[1] == '/' ? 0 : 2);
+      at += comment_length(rest);
       copied = at;
     } else {
       at = rest[0] == '/' || is_in_number(text, at) ? at + 1 : end_of_literal(text, at);

@@ -14,6 +14,7 @@ namespace {
 
 constexpr const char* entry_magic = "cushim kernel";
 constexpr int plain_format = 1, stamped_format = 2;
+constexpr int hash_digits = 16;
 constexpr std::string_view entry_suffix = ".cushim-kernel";
 
 std::string stamp_of(const std::string& path) {
@@ -46,14 +47,14 @@ std::uint64_t fingerprint(std::string_view bytes) {
 std::optional<DiskCache> DiskCache::open() {
   const loader::Settings& settings = loader::settings();
   std::string folder = settings.cache_dir;
-  if (const std::string home = platform::user_cache_folder(); folder.empty() && !home.empty())
-    folder = platform::join(home, "cushim");
+  const std::string home = platform::user_cache_folder();
+  if (folder.empty() && !home.empty()) folder = platform::join(home, "cushim");
   if (settings.cache_size == 0 || folder.empty() || !platform::make_private_folder(folder)) return std::nullopt;
   return DiskCache(std::move(folder), settings.cache_size);
 }
 
 std::string DiskCache::path_for(const std::string& key) const {
-  return platform::join(folder_, cat(hex(fingerprint(key), 16), entry_suffix));
+  return platform::join(folder_, cat(hex(fingerprint(key), hash_digits), entry_suffix));
 }
 
 // An entry holds its whole key, so two keys with one file name cannot give each other's kernels.
@@ -65,7 +66,7 @@ std::optional<CompiledSource> DiskCache::read(const std::string& key) const {
   const int format = entry.number();
   if ((format != plain_format && format != stamped_format) || entry.next() != key) return std::nullopt;
   const std::string_view payload = entry.next().value_or("");
-  if (entry.next() != hex(fingerprint(payload), 16)) return std::nullopt;
+  if (entry.next() != hex(fingerprint(payload), hash_digits)) return std::nullopt;
 
   Unpacker in(payload);
   if (format == stamped_format && !stamps_hold(in.next().value_or(""))) return std::nullopt;
@@ -82,11 +83,11 @@ void DiskCache::write(const std::string& key, const CompiledSource& compiled, co
   const int format = stamps.empty() ? plain_format : stamped_format;
   std::string payload = (stamps.empty() ? "" : pack(stamps)) + pack(compiled.image, compiled.log);
   for (const auto& [expression, symbol] : compiled.lowered_names) payload += pack(expression, symbol);
-  const std::string bytes = pack(entry_magic, format, key, payload, hex(fingerprint(payload), 16));
+  const std::string bytes = pack(entry_magic, format, key, payload, hex(fingerprint(payload), hash_digits));
   if (bytes.size() > limit_) return;
 
   // Listing the folder for each entry would make a full cache slow, so each trim leaves room for some.
-  static constinit std::atomic<std::uint64_t> room = 0;
+  static std::atomic<std::uint64_t> room = 0;
   if (const std::uint64_t left = room; left >= bytes.size()) {
     room = left - bytes.size();
   } else {
@@ -104,7 +105,7 @@ void DiskCache::trim_to(std::uint64_t bytes) const {
   std::vector<std::pair<platform::FileStatus, std::string>> entries;
   std::uint64_t total = 0;
   for (const std::string& name : platform::list_folder(folder_)) {
-    if (name.find(entry_suffix) != 16) continue;
+    if (name.find(entry_suffix) != hash_digits) continue;
     std::string path = platform::join(folder_, name);
     const platform::FileStatus file = platform::status(path);
     if (name.ends_with(".tmp") && file.modified < an_hour_ago) platform::remove_file(path);
@@ -112,8 +113,7 @@ void DiskCache::trim_to(std::uint64_t bytes) const {
     total += file.size;
     entries.emplace_back(file, std::move(path));
   }
-  std::sort(entries.begin(), entries.end(),
-            [](const auto& a, const auto& b) { return a.first.modified < b.first.modified; });
+  std::ranges::sort(entries, {}, [](const auto& entry) { return entry.first.modified; });
   for (const auto& [file, path] : entries) {
     if (total <= bytes) break;
     platform::remove_file(path);

@@ -26,23 +26,6 @@ std::vector<std::string> option_values(const std::vector<std::string>& options, 
   return values;
 }
 
-/// What stands after "#include", in comments too. The keys of format 1 list the files of these names, in this order.
-std::vector<std::string> plainly_included_names(std::string_view text) {
-  constexpr std::string_view word = "include";
-  std::vector<std::string> names;
-  for (std::size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
-    std::string_view before = text.substr(0, at);
-    before = before.substr(0, before.find_last_not_of(" \t") + 1);
-    if (!before.ends_with('#') && !before.ends_with("__has_")) continue;
-    std::string_view rest = text.substr(at + word.size());
-    if (rest.starts_with("_next")) rest.remove_prefix(5);
-    rest.remove_prefix(std::min(rest.find_first_not_of(" \t("), rest.size()));
-    if (rest.starts_with('"') || rest.starts_with('<'))
-      names.emplace_back(rest.substr(1, rest.find_first_of("\">\n", 1) - 1));
-  }
-  return names;
-}
-
 class IncludeScan {
  public:
   IncludeScan(const CudaSource& source, const std::vector<std::string>& own_folders) : own_folders_(own_folders) {
@@ -78,9 +61,6 @@ class IncludeScan {
 
   /// `home` is the folder of the text's own file.
   void scan(std::string_view text, const std::string& home, bool through_own) {
-    if (!through_own) {
-      for (const std::string& name : plainly_included_names(text)) add(name, home, false);
-    }
     const IncludedNames included = included_names(text);
     for (const std::string& name : included.names) add(name, home, through_own);
     // Thrust picks its back end's headers by macros. They are replaced together with the ones that name them.

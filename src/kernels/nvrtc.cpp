@@ -24,7 +24,9 @@ Result<std::string> choose_architecture(const CompileTarget& target) {
   if (!target.exactly.empty()) return target.exactly;
   CUSHIM_LET(known, known_architectures());
   int best = 0;
-  for (const int sm : known) best = sm <= target.sm ? std::max(best, sm) : best;
+  for (const int sm : known) {
+ if (sm <= target.sm) best = std::max(best, sm);
+}
   if (best == 0) {
     return Error(Reason::unsupported_device, Library::nvrtc, cat("this NVRTC cannot compile for sm_", target.sm),
                  "install NVRTC 12");
@@ -47,10 +49,10 @@ void drop_terminator(std::string& text) { text.resize(std::strlen(text.c_str()))
 std::string architecture_hint(const std::string& option, Version nvrtc) {
   const std::vector<int> known = known_architectures().value_or(std::vector<int>{});
   const int sm = loader::last_version_in(option).major;
-  if (known.empty() || std::count(known.begin(), known.end(), sm) > 0) return {};
-  const auto [oldest, newest] = std::minmax_element(known.begin(), known.end());
-  const std::string range = cat("NVRTC ", to_string(nvrtc), " compiles for sm_", *oldest, " to sm_", *newest);
-  if (sm < *oldest) return cat(range, "; for sm_", sm, " install an older NVRTC");
+  if (known.empty() || std::ranges::count(known, sm) > 0) return {};
+  const auto [oldest, newest] = std::ranges::minmax(known);
+  const std::string range = cat("NVRTC ", to_string(nvrtc), " compiles for sm_", oldest, " to sm_", newest);
+  if (sm < oldest) return cat(range, "; for sm_", sm, " install an older NVRTC");
   return cat(range, ", and does not know sm_", sm,
              "; upgrade NVRTC, or compile for an older architecture, whose PTX a newer GPU runs");
 }
@@ -66,15 +68,19 @@ std::string header_hint(const std::vector<std::string>& own_headers, Version nvr
              "CudaSource::headers");
 }
 
+/// NVRTC mostly reports a lack of memory as an error in the source.
+bool ran_out_of_memory(const std::string& log) {
+  const std::string lower = lowercase(log);
+  return contains(lower, "catastrophic error: out of memory") || contains(lower, "memory allocation failure") ||
+         contains(lower, "llvm error: out of memory");
+}
+
 Error compile_error(const Error& failure, const std::string& log, const std::string& architecture, Version nvrtc,
                     const std::vector<std::string>& own_headers) {
   const std::string message = cat(failure.message(), ":\n", log);
-  // NVRTC mostly reports a lack of memory as an error in the source.
-  const std::string lower = lowercase(log);
-  const bool starved = failure.reason() == Reason::out_of_memory ||
-                       contains(lower, "catastrophic error: out of memory") ||
-                       contains(lower, "memory allocation failure") || contains(lower, "llvm error: out of memory");
-  if (starved) return {Reason::out_of_memory, Library::nvrtc, message, nv::out_of_memory_hint(), failure.code()};
+  if (failure.reason() == Reason::out_of_memory || ran_out_of_memory(log)) {
+    return {Reason::out_of_memory, Library::nvrtc, message, nv::out_of_memory_hint(), failure.code()};
+  }
   const bool lacks_header = contains(log, "could not open source file") || contains(log, "cannot open source file");
   return {Reason::compile_failed, Library::nvrtc, message,
           lacks_header ? header_hint(own_headers, nvrtc) : architecture_hint(architecture, nvrtc), failure.code()};

@@ -68,8 +68,8 @@ Result<Stream> Context::thread_stream() const {
 Result<Stream> Context::create_stream(int priority) const {
   CUSHIM_LET(bound, bind());
   platform::watch_main_thread();
-  CUSHIM_LET(state, device_->streams.create(
-                        std::min(std::max(priority, device_->highest_priority), device_->lowest_priority)));
+  const int clamped = std::clamp(priority, device_->highest_priority, device_->lowest_priority);
+  CUSHIM_LET(state, device_->streams.create(clamped));
   return Access::make<Stream>(std::move(state));
 }
 

@@ -7,11 +7,13 @@
 namespace cushim::detail {
 namespace {
 
+constexpr std::size_t mebibyte = 1 << 20;
+
 nv::DevicePointer address_of(const Workspace& workspace) { return reinterpret_cast<std::uintptr_t>(workspace.data); }
 
 /// The libraries mostly answer a full GPU with "not initialised" or "internal error", so this looks at the GPU.
 Error explain_creation(const Error& error) {
-  constexpr std::size_t least_needed = std::size_t{128} << 20;  // cuBLAS takes 64 MiB, and its kernels more
+  constexpr std::size_t least_needed = 128 * mebibyte;  // cuBLAS takes 64 MiB, and its kernels more
   if (error.reason() != Reason::call_failed) return error;
   std::size_t free = 0, total = 0;
   const bool measured = nv::cuMemGetInfo_v2.status(&free, &total) == 0;
@@ -20,7 +22,7 @@ Error explain_creation(const Error& error) {
   append_item(hint, "; ",
               full ? "the GPU's memory is full: " + nv::out_of_memory_hint()
                    : "this often means that the GPU's memory is full");
-  const std::string state = measured ? cat("; ", free >> 20, " of the device's ", total >> 20, " MiB are free") : "";
+  const std::string state = measured ? cat("; ", free / mebibyte, " of the device's ", total / mebibyte, " MiB are free") : "";
   return {full ? Reason::out_of_memory : error.reason(), error.library(), error.message() + state, hint, error.code()};
 }
 
@@ -32,14 +34,12 @@ Result<Handle> create_handle(const nv::Binding<int(Handle*)>& create) {
   return handle;
 }
 
-template <class Handle>
-Result<Handle> create_bound_handle(StreamState& stream, const nv::Binding<int(Handle*)>& create,
-                                   const nv::Binding<int(Handle, CUstream)>& set_stream,
-                                   const nv::Binding<int(Handle)>& destroy) {
+template <const auto& create, const auto& set_stream, const auto& destroy>
+auto create_bound_handle(StreamState& stream) -> decltype(create_handle(create)) {
   CUSHIM_LET(handle, create_handle(create));
   const Result<void> bound = stream.native ? set_stream(handle, stream.native) : Result<void>();
   if (bound) return handle;
-  stream.device.releases.run([unbound = handle, &destroy] { destroy.status(unbound); });
+  stream.device.releases.run([unbound = handle] { destroy.status(unbound); });
   return bound.error();
 }
 
@@ -60,74 +60,42 @@ Result<Workspace> create_workspace(const Device& device, std::size_t size) {
   return zeroed.error();
 }
 
-// One description for each thing that a stream leases.
+Result<Workspace> create_blas_lt_workspace(StreamState& stream) {
+  const std::size_t advised = stream.device.info.sm() >= 90 ? 32 * mebibyte : 4 * mebibyte;  // by NVIDIA
+  return create_workspace(stream.device, loader::settings().options->blas_lt_workspace_size.value_or(advised));
+}
 
-struct BlasHandle {
-  static constexpr Library library = Library::blas;
-  static constexpr auto slot = &StreamResources::blas;
-  static Result<cublasHandle_t> create(StreamState& stream) {
-    return create_bound_handle(stream, nv::cublasCreate_v2, nv::cublasSetStream_v2, nv::cublasDestroy_v2);
-  }
+Result<Workspace> create_dnn_workspace(StreamState& stream) {
+  return create_workspace(stream.device, loader::settings().options->dnn_workspace_size.value_or(32 * mebibyte));
+}
+
+/// One thing that a stream leases.
+template <class T>
+struct Resource {
+  Library library;
+  std::optional<T> StreamResources::* slot;
+  Result<T> (*create)(StreamState&);
 };
 
-struct BlasLtHandle {
-  static constexpr Library library = Library::blas_lt;
-  static constexpr auto slot = &StreamResources::blas_lt;
-  static Result<cublasLtHandle_t> create(StreamState&) { return create_handle(nv::cublasLtCreate); }
-};
-
-struct DnnHandle {
-  static constexpr Library library = Library::dnn;
-  static constexpr auto slot = &StreamResources::dnn;
-  static Result<cudnnHandle_t> create(StreamState& stream) {
-    return create_bound_handle(stream, nv::cudnnCreate, nv::cudnnSetStream, nv::cudnnDestroy);
-  }
-};
-
-struct SparseHandle {
-  static constexpr Library library = Library::sparse;
-  static constexpr auto slot = &StreamResources::sparse;
-  static Result<cusparseHandle_t> create(StreamState& stream) {
-    return create_bound_handle(stream, nv::cusparseCreate, nv::cusparseSetStream, nv::cusparseDestroy);
-  }
-};
-
-struct SolverHandle {
-  static constexpr Library library = Library::solver;
-  static constexpr auto slot = &StreamResources::solver;
-  static Result<cusolverDnHandle_t> create(StreamState& stream) {
-    return create_bound_handle(stream, nv::cusolverDnCreate, nv::cusolverDnSetStream, nv::cusolverDnDestroy);
-  }
-};
-
-struct SolverSpHandle {
-  static constexpr Library library = Library::solver;
-  static constexpr auto slot = &StreamResources::solver_sp;
-  static Result<cusolverSpHandle_t> create(StreamState& stream) {
-    return create_bound_handle(stream, nv::cusolverSpCreate, nv::cusolverSpSetStream, nv::cusolverSpDestroy);
-  }
-};
-
-struct BlasLtWorkspace {
-  static constexpr Library library = Library::blas_lt;
-  static constexpr auto slot = &StreamResources::blas_lt_workspace;
-  static Result<Workspace> create(StreamState& stream) {
-    const std::size_t usual = std::size_t{stream.device.info.sm() >= 90 ? 32U : 4U} << 20;  // NVIDIA's advice
-    return create_workspace(stream.device, loader::settings().options->blas_lt_workspace_size.value_or(usual));
-  }
-};
-
-struct DnnWorkspace {
-  static constexpr Library library = Library::dnn;
-  static constexpr auto slot = &StreamResources::dnn_workspace;
-  static Result<Workspace> create(StreamState& stream) {
-    return create_workspace(stream.device,
-                            loader::settings().options->dnn_workspace_size.value_or(std::size_t{32} << 20));
-  }
-};
-
-template <class Resource>
-using LeaseOf = Lease<typename decltype(Resource::create(std::declval<StreamState&>()))::value_type>;
+constexpr Resource<cublasHandle_t> blas_handle{
+    Library::blas, &StreamResources::blas,
+    create_bound_handle<nv::cublasCreate_v2, nv::cublasSetStream_v2, nv::cublasDestroy_v2>};
+constexpr Resource<cublasLtHandle_t> blas_lt_handle{
+    Library::blas_lt, &StreamResources::blas_lt, [](StreamState&) { return create_handle(nv::cublasLtCreate); }};
+constexpr Resource<cudnnHandle_t> dnn_handle{
+    Library::dnn, &StreamResources::dnn, create_bound_handle<nv::cudnnCreate, nv::cudnnSetStream, nv::cudnnDestroy>};
+constexpr Resource<cusparseHandle_t> sparse_handle{
+    Library::sparse, &StreamResources::sparse,
+    create_bound_handle<nv::cusparseCreate, nv::cusparseSetStream, nv::cusparseDestroy>};
+constexpr Resource<cusolverDnHandle_t> solver_handle{
+    Library::solver, &StreamResources::solver,
+    create_bound_handle<nv::cusolverDnCreate, nv::cusolverDnSetStream, nv::cusolverDnDestroy>};
+constexpr Resource<cusolverSpHandle_t> solver_sp_handle{
+    Library::solver, &StreamResources::solver_sp,
+    create_bound_handle<nv::cusolverSpCreate, nv::cusolverSpSetStream, nv::cusolverSpDestroy>};
+constexpr Resource<Workspace> blas_lt_scratch{Library::blas_lt, &StreamResources::blas_lt_workspace,
+                                              create_blas_lt_workspace};
+constexpr Resource<Workspace> dnn_scratch{Library::dnn, &StreamResources::dnn_workspace, create_dnn_workspace};
 
 /// It comes before any context is made, and before any lock is taken: loading calls the log sink.
 Result<void> require(Library library) {
@@ -138,32 +106,33 @@ Result<void> require(Library library) {
   return {};
 }
 
-template <class Resource>
-Result<void> fill_slot(StreamState& stream) {
+template <class T>
+Result<void> fill_slot(const Resource<T>& resource, StreamState& stream) {
   const SetUp setting_up(stream.device);
-  CUSHIM_LET(made, Resource::create(stream));
-  stream.resources.*Resource::slot = made;
+  CUSHIM_LET(made, resource.create(stream));
+  stream.resources.*resource.slot = made;
   // A library registers exit handlers of its own with its first handle.
-  if (static constinit std::atomic<bool> watching = false; !watching.exchange(true)) platform::watch_for_exit();
+  static std::atomic<bool> watching = false;
+  if (!watching.exchange(true)) platform::watch_for_exit();
   return {};
 }
 
-template <class Resource>
-Result<LeaseOf<Resource>> lease(StreamState& stream) {
-  CUSHIM_TRY(require(Resource::library));
+template <class T>
+Result<Lease<T>> lease(const Resource<T>& resource, StreamState& stream) {
+  CUSHIM_TRY(require(resource.library));
   CUSHIM_LET(turn, stream.take_turn());
-  const auto& slot = stream.resources.*Resource::slot;
+  const std::optional<T>& slot = stream.resources.*resource.slot;
   if (!slot) [[unlikely]] {
-    CUSHIM_TRY(fill_slot<Resource>(stream));
+    CUSHIM_TRY(fill_slot(resource, stream));
   }
-  return Result<LeaseOf<Resource>>(std::in_place, std::move(turn), *slot);
+  return Result<Lease<T>>(std::in_place, std::move(turn), *slot);
 }
 
-template <class Resource>
-Result<LeaseOf<Resource>> lease_current() {
-  CUSHIM_TRY(require(Resource::library));
+template <class T>
+Result<Lease<T>> lease_current(const Resource<T>& resource) {
+  CUSHIM_TRY(require(resource.library));
   CUSHIM_LET(stream, current_state());
-  return lease<Resource>(*stream);
+  return lease(resource, *stream);
 }
 
 }  // namespace
@@ -173,12 +142,13 @@ Result<void> StreamResources::refresh(CUstream stream) const {
     if (workspace && workspace->data)
       CUSHIM_TRY(nv::cuMemsetD8Async(address_of(*workspace), 0, workspace->size, stream));
   }
-  if (sparse) CUSHIM_TRY(nv::cusparseSetPointerMode(*sparse, 0));
+  constexpr int pointer_mode_host = 0, default_math = 0, atomics_not_allowed = 0;
+  if (sparse) CUSHIM_TRY(nv::cusparseSetPointerMode(*sparse, pointer_mode_host));
   if (!blas) return {};
   CUSHIM_TRY(nv::cublasSetStream_v2(*blas, stream));  // which also forgets a workspace that the last owner set
-  CUSHIM_TRY(nv::cublasSetPointerMode_v2(*blas, 0));
-  CUSHIM_TRY(nv::cublasSetMathMode(*blas, 0));
-  return nv::cublasSetAtomicsMode(*blas, 0);
+  CUSHIM_TRY(nv::cublasSetPointerMode_v2(*blas, pointer_mode_host));
+  CUSHIM_TRY(nv::cublasSetMathMode(*blas, default_math));
+  return nv::cublasSetAtomicsMode(*blas, atomics_not_allowed);
 }
 
 void StreamResources::release() const noexcept {
@@ -200,22 +170,22 @@ void StreamResources::release() const noexcept {
 
 namespace cushim {
 
-Result<Lease<cublasHandle_t>> Stream::blas() const { return detail::lease<detail::BlasHandle>(*state_); }
-Result<Lease<cublasLtHandle_t>> Stream::blas_lt() const { return detail::lease<detail::BlasLtHandle>(*state_); }
-Result<Lease<cudnnHandle_t>> Stream::dnn() const { return detail::lease<detail::DnnHandle>(*state_); }
-Result<Lease<cusparseHandle_t>> Stream::sparse() const { return detail::lease<detail::SparseHandle>(*state_); }
-Result<Lease<cusolverDnHandle_t>> Stream::solver() const { return detail::lease<detail::SolverHandle>(*state_); }
-Result<Lease<cusolverSpHandle_t>> Stream::solver_sp() const { return detail::lease<detail::SolverSpHandle>(*state_); }
-Result<Lease<Workspace>> Stream::blas_lt_workspace() const { return detail::lease<detail::BlasLtWorkspace>(*state_); }
-Result<Lease<Workspace>> Stream::dnn_workspace() const { return detail::lease<detail::DnnWorkspace>(*state_); }
+Result<Lease<cublasHandle_t>> Stream::blas() const { return lease(detail::blas_handle, *state_); }
+Result<Lease<cublasLtHandle_t>> Stream::blas_lt() const { return lease(detail::blas_lt_handle, *state_); }
+Result<Lease<cudnnHandle_t>> Stream::dnn() const { return lease(detail::dnn_handle, *state_); }
+Result<Lease<cusparseHandle_t>> Stream::sparse() const { return lease(detail::sparse_handle, *state_); }
+Result<Lease<cusolverDnHandle_t>> Stream::solver() const { return lease(detail::solver_handle, *state_); }
+Result<Lease<cusolverSpHandle_t>> Stream::solver_sp() const { return lease(detail::solver_sp_handle, *state_); }
+Result<Lease<Workspace>> Stream::blas_lt_workspace() const { return lease(detail::blas_lt_scratch, *state_); }
+Result<Lease<Workspace>> Stream::dnn_workspace() const { return lease(detail::dnn_scratch, *state_); }
 
-Result<Lease<cublasHandle_t>> blas() { return detail::lease_current<detail::BlasHandle>(); }
-Result<Lease<cublasLtHandle_t>> blas_lt() { return detail::lease_current<detail::BlasLtHandle>(); }
-Result<Lease<cudnnHandle_t>> dnn() { return detail::lease_current<detail::DnnHandle>(); }
-Result<Lease<cusparseHandle_t>> sparse() { return detail::lease_current<detail::SparseHandle>(); }
-Result<Lease<cusolverDnHandle_t>> solver() { return detail::lease_current<detail::SolverHandle>(); }
-Result<Lease<cusolverSpHandle_t>> solver_sp() { return detail::lease_current<detail::SolverSpHandle>(); }
-Result<Lease<Workspace>> blas_lt_workspace() { return detail::lease_current<detail::BlasLtWorkspace>(); }
-Result<Lease<Workspace>> dnn_workspace() { return detail::lease_current<detail::DnnWorkspace>(); }
+Result<Lease<cublasHandle_t>> blas() { return lease_current(detail::blas_handle); }
+Result<Lease<cublasLtHandle_t>> blas_lt() { return lease_current(detail::blas_lt_handle); }
+Result<Lease<cudnnHandle_t>> dnn() { return lease_current(detail::dnn_handle); }
+Result<Lease<cusparseHandle_t>> sparse() { return lease_current(detail::sparse_handle); }
+Result<Lease<cusolverDnHandle_t>> solver() { return lease_current(detail::solver_handle); }
+Result<Lease<cusolverSpHandle_t>> solver_sp() { return lease_current(detail::solver_sp_handle); }
+Result<Lease<Workspace>> blas_lt_workspace() { return lease_current(detail::blas_lt_scratch); }
+Result<Lease<Workspace>> dnn_workspace() { return lease_current(detail::dnn_scratch); }
 
 }  // namespace cushim

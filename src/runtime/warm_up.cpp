@@ -45,10 +45,11 @@ void start_warm_up_thread(Work work) {
 }  // namespace
 
 void warm_up(const std::vector<Library>& libraries) noexcept {
-  static constinit std::atomic<unsigned> begun = 0;  // a bit for each library, the driver's being for the context
+  static std::atomic<unsigned> begun = 0;  // a bit for each library
+  const unsigned context_bit = loader::bit_of(Library::driver);
   ignore_exceptions([&] {
     if (loader::in_forked_child || platform::is_exiting()) return;
-    unsigned wanted = 1;
+    unsigned wanted = context_bit;
     for (const Library library : libraries) {
       if (loader::index_of(library) < loader::library_count) wanted |= loader::bit_of(library);
     }
@@ -62,12 +63,12 @@ void warm_up(const std::vector<Library>& libraries) noexcept {
     platform::watch_for_exit();
     platform::watch_main_thread();
     // Both wait for cuInit. After it the context takes the GPU's time, and loading the CPU's.
-    if (wanted & 1) {
+    if ((wanted & context_bit) != 0) {
       start_warm_up_thread([] {
         if (is_available() && !platform::is_exiting()) (void)detail::default_device();
       });
     }
-    if (wanted > 1) {
+    if (wanted != context_bit) {
       start_warm_up_thread([wanted] {
         is_available();  // which NVRTC would not wait for, though the GPU decides its version
         for (const Library library : known_libraries) {
