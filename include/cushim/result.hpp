@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -12,10 +13,11 @@
 
 namespace cushim {
 
-/// What value() throws for an error. Where exceptions are off nothing catches it, so the program terminates.
+/// What a Result throws when it is asked for what it does not hold. Where exceptions are off, the program terminates.
 class CUSHIM_API BadResultAccess : public std::exception {
  public:
   explicit BadResultAccess(const Error& error);
+  /// The error as to_string() writes it.
   const char* what() const noexcept override;
   const Error& error() const noexcept { return error_; }
 
@@ -31,6 +33,10 @@ namespace detail {
 
 [[noreturn]] CUSHIM_API void throw_bad_access(const Error& error);
 
+[[noreturn]] inline void throw_no_error() {
+  throw_bad_access({Reason::invalid_argument, Library::driver, "error() was called on a Result that succeeded"});
+}
+
 template <class T>
 struct ResultOf {
   using type = Result<T>;
@@ -40,10 +46,13 @@ struct ResultOf<Result<T>> {
   using type = Result<T>;
 };
 
+template <class Function, class... Arguments>
+using Returned = std::remove_cvref_t<std::invoke_result_t<Function, Arguments...>>;
+
 /// Calls `function`, and wraps what it returns in a Result unless it is one.
 template <class Function, class... Arguments>
 auto call_for_result(Function& function, const Arguments&... arguments) ->
-    typename ResultOf<std::remove_cvref_t<decltype(function(arguments...))>>::type {
+    typename ResultOf<Returned<Function&, const Arguments&...>>::type {
   if constexpr (std::is_void_v<decltype(function(arguments...))>) {
     function(arguments...);
     return {};
@@ -52,9 +61,23 @@ auto call_for_result(Function& function, const Arguments&... arguments) ->
   }
 }
 
+/// Calls `function`, and wraps whatever it returns in a Result.
+template <class Function, class... Arguments>
+Result<Returned<Function, Arguments...>> call_and_wrap(Function&& function, Arguments&&... arguments) {
+  using Value = Returned<Function, Arguments...>;
+  if constexpr (std::is_void_v<Value>) {
+    std::invoke(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+    return {};
+  } else {
+    return Result<Value>(std::in_place,
+                         std::invoke(std::forward<Function>(function), std::forward<Arguments>(arguments)...));
+  }
+}
+
 }  // namespace detail
 
-/// As with std::expected, `*`, `->` and error() do not check which of the two is there. value() does.
+/// A value or an Error. Unlike std::expected it checks every access: `*`, `->` and value() throw BadResultAccess for an
+/// error, and error() throws it for a value.
 template <class T>
 class [[nodiscard]] Result {
  public:
@@ -73,45 +96,90 @@ class [[nodiscard]] Result {
   bool has_value() const noexcept { return state_.index() == 0; }
   explicit operator bool() const noexcept { return has_value(); }
 
-  T* operator->() noexcept { return std::get_if<0>(&state_); }
-  const T* operator->() const noexcept { return std::get_if<0>(&state_); }
-  T& operator*() & noexcept { return *operator->(); }
-  const T& operator*() const& noexcept { return *operator->(); }
-  // A temporary gives up its value, so that `auto&& lease = *blas();` does not dangle.
-  T operator*() && { return std::move(**this); }
-
   T& value() & {
-    require_value();
-    return **this;
+    if (!has_value()) detail::throw_bad_access(error());
+    return *std::get_if<0>(&state_);
   }
   const T& value() const& {
-    require_value();
-    return **this;
+    if (!has_value()) detail::throw_bad_access(error());
+    return *std::get_if<0>(&state_);
   }
-  T value() && {
-    require_value();
-    return std::move(**this);
-  }
+  /// A temporary gives up its value, so that `auto&& lease = blas().value();` does not dangle.
+  T value() && { return std::move(value()); }
 
+  T& operator*() & { return value(); }
+  const T& operator*() const& { return value(); }
+  T operator*() && { return std::move(value()); }
+  T* operator->() { return std::addressof(value()); }
+  const T* operator->() const { return std::addressof(value()); }
+
+  /// The value, or `fallback` for an error.
   template <class U = T>
   T value_or(U&& fallback) const& {
-    return has_value() ? **this : static_cast<T>(std::forward<U>(fallback));
+    return has_value() ? value() : static_cast<T>(std::forward<U>(fallback));
   }
   template <class U = T>
   T value_or(U&& fallback) && {
-    return has_value() ? std::move(**this) : static_cast<T>(std::forward<U>(fallback));
+    return has_value() ? std::move(value()) : static_cast<T>(std::forward<U>(fallback));
   }
 
-  const Error& error() const noexcept { return *std::get_if<1>(&state_); }
+  const Error& error() const {
+    const Error* held = std::get_if<1>(&state_);
+    if (!held) detail::throw_no_error();
+    return *held;
+  }
+
+  /// The Result that `function(value)` returns. An error is passed on, and `function` is not called.
+  template <class Function>
+  auto and_then(Function&& function) & {
+    return chain(std::forward<Function>(function), std::get_if<0>(&state_));
+  }
+  template <class Function>
+  auto and_then(Function&& function) const& {
+    return chain(std::forward<Function>(function), std::get_if<0>(&state_));
+  }
+  template <class Function>
+  auto and_then(Function&& function) && {
+    return and_then([&](T& held) { return std::invoke(std::forward<Function>(function), std::move(held)); });
+  }
+
+  /// The same for a function that cannot fail: what it returns, or nothing, is wrapped in a Result.
+  template <class Function>
+  auto transform(Function&& function) & {
+    return and_then([&](T& held) { return detail::call_and_wrap(std::forward<Function>(function), held); });
+  }
+  template <class Function>
+  auto transform(Function&& function) const& {
+    return and_then([&](const T& held) { return detail::call_and_wrap(std::forward<Function>(function), held); });
+  }
+  template <class Function>
+  auto transform(Function&& function) && {
+    return and_then([&](T& held) { return detail::call_and_wrap(std::forward<Function>(function), std::move(held)); });
+  }
+
+  /// This Result if it has a value, or else what `function(error)` returns: a Result, a value or an Error.
+  template <class Function>
+  Result or_else(Function&& function) const& {
+    if (has_value()) return *this;
+    return std::invoke(std::forward<Function>(function), error());
+  }
+  template <class Function>
+  Result or_else(Function&& function) && {
+    if (has_value()) return std::move(*this);
+    return std::invoke(std::forward<Function>(function), error());
+  }
 
  private:
-  void require_value() const {
-    if (!has_value()) detail::throw_bad_access(error());
+  template <class Function, class Value>
+  detail::Returned<Function, Value&> chain(Function&& function, Value* held) const {
+    if (!held) return error();
+    return std::invoke(std::forward<Function>(function), *held);
   }
 
   std::variant<T, Error> state_;
 };
 
+/// Success or an Error. Its members are those of Result<T>, and the functions that follow a success take nothing.
 template <>
 class [[nodiscard]] Result<void> {
  public:
@@ -123,11 +191,31 @@ class [[nodiscard]] Result<void> {
 
   bool has_value() const noexcept { return !error_; }
   explicit operator bool() const noexcept { return has_value(); }
-  void operator*() const noexcept {}
+
   void value() const {
     if (error_) detail::throw_bad_access(*error_);
   }
-  const Error& error() const noexcept { return *error_; }
+  void operator*() const { value(); }
+
+  const Error& error() const {
+    if (!error_) detail::throw_no_error();
+    return *error_;
+  }
+
+  template <class Function>
+  detail::Returned<Function> and_then(Function&& function) const {
+    if (error_) return *error_;
+    return std::invoke(std::forward<Function>(function));
+  }
+  template <class Function>
+  auto transform(Function&& function) const {
+    return and_then([&] { return detail::call_and_wrap(std::forward<Function>(function)); });
+  }
+  template <class Function>
+  Result or_else(Function&& function) const {
+    if (!error_) return {};
+    return std::invoke(std::forward<Function>(function), *error_);
+  }
 
  private:
   std::optional<Error> error_;
@@ -135,17 +223,27 @@ class [[nodiscard]] Result<void> {
 
 }  // namespace cushim
 
-/// Returns the expression's error, if it has one.
-#define CUSHIM_TRY(...)                                                         \
-  do {                                                                          \
-    if (const auto& cushim_tried = (__VA_ARGS__); !cushim_tried) [[unlikely]] { \
-      return cushim_tried.error();                                              \
-    }                                                                           \
-  } while (false)
+/// Evaluates an expression that gives a Result, and returns its error from the enclosing function if it has one.
+/// A lambda that uses it must state its return type.
+#define CUSHIM_TRY(...) CUSHIM_PRIVATE_TRY(CUSHIM_PRIVATE_NUMBERED(cushim_tried_, __COUNTER__), __VA_ARGS__)
 
-/// The same, and otherwise declares `name` as a reference to its value.
-#define CUSHIM_LET(name, ...)         \
-  auto name##_result = (__VA_ARGS__); \
-  if (!name##_result) [[unlikely]]    \
-    return name##_result.error();     \
-  [[maybe_unused]] auto& name = *name##_result /* NOLINT(bugprone-macro-parentheses) */
+/// The same, and otherwise declares `name` for the value, which lives until the end of the block.
+/// `return name;` moves it. A Result that is a variable is copied, unless it is given as std::move(variable).
+#define CUSHIM_LET(name, ...)             \
+  auto cushim_let_##name = (__VA_ARGS__); \
+  if (!cushim_let_##name) [[unlikely]] {  \
+    return cushim_let_##name.error();     \
+  }                                       \
+  [[maybe_unused]] auto&& name = ::std::move(*cushim_let_##name) /* NOLINT(bugprone-macro-parentheses,*-move-*) */
+
+// Each use has a name of its own, so that one inside another's lambda shadows nothing.
+#define CUSHIM_PRIVATE_NUMBERED(stem, number) CUSHIM_PRIVATE_PASTE(stem, number)
+#define CUSHIM_PRIVATE_PASTE(stem, number) stem##number
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define CUSHIM_PRIVATE_TRY(tried, ...)                            \
+  do {                                                            \
+    if (const auto& tried = (__VA_ARGS__); !tried) [[unlikely]] { \
+      return tried.error();                                       \
+    }                                                             \
+  } while (false)
+// NOLINTEND(bugprone-macro-parentheses)

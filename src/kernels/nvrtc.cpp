@@ -25,8 +25,8 @@ Result<std::string> choose_architecture(const CompileTarget& target) {
   CUSHIM_LET(known, known_architectures());
   int best = 0;
   for (const int sm : known) {
- if (sm <= target.sm) best = std::max(best, sm);
-}
+    if (sm <= target.sm) best = std::max(best, sm);
+  }
   if (best == 0) {
     return Error(Reason::unsupported_device, Library::nvrtc, cat("this NVRTC cannot compile for sm_", target.sm),
                  "install NVRTC 12");

@@ -22,7 +22,8 @@ Error explain_creation(const Error& error) {
   append_item(hint, "; ",
               full ? "the GPU's memory is full: " + nv::out_of_memory_hint()
                    : "this often means that the GPU's memory is full");
-  const std::string state = measured ? cat("; ", free / mebibyte, " of the device's ", total / mebibyte, " MiB are free") : "";
+  const std::string state =
+      measured ? cat("; ", free / mebibyte, " of the device's ", total / mebibyte, " MiB are free") : "";
   return {full ? Reason::out_of_memory : error.reason(), error.library(), error.message() + state, hint, error.code()};
 }
 
@@ -80,8 +81,8 @@ struct Resource {
 constexpr Resource<cublasHandle_t> blas_handle{
     Library::blas, &StreamResources::blas,
     create_bound_handle<nv::cublasCreate_v2, nv::cublasSetStream_v2, nv::cublasDestroy_v2>};
-constexpr Resource<cublasLtHandle_t> blas_lt_handle{
-    Library::blas_lt, &StreamResources::blas_lt, [](StreamState&) { return create_handle(nv::cublasLtCreate); }};
+constexpr Resource<cublasLtHandle_t> blas_lt_handle{Library::blas_lt, &StreamResources::blas_lt,
+                                                    [](StreamState&) { return create_handle(nv::cublasLtCreate); }};
 constexpr Resource<cudnnHandle_t> dnn_handle{
     Library::dnn, &StreamResources::dnn, create_bound_handle<nv::cudnnCreate, nv::cudnnSetStream, nv::cudnnDestroy>};
 constexpr Resource<cusparseHandle_t> sparse_handle{

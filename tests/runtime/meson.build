@@ -7,6 +7,8 @@ simulated_runtime_test = executable(
   'simulated_runtime_test', 'simulated_test.cpp',
   dependencies: dropin_deps + testing_alone_dep, kwargs: test_program,
 )
+result_test = executable('result_test', 'result_test.cpp', dependencies: test_deps, kwargs: test_program)
+runs += [['results', 'host', result_test, {}]]
 runs += [['runtime, simulated', 'simulated', runtime_test, simulated], ['runtime', 'gpu', runtime_test, {}]]
 runs += [['runtime, in a scope', 'host', simulated_runtime_test, {}]]
 
