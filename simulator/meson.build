@@ -25,5 +25,5 @@ ptx_lib = static_library(
 ptx_dep = declare_dependency(link_with: ptx_lib, include_directories: simulator_includes, dependencies: system_deps)
 device_lib = static_library(
   'device', simulator_sources['images'], simulator_sources['device'], simulator_sources['detect'],
-  include_directories: '../stubs', cpp_args: exported_names, dependencies: [ptx_dep, nvidia_headers_dep], kwargs: part,
+  cpp_args: exported_names, dependencies: [ptx_dep, nvidia_headers_dep], kwargs: part,
 )

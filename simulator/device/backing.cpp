@@ -6,6 +6,7 @@
 #include <cstring>
 #include <new>
 
+#include "base/numbers.hpp"
 #include "common/failure.hpp"
 #include "platform/pages.hpp"
 
@@ -52,8 +53,8 @@ void Backing::commit(std::size_t begin, std::size_t end) {
 
 std::byte* Backing::bytes(std::size_t offset, std::size_t size) {
   reserve();
-  const std::size_t begin = offset / page_size * page_size;
-  const std::size_t end = std::min(size_, (offset + size + page_size - 1) / page_size * page_size);
+  const std::size_t begin = round_down(offset, page_size);
+  const std::size_t end = std::min<std::size_t>(size_, round_up(offset + size, page_size));
 
   // Grows the run that reaches `begin`, and absorbs those that it meets.
   auto next = committed_.upper_bound(begin);

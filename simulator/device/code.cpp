@@ -32,7 +32,7 @@ void create_variables(Module& module, const ManagedVariables* shared) {
 
 template <class Item>
 std::size_t index_named(std::span<const Item> items, std::string_view name, const char* kind) {
-  const auto found = std::find_if(items.begin(), items.end(), [name](const Item& item) { return item.name == name; });
+  const auto found = std::ranges::find(items, name, &Item::name);
   if (found == items.end()) fail(CUDA_ERROR_NOT_FOUND, cat("the module has no ", kind, " named ", name));
   return static_cast<std::size_t>(found - items.begin());
 }
@@ -70,8 +70,7 @@ std::shared_ptr<Module> load_module(Context& context, ptx::Module code, const Ma
     release_variables(*module);
     throw;
   }
-  module->handle = loaded_code().modules.add(module);
-  if (module->of_library) untrack(address_of(module->handle));  // its library is what may leak
+  module->handle = shared ? loaded_code().modules.add_owned(module) : loaded_code().modules.add(module);
   return module;
 }
 
@@ -98,7 +97,7 @@ std::shared_ptr<Function> function_of(const std::shared_ptr<Module>& module, std
   function->module = module;
   function->index = index;
   static_cast<FunctionSettings&>(*function) = FunctionSettings(function->kernel());
-  function->handle = loaded_code().functions.add(function);
+  function->handle = loaded_code().functions.add_owned(function);
   module->functions.emplace(index, function->handle);
   return function;
 }
@@ -111,8 +110,8 @@ std::shared_ptr<Function> find_function(CUfunction handle, Context* context) {
 }
 
 void forget_code(Context& context) {
-  loaded_code().functions.remove_if([&](const Function& function) { return function.module->context == &context; });
-  loaded_code().modules.remove_if([&](const Module& module) { return module.context == &context; });
+  loaded_code().functions.remove_if([&](const auto& function) { return function->module->context == &context; });
+  loaded_code().modules.remove_if([&](const auto& module) { return module->context == &context; });
 }
 
 }  // namespace cushim::sim

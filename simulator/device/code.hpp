@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "device/registry.hpp"
+#include "device/handles.hpp"
 #include "ptx/ptx.hpp"
 
 namespace cushim::sim {
@@ -54,10 +54,10 @@ struct Function : FunctionSettings {
 };
 
 struct LoadedCode {
-  Registry<CUmodule, Module> modules{"module"};
-  Registry<CUfunction, Function> functions{"function", false};
-  Registry<CUlibrary, CodeLibrary> libraries{"library"};
-  Registry<CUkernel, LibraryKernel> kernels{"kernel", false};
+  Handles<CUmodule, Module> modules{"module"};
+  Handles<CUfunction, Function> functions{"function"};
+  Handles<CUlibrary, CodeLibrary> libraries{"library"};
+  Handles<CUkernel, LibraryKernel> kernels{"kernel"};
 };
 
 LoadedCode& loaded_code();

@@ -42,12 +42,7 @@ void refuse_code(int status, const std::string& reason, const ErrorLog& log) {
 }
 
 ptx::Module compile(const code::Image& image, const Profile& profile, const ErrorLog& log) {
-  code::DeviceCode code;
-  try {
-    code = image.code_for(profile.sm);
-  } catch (const Failure& failure) {
-    refuse_code(failure.status, failure.message, log);
-  }
+  code::DeviceCode code = read_or_refuse(log, [&] { return image.code_for(profile.sm); });
   if (code.ptx.empty()) refuse_code(code.missing_status, code.missing, log);
 
   auto parsed = link_and_parse(code, target_for(profile, code.is_precompiled));

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "common/failure.hpp"
 #include "common/profiles.hpp"
 #include "images/image.hpp"
 #include "ptx/ptx.hpp"
@@ -22,5 +23,15 @@ int device_for(const code::Image& image);
 /// A GPU would run machine code in place of precompiled code, so the driver need not know its PTX's version.
 ptx::Target target_for(const Profile& profile, bool is_precompiled);
 [[noreturn]] void refuse_code(int status, const std::string& reason, const ErrorLog& log);
+
+/// Runs a reader of images, and shows the reason if it refuses one.
+template <class Read>
+auto read_or_refuse(const ErrorLog& log, const Read& read) {
+  try {
+    return read();
+  } catch (const Failure& failure) {
+    refuse_code(failure.status, failure.message, log);
+  }
+}
 
 }  // namespace cushim::sim

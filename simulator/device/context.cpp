@@ -48,7 +48,7 @@ void clear(Context& context) {
   for (const std::shared_ptr<Capture>& capture : std::vector(state.captures)) {
     if (capture->origin().context == &context) end_capture(capture);
   }
-  const auto is_owned = [&context](const auto& object) { return object.context == &context; };
+  const auto is_owned = [&context](const auto& object) { return object->context == &context; };
   forget_code(context);
   state.streams.remove_if(is_owned);
   state.events.remove_if(is_owned);
@@ -56,7 +56,7 @@ void clear(Context& context) {
 
   std::vector<std::shared_ptr<Allocation>> owned;
   for (const auto& [address, allocation] : state.memory.all()) {
-    if (is_owned(*allocation)) owned.push_back(allocation);
+    if (is_owned(allocation)) owned.push_back(allocation);
   }
   for (const std::shared_ptr<Allocation>& allocation : owned) state.memory.release(*allocation);
   context.heap_used = 0;

@@ -168,7 +168,7 @@ Progress execute(Operation& operation) {
   return {Outcome{CUDA_ERROR_LAUNCH_FAILED, thrown.message}};
 }
 
-Outcome give_up(const Operation& operation) {
+Outcome report_deadlock(const Operation& operation) {
   const std::string place = gpu().memory.describe(std::get<WaitForValue>(operation.work).word.address);
   const std::string message = cat("deadlock: ", operation.origin.call, " on ", stream_name(operation.origin.stream),
                                   " waits for a value ", place, ", which nothing writes");

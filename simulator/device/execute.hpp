@@ -13,7 +13,7 @@ struct Progress {
 /// Runs any operation but a host function, or goes on with it.
 Progress execute(Operation& operation);
 /// Reports the deadlock of a wait for a value, and gives its fault. A kernel finds its own.
-Outcome give_up(const Operation& operation);
+Outcome report_deadlock(const Operation& operation);
 
 /// Whether it reads or writes memory that the host may be using directly, as far as is known.
 bool uses_host_memory(const Operation& operation);

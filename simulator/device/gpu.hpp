@@ -7,13 +7,15 @@
 #include <memory>
 #include <mutex>
 
+#include "base/numbers.hpp"
 #include "common/control.hpp"
 #include "device/config.hpp"
 #include "device/context.hpp"
 #include "device/graph.hpp"
+#include "device/journal.hpp"
 #include "device/memory.hpp"
 #include "device/monitor.hpp"
-#include "device/registry.hpp"
+#include "device/handles.hpp"
 #include "device/scheduler.hpp"
 #include "device/stream.hpp"
 
@@ -27,10 +29,10 @@ struct Gpu {
 
   std::vector<Device> devices;
   std::map<CUcontext, Context> contexts;  ///< never erased, so that a pointer to one stays good
-  Registry<CUstream, Stream> streams{"stream"};
-  Registry<CUevent, Event> events{"event"};
-  Registry<CUgraph, Graph> graphs{"graph"};
-  Registry<CUgraphExec, Executable> executables{"executable graph"};
+  Handles<CUstream, Stream> streams{"stream"};
+  Handles<CUevent, Event> events{"event"};
+  Handles<CUgraph, Graph, CUDA_ERROR_INVALID_VALUE> graphs{"graph"};
+  Handles<CUgraphExec, Executable, CUDA_ERROR_INVALID_VALUE> executables{"executable graph"};
   std::vector<std::shared_ptr<Capture>> captures;
   AddressSpace memory;
   Scheduler scheduler;
@@ -45,6 +47,8 @@ Gpu& gpu();
 
 /// Does what cuInit does, and fails as it does.
 void start_driver();
+/// Whether the process was forked once the driver had started. It cannot use the driver, nor take its lock.
+bool is_forked_child();
 /// With no work pending.
 void start_detecting(const std::set<testing::Detect>& detect);
 
@@ -74,10 +78,6 @@ class DriverLock {
 };
 
 inline std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-
-inline std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
 
 /// Runs `function`, and gives what it threw.
 template <class Function>

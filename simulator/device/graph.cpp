@@ -169,7 +169,7 @@ void remove_node(Node& node) {
   for (Node* dependent : std::vector(node.dependents)) remove_edge(node, *dependent);
   forget_children(node);
   auto& nodes = std::exchange(node.graph, nullptr)->nodes;
-  nodes.erase(std::find_if(nodes.begin(), nodes.end(), [&node](const auto& other) { return other.get() == &node; }));
+  nodes.erase(std::ranges::find_if(nodes, [&node](const auto& other) { return other.get() == &node; }));
 }
 
 std::vector<std::shared_ptr<Graph>> children_of(const Work& work) {
@@ -186,7 +186,7 @@ Node::Contents clone(const Node::Contents& contents) {
   Node::Contents copy = contents;
   if (auto* child = std::get_if<ChildGraph>(&copy.work)) replace(child->graph);
   if (auto* conditional = std::get_if<Conditional>(&copy.work))
-    std::for_each(conditional->bodies.begin(), conditional->bodies.end(), replace);
+    std::ranges::for_each(conditional->bodies, replace);
   return copy;
 }
 
@@ -194,17 +194,17 @@ std::shared_ptr<Graph> clone(const Graph& graph) {
   auto copy = std::make_shared<Graph>();
   copy->user_objects = graph.user_objects;
   copy->conditions = graph.conditions;
-  std::unordered_map<const Node*, Node*> twins;
+  std::unordered_map<const Node*, Node*> clones;
   for (const std::shared_ptr<Node>& node : graph.nodes) {
-    Node& twin = *add_node(*copy, Marker{}, nullptr);
-    twin.contents = clone(node->contents);
-    twin.original = node->handle;
-    twins[node.get()] = &twin;
+    Node& cloned = *add_node(*copy, Marker{}, nullptr);
+    cloned.contents = clone(node->contents);
+    cloned.original = node->handle;
+    clones[node.get()] = &cloned;
   }
   for (const std::shared_ptr<Node>& node : graph.nodes) {
-    Node& twin = *twins[node.get()];
-    for (const Node* dependency : node->dependencies) add_edge(*twins[dependency], twin);
-    for (const auto& [dependency, data] : node->edge_data) twin.edge_data[twins[dependency]] = data;
+    Node& cloned = *clones[node.get()];
+    for (const Node* dependency : node->dependencies) add_edge(*clones[dependency], cloned);
+    for (const auto& [dependency, data] : node->edge_data) cloned.edge_data[clones[dependency]] = data;
   }
   return copy;
 }

@@ -35,7 +35,7 @@ void check_access(const Range& range, const Allocation& allocation, const Contex
   if (mapped && !context) {  // a copy, which any device may make
     const Access needed = range.is_written() ? Access::read_write : Access::read;
     const auto suffices = [needed](const auto& entry) { return entry.second >= needed; };
-    if (std::any_of(allocation.access.begin(), allocation.access.end(), suffices)) return;
+    if (std::ranges::any_of(allocation.access, suffices)) return;
   } else {
     const Access access = context ? access_to(allocation, *context) : Access::read_write;
     if (access == Access::read_write || (access == Access::read && !range.is_written())) return;

@@ -169,7 +169,7 @@ struct Operation {
   /// Of a kernel that polls memory.
   struct Wait {
     std::chrono::steady_clock::time_point since;
-    std::chrono::steady_clock::time_point last_look;
+    std::chrono::steady_clock::time_point last_poll;
     std::uint64_t steps_seen = 0;
   };
   std::optional<Wait> wait;

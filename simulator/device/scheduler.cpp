@@ -27,8 +27,8 @@ constexpr auto longest_deferral = 2s;
 /// How long a query gives a host function that it has started.
 constexpr auto host_function_grace = 100ms;
 /// Another host thread may yet end a wait, so it is a deadlock only after this long.
-constexpr auto patience_for_device_memory = 2s;
-constexpr auto patience_for_host_memory = 10s;
+constexpr auto device_wait_timeout = 2s;
+constexpr auto host_wait_timeout = 10s;
 
 constinit std::atomic<bool> exiting = false;
 constinit std::atomic<bool> running_when_idle = false;
@@ -93,31 +93,31 @@ std::shared_ptr<Operation> Scheduler::add(Work work, Origin origin, Context& con
 void Scheduler::limit_backlog() {
   while (unfinished_.size() >= most_unfinished) {
     const std::shared_ptr<Operation> oldest = unfinished_.begin()->second;
-    const Obstacles obstacles = run_toward(oldest);
-    if (!is_finished(oldest) && (obstacles.polling || !obstacles.running)) break;
+    const PassResult result = run_toward(oldest);
+    if (!is_finished(oldest) && (result.polling || !result.running)) break;
   }
   if (staged_bytes_ > most_staged_bytes) run_ready_work();
 }
 
-Scheduler::Obstacles Scheduler::run_toward(std::shared_ptr<Operation> target, Reach reach) {
-  Obstacles obstacles;
+Scheduler::PassResult Scheduler::run_toward(std::shared_ptr<Operation> target, Reach reach) {
+  PassResult result;
   ++pass_;
-  visit(std::move(target), reach, obstacles);
-  return obstacles;
+  visit(std::move(target), reach, result);
+  return result;
 }
 
 void Scheduler::run_ready_work() {
   // Again while a kernel needs more slices, but not for ever.
-  Obstacles obstacles;
+  PassResult result;
   do {
-    obstacles = {};
+    result = {};
     ++pass_;
     for (auto next = unfinished_.begin(); next != unfinished_.end() && !(exiting && running_when_idle);) {
       const std::uint64_t serial = next->first;
-      visit(next->second, Reach::all_work, obstacles);
+      visit(next->second, Reach::all_work, result);
       next = unfinished_.upper_bound(serial);
     }
-  } while (obstacles.running && !obstacles.polling);
+  } while (result.running && !result.polling);
 }
 
 void Scheduler::run_queued_frees() {
@@ -131,7 +131,7 @@ void Scheduler::run_queued_frees() {
 }
 
 // Depth first, on a stack of its own, since a chain of waits can be any length.
-void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, Obstacles& obstacles) {
+void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, PassResult& result) {
   struct Frame {
     std::shared_ptr<Operation> operation;
     std::size_t visited = 0;
@@ -156,18 +156,18 @@ void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, Obstacles&
     const std::shared_ptr<Operation> operation = std::move(stack.back().operation);
     stack.pop_back();
     if (reach == Reach::bookkeeping && !is_bookkeeping(operation->work)) {
-      obstacles.unpolled_work |= !std::exchange(operation->polled, true);
-    } else if (std::all_of(operation->after.begin(), operation->after.end(), is_finished)) {
-      step(operation, obstacles);
+      result.unpolled_work |= !std::exchange(operation->polled, true);
+    } else if (std::ranges::all_of(operation->after, is_finished)) {
+      step(operation, result);
     }
   }
 }
 
-void Scheduler::step(const std::shared_ptr<Operation>& operation, Obstacles& obstacles) {
+void Scheduler::step(const std::shared_ptr<Operation>& operation, PassResult& result) {
   const bool on_host = std::holds_alternative<HostFunction>(operation->work);
   if (on_host && operation->state == State::started) return;
   const bool dropped = is_dropped(*operation);
-  if (!dropped && std::holds_alternative<Conditional>(operation->work) && take_branch(*operation, obstacles)) return;
+  if (!dropped && std::holds_alternative<Conditional>(operation->work) && take_branch(*operation, result)) return;
   if (operation->state == State::queued) {
     start(*operation);
     if (!dropped) operation->state = State::started;
@@ -176,12 +176,12 @@ void Scheduler::step(const std::shared_ptr<Operation>& operation, Obstacles& obs
   if (dropped) return finish(*operation, {});
   if (on_host) {
     start_host_function(operation);
-    obstacles.started_host_function = true;
+    result.started_host_function = true;
     return;
   }
 
-  if (operation->wait && !is_worth_another_look(*operation)) {
-    obstacles.polling = true;
+  if (operation->wait && !should_poll_again(*operation)) {
+    result.polling = true;
     return;
   }
   const Time::time_point began = Time::now();
@@ -190,32 +190,32 @@ void Scheduler::step(const std::shared_ptr<Operation>& operation, Obstacles& obs
   const bool has_waited = operation->wait || std::holds_alternative<WaitForValue>(operation->work);
   operation->finish_time = has_waited ? now : operation->finish_time + (now - began);
   if (progress.outcome) return finish(*operation, std::move(*progress.outcome));
-  if (operation->kernel) show_to_pollers(*operation);
+  if (operation->kernel) order_pollers_after(*operation);
   if (progress.advanced) {
     ++steps_;
     operation->wait.reset();
-    obstacles.running = true;
-    obstacles.polling |= ++operation->slices > most_slices_alone;
+    result.running = true;
+    result.polling |= ++operation->slices > most_slices_alone;
     return;
   }
-  obstacles.polling = true;
+  result.polling = true;
   if (operation->kernel) operation->wait = {operation->wait ? operation->wait->since : now, now, steps_};
 }
 
-bool Scheduler::take_branch(Operation& conditional, Obstacles& obstacles) {
+bool Scheduler::take_branch(Operation& conditional, PassResult& result) {
   bool queued = false;
   branching_ = true;
   Outcome failure = attempt([&] { queued = queue_body(conditional); });
   branching_ = false;
   if (failure.status != 0) conditional.context->fault = std::move(failure);
   if (!queued) return false;
-  obstacles.running = true;
-  obstacles.polling |= ++conditional.slices > most_slices_alone;
+  result.running = true;
+  result.polling |= ++conditional.slices > most_slices_alone;
   return true;
 }
 
 /// Each look spends some of its budget, which must last for as long as the host may take.
-bool Scheduler::is_worth_another_look(const Operation& kernel) const {
+bool Scheduler::should_poll_again(const Operation& kernel) const {
   if (kernel.wait->steps_seen != steps_) return true;
   const Time::time_point now = Time::now();
   Time::duration interval = poll_interval;
@@ -224,7 +224,7 @@ bool Scheduler::is_worth_another_look(const Operation& kernel) const {
   } else if (uses_host_memory(kernel)) {
     interval *= 3;
   }
-  return now - kernel.wait->last_look >= interval;
+  return now - kernel.wait->last_poll >= interval;
 }
 
 void Scheduler::start(Operation& operation) {
@@ -249,7 +249,7 @@ void Scheduler::finish(Operation& operation, Outcome outcome) {
     operation.moment = operation.clock.advance();
     --value_waits_;
   }
-  show_to_pollers(operation);
+  order_pollers_after(operation);
   staged_bytes_ -= staged_size(operation.work);
   operation.state = State::finished;
   if (std::holds_alternative<HostFunction>(operation.work)) operation.finish_time = Time::now();
@@ -260,19 +260,19 @@ void Scheduler::finish(Operation& operation, Outcome outcome) {
 }
 
 /// What watches memory learns of an operation without any call that says so.
-void Scheduler::show_to_pollers(const Operation& operation) {
+void Scheduler::order_pollers_after(const Operation& operation) {
   if (value_waits_ > 0) {
     progress_.join(operation.clock);
     progress_.advance();
   }
   const bool host_is_free = running_when_idle || operation.polled;
   if (host_is_free && may_signal_host(operation)) {
-    show_to_host(operation);
-    host_watches_ |= running_when_idle;
+    order_host_after(operation);
+    host_polls_ |= running_when_idle;
   }
 }
 
-void Scheduler::show_to_host(const Operation& operation) {
+void Scheduler::order_host_after(const Operation& operation) {
   if (host_.includes(operation.moment)) return;
   host_.join(operation.clock);
   host_.advance_host();
@@ -283,8 +283,8 @@ bool Scheduler::host_has_seen(const Operation& operation) const {
 }
 
 void Scheduler::start_host_function(const std::shared_ptr<Operation>& operation) {
-  show_to_host(*operation);  // it may tell any thread that it is running
-  host_watches_ |= running_when_idle;
+  order_host_after(*operation);  // it may tell any thread that it is running
+  host_polls_ |= running_when_idle;
   const auto fault = static_cast<CUresult>(operation->context->fault.status);
   const auto run = [this, fault, running = operation, host = std::get<HostFunction>(operation->work)]() mutable {
     Outcome outcome =
@@ -310,15 +310,15 @@ void Scheduler::sleep(Time::duration longest) {
 void Scheduler::wait_for(std::shared_ptr<Operation> target) {
   ++synchronizations_;
   if (!target) return;
-  if (!is_finished(target)) host_watches_ = false;
+  if (!is_finished(target)) host_polls_ = false;
   Time::time_point last_event = Time::now();
   ++waiting_threads_;
   while (!is_finished(target)) {
     const std::uint64_t events = steps_ + calls_;
-    const Obstacles obstacles = run_toward(target);
+    const PassResult result = run_toward(target);
     if (is_finished(target)) break;
-    if (obstacles.polling) run_ready_work();
-    if (obstacles.running) note_call();
+    if (result.polling) run_ready_work();
+    if (result.running) note_call();
     const bool stalled = events == steps_ + calls_;
     sleep(stalled ? poll_interval : 0ms);
     if (events != steps_ + calls_ || host_functions_ > 0) {
@@ -328,19 +328,19 @@ void Scheduler::wait_for(std::shared_ptr<Operation> target) {
     }
   }
   --waiting_threads_;
-  show_to_host(*target);
+  order_host_after(*target);
 }
 
 void Scheduler::break_deadlock(Time::duration stalled) {
-  if (stalled < patience_for_device_memory) return;
+  if (stalled < device_wait_timeout) return;
   std::shared_ptr<Operation> first;
   for (const auto& [serial, operation] : unfinished_) {
     if (operation->state != State::started) continue;
     if (operation->kernel) return;  // it may yet write the value
-    if (uses_host_memory(*operation) && stalled < patience_for_host_memory) return;
+    if (uses_host_memory(*operation) && stalled < host_wait_timeout) return;
     if (!first) first = operation;
   }
-  if (first) finish(*first, give_up(*first));
+  if (first) finish(*first, report_deadlock(*first));
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's pointer may change while this waits
@@ -348,17 +348,17 @@ bool Scheduler::poll(std::shared_ptr<Operation> target) {
   if (!target) return true;
   if (run_toward(target, Reach::bookkeeping).unpolled_work) return false;
   for (int slices = 0; !is_finished(target) && slices < most_slices_alone;) {
-    const Obstacles obstacles = run_toward(target);
-    if (obstacles.polling) run_ready_work();
-    if (obstacles.running) ++slices;
-    if (obstacles.started_host_function) {
+    const PassResult result = run_toward(target);
+    if (result.polling) run_ready_work();
+    if (result.running) ++slices;
+    if (result.started_host_function) {
       const Time::time_point deadline = Time::now() + host_function_grace;
       while (host_functions_ > 0 && Time::now() < deadline) sleep(poll_interval);
-    } else if (!obstacles.running) {
+    } else if (!result.running) {
       break;
     }
   }
-  if (is_finished(target)) show_to_host(*target);
+  if (is_finished(target)) order_host_after(*target);
   return is_finished(target);
 }
 
@@ -379,14 +379,14 @@ void Scheduler::run_when_idle() {
   Time::time_point oldest_seen = last_call;
   Time::duration rest{};
   while (!exiting && (!unfinished_.empty() || Time::now() - last_call < idle_time)) {
-    sleep((host_watches_ ? poll_interval : check_interval) + std::exchange(rest, {}));
+    sleep((host_polls_ ? poll_interval : check_interval) + std::exchange(rest, {}));
     const Time::time_point now = Time::now();
     const bool called = std::exchange(calls, calls_) != calls_;
     if (called) last_call = now;
     if (unfinished_.empty()) continue;
     if (std::exchange(oldest, unfinished_.begin()->first) != oldest) oldest_seen = now;
 
-    const bool idle = host_watches_ ? !called : now - last_call >= idle_time;
+    const bool idle = host_polls_ ? !called : now - last_call >= idle_time;
     if (!idle && now - oldest_seen < longest_deferral) continue;
     const std::uint64_t steps_before = steps_;
     running_when_idle = true;

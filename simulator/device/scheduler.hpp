@@ -36,7 +36,7 @@ class Scheduler {
  private:
   using Time = std::chrono::steady_clock;
   /// What kept a pass from its target.
-  struct Obstacles {
+  struct PassResult {
     bool polling = false;  ///< a kernel or stream may be waiting for other work
     bool running = false;  ///< a kernel needs more time slices
     bool started_host_function = false;
@@ -44,16 +44,16 @@ class Scheduler {
   };
   enum class Reach { all_work, bookkeeping };
 
-  Obstacles run_toward(std::shared_ptr<Operation> target, Reach reach = Reach::all_work);
-  void visit(std::shared_ptr<Operation> target, Reach reach, Obstacles& obstacles);
-  void step(const std::shared_ptr<Operation>& operation, Obstacles& obstacles);
-  bool take_branch(Operation& conditional, Obstacles& obstacles);
-  bool is_worth_another_look(const Operation& kernel) const;
+  PassResult run_toward(std::shared_ptr<Operation> target, Reach reach = Reach::all_work);
+  void visit(std::shared_ptr<Operation> target, Reach reach, PassResult& result);
+  void step(const std::shared_ptr<Operation>& operation, PassResult& result);
+  bool take_branch(Operation& conditional, PassResult& result);
+  bool should_poll_again(const Operation& kernel) const;
   void start(Operation& operation);
   void finish(Operation& operation, Outcome outcome);
   void start_host_function(const std::shared_ptr<Operation>& operation);
-  void show_to_host(const Operation& operation);
-  void show_to_pollers(const Operation& operation);
+  void order_host_after(const Operation& operation);
+  void order_pollers_after(const Operation& operation);
   void limit_backlog();
   void break_deadlock(Time::duration stalled);
   void sleep(Time::duration longest);
@@ -77,7 +77,7 @@ class Scheduler {
   std::uint64_t steps_ = 0;  ///< counts up whenever any work gets on
   bool branching_ = false;   ///< work is being added from within a pass, which must not start another
   bool has_idle_thread_ = false;
-  bool host_watches_ = false;  ///< it has lately waited for work by other means than CUDA's
+  bool host_polls_ = false;  ///< it has lately waited for work by other means than CUDA's
 };
 
 /// Runs `function` on a thread of its own, without the lock, and where CUDA may not be called.

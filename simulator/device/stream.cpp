@@ -34,7 +34,7 @@ void join_capture(Stream& stream, const Event& event) {
   stream.capture = capture;
   auto& tail = stream.capture_tail;
   for (const std::shared_ptr<Node>& node : event.capture_tail) {
-    if (std::find(tail.begin(), tail.end(), node) == tail.end()) tail.push_back(node);
+    if (std::ranges::find(tail, node) == tail.end()) tail.push_back(node);
   }
 }
 

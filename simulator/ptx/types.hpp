@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/numbers.hpp"
 #include "common/floats.hpp"
 
 namespace cushim::ptx {
@@ -19,7 +20,6 @@ using sim::Rounding;
 
 constexpr u64 low_bits(u64 count) { return count >= 64 ? ~u64{0} : (u64{1} << count) - 1; }
 constexpr s64 sign_extend(u64 value, unsigned bits) { return static_cast<s64>(value << (64 - bits)) >> (64 - bits); }
-constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
 struct Type {
   enum Kind : std::uint8_t { untyped, unsigned_int, signed_int, floating, predicate };

@@ -1,4 +1,4 @@
-// The door that each function of cudart goes through, and what the files of the stand-in share.
+// What each function of cudart runs through, and what the files of the stand-in share.
 //
 // The stand-in does its work through the driver's public API, so it runs on a real driver too. It is compiled without
 // cuda.h's renaming macros, and calls the oldest revision that will do, which every driver since 12.0 has.

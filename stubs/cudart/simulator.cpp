@@ -2,7 +2,7 @@
 
 #include <driver_types.h>
 
-#include "entry/services.hpp"
+#include "common/services.hpp"
 #include "platform/library.hpp"
 #include "platform/system.hpp"
 

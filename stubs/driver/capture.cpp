@@ -22,7 +22,7 @@ void check_mode(int mode) {
 void extend_tail(Stream& stream, const std::vector<Node*>& nodes) {
   auto& tail = stream.capture_tail;
   for (Node* node : nodes) {
-    if (std::find(tail.begin(), tail.end(), node->shared_from_this()) == tail.end())
+    if (std::ranges::find(tail, node->shared_from_this()) == tail.end())
       tail.push_back(node->shared_from_this());
   }
 }
@@ -55,9 +55,9 @@ bool is_joined(const Capture& capture) {
     if (reached.insert(node).second)
       unvisited.insert(unvisited.end(), node->dependencies.begin(), node->dependencies.end());
   }
-  return std::all_of(capture.members.begin(), capture.members.end(), [&](const std::shared_ptr<Stream>& member) {
+  return std::ranges::all_of(capture.members, [&](const std::shared_ptr<Stream>& member) {
     const auto is_reached = [&reached](const std::shared_ptr<Node>& node) { return reached.contains(node.get()); };
-    return std::all_of(member->capture_tail.begin(), member->capture_tail.end(), is_reached);
+    return std::ranges::all_of(member->capture_tail, is_reached);
   });
 }
 
@@ -92,7 +92,7 @@ CUresult cuStreamBeginCapture(CUstream handle) {
 
 CUresult cuStreamBeginCaptureToGraph(CUstream handle, CUgraph graph_handle, const CUgraphNode* dependencies,
                                      const EdgeData*, size_t count, CUstreamCaptureMode mode) {
-  const std::shared_ptr<Graph>& graph = gpu().graphs.at(graph_handle, CUDA_ERROR_INVALID_VALUE);
+  const std::shared_ptr<Graph>& graph = gpu().graphs.at(graph_handle);
   const std::vector<Node*> nodes = nodes_in(*graph, dependencies, count);
   extend_tail(begin_capture(handle, mode, graph), nodes);
   return CUDA_SUCCESS;

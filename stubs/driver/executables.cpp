@@ -153,14 +153,14 @@ CUresult cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph,
   return give(&parameters->result_out, CUDA_GRAPH_INSTANTIATE_SUCCESS);
 }
 
-CUresult cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* culprit, char* log, size_t room) {
-  if (culprit) *culprit = nullptr;
+CUresult cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* error_node, char* log, size_t room) {
+  if (error_node) *error_node = nullptr;
   if (log && room > 0) *log = '\0';
   return instantiate(executable, graph, 0);
 }
 
-CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, CUgraphNode* culprit, char* log, size_t room) {
-  return driver::cuGraphInstantiate_v2(executable, graph, culprit, log, room);
+CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, CUgraphNode* error_node, char* log, size_t room) {
+  return driver::cuGraphInstantiate_v2(executable, graph, error_node, log, room);
 }
 
 CUresult cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t* flags) {
@@ -201,9 +201,9 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph_handle, CUgraphE
   return CUDA_SUCCESS;
 }
 
-CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph graph, CUgraphNode* culprit, CUgraphExecUpdateResult* result) {
+CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph graph, CUgraphNode* error_node, CUgraphExecUpdateResult* result) {
   CUgraphExecUpdateResultInfo info = compare_graphs(*find_executable(handle).graph, find_graph(graph));
-  if (culprit) *culprit = info.errorNode;
+  if (error_node) *error_node = info.errorNode;
   out(result) = info.result;
   return driver::cuGraphExecUpdate_v2(handle, graph, &info);
 }

@@ -15,10 +15,10 @@ static_assert(sizeof(EdgeData) == sizeof(std::uint64_t));
 /// Of CUgraphNodeType, in newer headers.
 inline constexpr int conditional_node_type = 13;
 
-inline Graph& find_graph(CUgraph handle) { return *gpu().graphs.at(handle, CUDA_ERROR_INVALID_VALUE); }
+inline Graph& find_graph(CUgraph handle) { return *gpu().graphs.at(handle); }
 
 inline Executable& find_executable(CUgraphExec handle) {
-  return *gpu().executables.at(handle, CUDA_ERROR_INVALID_VALUE);
+  return *gpu().executables.at(handle);
 }
 
 inline CUgraph add_graph(const std::shared_ptr<Graph>& graph) {
@@ -28,7 +28,7 @@ inline CUgraph add_graph(const std::shared_ptr<Graph>& graph) {
 
 /// A child graph gets its handle when it is first asked for. It goes with its node, and so is no leak.
 inline CUgraph handle_of_child(const std::shared_ptr<Graph>& child) {
-  if (!child->handle) untrack(address_of(add_graph(child)));
+  if (!child->handle) child->handle = gpu().graphs.add_owned(child);
   return child->handle;
 }
 

@@ -43,7 +43,7 @@ std::shared_ptr<UserObject> find_user_object(CUuserObject handle, unsigned count
 bool has_edge(const Node& from, const Node& to) {
   const bool from_has_fewer = from.dependents.size() < to.dependencies.size();
   const std::vector<Node*>& list = from_has_fewer ? from.dependents : to.dependencies;
-  return std::find(list.begin(), list.end(), from_has_fewer ? &to : &from) != list.end();
+  return std::ranges::find(list, from_has_fewer ? &to : &from) != list.end();
 }
 
 std::uint64_t data_of_edge(const Node& from, const Node& to) {
@@ -60,7 +60,7 @@ CUresult give_nodes(const std::vector<Node*>& nodes, CUgraphNode* array, std::si
 void write_edge_data(const std::vector<std::uint64_t>& words, EdgeData* array, std::size_t room, bool wants_nodes) {
   require(wants_nodes || !array, CUDA_ERROR_INVALID_VALUE, "edge data comes only with the nodes");
 #if CUDA_VERSION >= 12030
-  const bool has_data = std::any_of(words.begin(), words.end(), [](std::uint64_t word) { return word != 0; });
+  const bool has_data = std::ranges::any_of(words, [](std::uint64_t word) { return word != 0; });
   require(array || !wants_nodes || !has_data, CUDA_ERROR_LOSSY_QUERY, "an edge has data that would be left out");
 #endif
   for (std::size_t i = 0; array && i < room; ++i) array[i] = std::bit_cast<EdgeData>(i < words.size() ? words[i] : 0);
@@ -121,7 +121,7 @@ CUgraphNodeType type_of(const Work& work) {
 
 bool has_memory_nodes(const Graph& graph) {
   const std::vector<const Node*> nodes = all_nodes(graph);
-  return std::any_of(nodes.begin(), nodes.end(), [](const Node* node) {
+  return std::ranges::any_of(nodes, [](const Node* node) {
     return std::holds_alternative<Allocate>(node->contents.work) || std::holds_alternative<Free>(node->contents.work);
   });
 }
@@ -129,7 +129,7 @@ bool has_memory_nodes(const Graph& graph) {
 bool can_be_cloned(const Graph& graph) {
   const std::vector<const Node*> nodes = all_nodes(graph);
   const auto is_conditional = [](const Node* node) { return std::holds_alternative<Conditional>(node->contents.work); };
-  return !has_memory_nodes(graph) && std::none_of(nodes.begin(), nodes.end(), is_conditional);
+  return !has_memory_nodes(graph) && std::ranges::none_of(nodes, is_conditional);
 }
 
 namespace driver {
@@ -156,10 +156,10 @@ CUresult cuGraphClone(CUgraph* copy, CUgraph handle) {
   return give(copy, add_graph(clone(graph)));
 }
 
-CUresult cuGraphNodeFindInClone(CUgraphNode* twin, CUgraphNode original, CUgraph copy) {
+CUresult cuGraphNodeFindInClone(CUgraphNode* cloned, CUgraphNode original, CUgraph copy) {
   find_node(original);
   for (const std::shared_ptr<Node>& node : find_graph(copy).nodes) {
-    if (node->original == original) return give(twin, node->handle);
+    if (node->original == original) return give(cloned, node->handle);
   }
   fail(CUDA_ERROR_INVALID_VALUE, "the graph has no clone of that node");
 }

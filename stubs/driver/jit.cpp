@@ -45,19 +45,11 @@ std::string read_code_file(const char* path) {
 
 code::Image image_at(const void* start, const ErrorLog& log) {
   require(start != nullptr, CUDA_ERROR_INVALID_VALUE, "the image is null");
-  try {
-    return code::Image::at(start);
-  } catch (const Failure& failure) {
-    refuse_code(failure.status, failure.message, log);
-  }
+  return read_or_refuse(log, [&] { return code::Image::at(start); });
 }
 
 code::Image image_of(std::string bytes, const ErrorLog& log) {
-  try {
-    return code::Image::of(std::move(bytes));
-  } catch (const Failure& failure) {
-    refuse_code(failure.status, failure.message, log);
-  }
+  return read_or_refuse(log, [&] { return code::Image::of(std::move(bytes)); });
 }
 
 }  // namespace cushim::sim

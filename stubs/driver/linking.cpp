@@ -50,12 +50,8 @@ class LinkState {
   }
 
   std::vector<code::DeviceCode> read(std::string bytes, bool is_host_file) const {
-    try {
-      if (is_host_file) return code::code_in_host_file(bytes, profile_.sm);
-      return {code::Image::of(std::move(bytes)).code_for(profile_.sm)};
-    } catch (const Failure& failure) {
-      refuse_code(failure.status, failure.message, log_);
-    }
+    if (is_host_file) return read_or_refuse(log_, [&] { return code::code_in_host_file(bytes, profile_.sm); });
+    return {read_or_refuse(log_, [&] { return code::Image::of(std::move(bytes)).code_for(profile_.sm); })};
   }
 
   void check_unit(const std::string& unit, bool is_precompiled) const {
@@ -79,10 +75,7 @@ class LinkState {
   std::string cubin_;
 };
 
-Registry<CUlinkState, LinkState>& link_states() {
-  static auto& states = *new Registry<CUlinkState, LinkState>("link state");
-  return states;
-}
+constinit Handles<CUlinkState, LinkState> link_states("link state");
 
 }  // namespace
 
@@ -92,12 +85,12 @@ CUresult cuLinkCreate_v2(unsigned count, CUjit_option* options, void** values, C
   const Profile& profile = *current_context().profile;
   out(state) = nullptr;
   const ErrorLog log = JitOptions(count, options, values).error_log();
-  return give(state, link_states().add(std::make_shared<LinkState>(profile, log)));
+  return give(state, link_states.add(std::make_shared<LinkState>(profile, log)));
 }
 
 CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, size_t size, const char* name,
                           unsigned count, CUjit_option* options, void** values) {
-  LinkState& link = *link_states().at(state);
+  LinkState& link = *link_states.at(state);
   require(data && size > 0, CUDA_ERROR_INVALID_VALUE, "the input is null or empty");
   require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
   if (size > code::limits::image_bytes)
@@ -108,7 +101,7 @@ CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, si
 
 CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char* path, unsigned count,
                           CUjit_option* options, void** values) {
-  LinkState& link = *link_states().at(state);
+  LinkState& link = *link_states.at(state);
   require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
   std::string bytes = read_code_file(path);
   link.add(number_of(type), std::move(bytes), path);
@@ -116,14 +109,14 @@ CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char* pa
 }
 
 CUresult cuLinkComplete(CUlinkState state, void** cubin, size_t* size) {
-  std::string& linked = link_states().at(state)->complete();
+  std::string& linked = link_states.at(state)->complete();
   if (size) *size = linked.size();
   return give(cubin, linked.data());
 }
 
 CUresult cuLinkDestroy(CUlinkState state) {
-  link_states().at(state);
-  link_states().remove(state);
+  link_states.at(state);
+  link_states.remove(state);
   return CUDA_SUCCESS;
 }
 

@@ -54,7 +54,7 @@ std::vector<Advice*> advice_for(std::uint64_t address, std::size_t size) {
   const std::uint64_t offset = address - allocation.address;
   const auto end = split_at(round_up(offset + size, page));
   std::vector<Advice*> found;
-  for (auto run = split_at(offset / page * page); run != end; ++run) found.push_back(&run->second);
+  for (auto run = split_at(round_down(offset, page)); run != end; ++run) found.push_back(&run->second);
   return found;
 }
 
@@ -81,7 +81,7 @@ CUresult advise(std::uint64_t address, std::size_t size, int advice, Place place
 }
 
 /// On the legacy stream even this orders other streams.
-CUresult take_turn(CUstream handle) {
+CUresult enqueue_marker(CUstream handle) {
   Stream& stream = usable_stream(handle);
   if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "it cannot be captured");
   enqueue(stream, Marker{});
@@ -91,7 +91,7 @@ CUresult take_turn(CUstream handle) {
 CUresult prefetch(std::uint64_t address, std::size_t size, Place place, CUstream stream) {
   usable_stream(stream);
   for (Advice* run : advice_for(address, size)) run->prefetched = place;
-  return take_turn(stream);
+  return enqueue_marker(stream);
 }
 
 /// What holds for every page of the range.
@@ -156,7 +156,7 @@ CUresult cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t c
 CUresult cuMemDiscardBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count, unsigned long long flags,
                                 CUstream stream) {
   check_batch(addresses, sizes, count, flags, stream);
-  return take_turn(stream);
+  return enqueue_marker(stream);
 }
 
 CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count,
@@ -174,7 +174,7 @@ CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t siz
           CUDA_ERROR_INVALID_VALUE, "the flags must be one of CU_MEM_ATTACH_GLOBAL, _HOST and _SINGLE");
   require(flags != CU_MEM_ATTACH_SINGLE || !usable_stream(stream).is_legacy(), CUDA_ERROR_INVALID_VALUE,
           "memory cannot be attached to the legacy stream alone");
-  return take_turn(stream);
+  return enqueue_marker(stream);
 }
 
 CUresult cuMemRangeGetAttribute(void* data, size_t room, CUmem_range_attribute attribute, CUdeviceptr address,

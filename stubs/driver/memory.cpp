@@ -27,8 +27,8 @@ Allocation& allocation_to_free(std::uint64_t address, Kind kind, CUresult otherw
   return *found;
 }
 
-CUresult free_now(Allocation& doomed) {
-  const std::shared_ptr<Allocation> allocation = doomed.shared_from_this();
+CUresult free_now(Allocation& to_free) {
+  const std::shared_ptr<Allocation> allocation = to_free.shared_from_this();
   Context& owner = allocation->context ? *allocation->context : primary_context(allocation->device);
   unsafe_during_capture();
   // The real driver waits for every device that may be using it, unless it is a pool's.

@@ -72,7 +72,7 @@ unsigned id_of(const void* handle) { return static_cast<unsigned>(address_of(han
 /// As cuGraphDebugDotPrint numbers it.
 unsigned position_of(const Node& node) {
   const auto& nodes = node.graph->nodes;
-  return static_cast<unsigned>(std::find(nodes.begin(), nodes.end(), node.shared_from_this()) - nodes.begin());
+  return static_cast<unsigned>(std::ranges::find(nodes, node.shared_from_this()) - nodes.begin());
 }
 
 #if CUDA_VERSION >= 13000

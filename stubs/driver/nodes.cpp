@@ -59,7 +59,7 @@ Contents event_node(CUevent event) {
 
 /// The graph itself. The node takes a clone of it, unless it is moved.
 Contents child_node(CUgraph handle) {
-  const std::shared_ptr<Graph>& graph = gpu().graphs.at(handle, CUDA_ERROR_INVALID_VALUE);
+  const std::shared_ptr<Graph>& graph = gpu().graphs.at(handle);
   require(can_be_cloned(*graph), CUDA_ERROR_NOT_SUPPORTED, "a graph with memory or conditional nodes cannot be cloned");
   return contents_with(ChildGraph{graph});
 }
@@ -209,7 +209,7 @@ Contents new_node(CUgraph graph, CUgraphNodeParams& d) {
   if (type == CU_GRAPH_NODE_TYPE_MEM_FREE) return free_node(find_graph(graph), d.free.dptr);
 #if CUDA_VERSION >= 12090
   if (type == CU_GRAPH_NODE_TYPE_GRAPH && number_of(d.graph.ownership) == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE) {
-    const std::shared_ptr<Graph>& child = gpu().graphs.at(d.graph.graph, CUDA_ERROR_INVALID_VALUE);
+    const std::shared_ptr<Graph>& child = gpu().graphs.at(d.graph.graph);
     require(!child->is_child && d.graph.graph != graph && !find_graph(graph).is_child, CUDA_ERROR_INVALID_VALUE,
             "a graph is moved once, and into another that is no child");
     child->is_child = true;

@@ -15,7 +15,7 @@ constexpr int allocation_managed = 2;
 using PoolPlace = std::pair<Allocation::Kind, int>;
 
 struct Pools {
-  Registry<CUmemoryPool, MemoryPool> all{"memory pool"};
+  Handles<CUmemoryPool, MemoryPool, CUDA_ERROR_INVALID_VALUE> all{"memory pool"};
   std::map<PoolPlace, std::shared_ptr<MemoryPool>> defaults;
   std::map<PoolPlace, std::shared_ptr<MemoryPool>> chosen;
 };
@@ -67,7 +67,7 @@ const std::shared_ptr<MemoryPool>& current_pool(PoolPlace place) {
 }
 
 const std::shared_ptr<MemoryPool>& find_pool(CUmemoryPool handle) {
-  return pools().all.at(handle, CUDA_ERROR_INVALID_VALUE);
+  return pools().all.at(handle);
 }
 
 CUresult choose_pool(PoolPlace place, CUmemoryPool handle) {
@@ -83,7 +83,7 @@ void trim(MemoryPool& pool, std::uint64_t keep) {
 }
 
 /// Catches up with the synchronisations since the pool was last looked at.
-MemoryPool& settled(MemoryPool& pool) {
+MemoryPool& up_to_date(MemoryPool& pool) {
   const std::uint64_t now = gpu().scheduler.synchronizations();
   if (std::exchange(pool.trimmed_at, now) != now) trim(pool, pool.release_threshold);
   return pool;
@@ -107,7 +107,7 @@ CUresult allocate_in_order(CUdeviceptr* address, std::size_t size, const std::sh
     allocation = gpu().memory.allocate(pool->kind, size, primary_context(pool->device)).shared_from_this();
     allocation->context = nullptr;
     allocation->pool = pool;
-    settled(*pool).used.set(pool->used.current + size);
+    up_to_date(*pool).used.set(pool->used.current + size);
     pool->reserved.set(std::max(pool->reserved.current, round_up(pool->used.current, pool_growth)));
   }
   enqueue(stream, Allocate{allocation});
@@ -145,7 +145,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
           "memory from cuMemAllocManaged is freed with cuMemFree");
   check_may_free(*allocation, *stream.context);
   enqueue(stream, Free{allocation});
-  if (allocation->pool) settled(*allocation->pool);
+  if (allocation->pool) up_to_date(*allocation->pool);
   note_free(*allocation);
   return CUDA_SUCCESS;
 }
@@ -193,12 +193,12 @@ CUresult cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUme
 }
 
 CUresult cuMemPoolTrimTo(CUmemoryPool handle, size_t keep) {
-  trim(settled(*find_pool(handle)), keep);
+  trim(up_to_date(*find_pool(handle)), keep);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
-  MemoryPool& pool = settled(*find_pool(handle));
+  MemoryPool& pool = up_to_date(*find_pool(handle));
   switch (number_of(attribute)) {
     case CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES:
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC:
@@ -214,7 +214,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
 }
 
 CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
-  MemoryPool& pool = settled(*find_pool(handle));
+  MemoryPool& pool = up_to_date(*find_pool(handle));
   switch (number_of(attribute)) {
     case CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES:
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC:

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "entry/services.hpp"
+#include "common/services.hpp"
 
 namespace cushim::sim::math {
 namespace {

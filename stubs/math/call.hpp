@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "entry/services.hpp"
+#include "common/services.hpp"
 #include "math/array.hpp"
 
 namespace cushim::sim::math {

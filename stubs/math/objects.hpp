@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "entry/services.hpp"
+#include "common/services.hpp"
 
 namespace cushim::sim::math {
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "entry/services.hpp"
+#include "common/services.hpp"
 
 namespace cushim::sim::math {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "entry/services.hpp"
+#include "common/services.hpp"
 
 namespace cushim::sim::nvml {
 

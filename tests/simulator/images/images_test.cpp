@@ -1,5 +1,8 @@
 // The readers of fatbins and cubins, and the linker, on damaged and hostile input.
+#include <cuda.h>
+
 #include <cstring>
+#include <map>
 #include <random>
 
 #include "common/failure.hpp"
@@ -13,13 +16,20 @@ namespace {
 
 const std::string unit_start = ".version 8.0\n.target sm_75\n.address_size 64\n";
 
+std::string refusal(int status, const std::string& reason) {
+  const std::map<int, const char*> names = {{CUDA_ERROR_INVALID_IMAGE, "CUDA_ERROR_INVALID_IMAGE"},
+                                            {CUDA_ERROR_NO_BINARY_FOR_GPU, "CUDA_ERROR_NO_BINARY_FOR_GPU"},
+                                            {CUDA_ERROR_NOT_SUPPORTED, "CUDA_ERROR_NOT_SUPPORTED"}};
+  return cat(names.at(status), ": ", reason);
+}
+
 /// The PTX that a device gets from an image, or why it gets none.
 std::string read_image(const std::string& bytes, int sm = 90) {
   try {
     const sim::code::DeviceCode code = sim::code::Image::of(bytes).code_for(sm);
-    return code.ptx.empty() ? cat(code.missing_status, ": ", code.missing) : code.ptx[0];
+    return code.ptx.empty() ? refusal(code.missing_status, code.missing) : code.ptx[0];
   } catch (const sim::Failure& failure) {
-    return cat(failure.status, ": ", failure.message);
+    return refusal(failure.status, failure.message);
   }
 }
 
@@ -43,21 +53,21 @@ TEST_CASE("a device gets the newest PTX that it can run") {
   CHECK(read_image(fatbin, 103) == "100f");
   CHECK(read_image(fatbin, 120) == "90");
   CHECK_HAS(read_image(fatbin, 70),
-            "209: the fatbin has no PTX for this sm_70 device (it holds compute_80, compute_75");
+            "CUDA_ERROR_NO_BINARY_FOR_GPU: the fatbin has no PTX for this sm_70 device (it holds compute_80, compute_75");
 }
 
 TEST_CASE("a cubin runs within its own major version") {
   const std::string cubin = sim::code::make_cubin("text", 80);
   CHECK(read_image(cubin, 86) == "text\n");
   CHECK(read_image(make_fatbin({{.sm = 80, .payload = cubin, .kind = TestEntry::cubin}}), 80) == "text\n");
-  CHECK_HAS(read_image(cubin, 90), "209: the cubin is for sm_80");
+  CHECK_HAS(read_image(cubin, 90), "CUDA_ERROR_NO_BINARY_FOR_GPU: the cubin is for sm_80");
   CHECK(sim::code::cubin_size(cubin.data()) == cubin.size());
 }
 
 TEST_CASE("an entry that claims to unpack to too much is refused before it is unpacked") {
   const std::string fatbin =
       make_fatbin({{.sm = 75, .payload = "x", .flags = TestEntry::zstd, .unpacked_size = std::uint64_t{1} << 40}});
-  CHECK_HAS(read_image(fatbin), "200: the fatbin unpacks to over");
+  CHECK_HAS(read_image(fatbin), "CUDA_ERROR_INVALID_IMAGE: the fatbin unpacks to over");
 }
 
 TEST_CASE("an LZ4 entry must come to its stated size") {
@@ -79,7 +89,7 @@ TEST_CASE("an image that is cut short anywhere is refused") {
   const std::string cubin = sim::code::make_cubin(unit_start, 90);
   for (const std::string& image : {cubin, make_fatbin({{.sm = 90, .payload = cubin, .kind = TestEntry::cubin}})}) {
     for (std::size_t size = 4; size < image.size(); ++size)
-      REQUIRE(read_image(image.substr(0, size)).starts_with("200: "));
+      REQUIRE(read_image(image.substr(0, size)).starts_with("CUDA_ERROR_INVALID_IMAGE: "));
   }
 }
 
@@ -93,7 +103,7 @@ TEST_CASE("damaged images are read or refused, and never harm the host") {
     std::string image = whole;
     const std::size_t place = random() % image.size();
     image[place] = static_cast<char>(random());
-    if (read_image(image).starts_with("200: ")) ++refused;
+    if (read_image(image).starts_with("CUDA_ERROR_INVALID_IMAGE: ")) ++refused;
   }
   CHECK(refused > 100);
   CHECK(refused < 1900);

@@ -135,10 +135,10 @@ TEST_CASE_FIXTURE(Driver, "conformance: copies and memsets") {
 }
 
 TEST_CASE_FIXTURE(Driver, "conformance: modules") {
-  CHECK(load("hello") == 200);
-  CHECK(load(header + ".entry k() { oops; }") == 218);
-  CHECK(load(".version 99.0\n.target sm_75\n.address_size 64\n") == 222);
-  CHECK(load(".version 8.7\n.target sm_120\n.address_size 64\n.entry k() { ret; }") == 218);
+  CHECK(load("hello") == CUDA_ERROR_INVALID_IMAGE);
+  CHECK(load(header + ".entry k() { oops; }") == CUDA_ERROR_INVALID_PTX);
+  CHECK(load(".version 99.0\n.target sm_75\n.address_size 64\n") == CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+  CHECK(load(".version 8.7\n.target sm_120\n.address_size 64\n.entry k() { ret; }") == CUDA_ERROR_INVALID_PTX);
   GIVES(CUDA_ERROR_FILE_NOT_FOUND, cuModuleLoad(&module, "no such file"));
   CUfunction function = add_kernel();
   GIVES(CUDA_ERROR_NOT_FOUND, cuModuleGetFunction(&function, module, "nothing"));
@@ -202,17 +202,17 @@ TEST_CASE_FIXTURE(Driver, "conformance: what ruins a capture") {
   GIVES(CUDA_ERROR_ILLEGAL_STATE, cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   GIVES(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, cuStreamSynchronize(stream));
   GIVES(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, cuMemsetD8Async(memory, 0, 4, stream));
-  CHECK(end() == 901);
+  CHECK(end() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   begin();
   GIVES(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, cuMemAlloc(&spare, 4));
-  CHECK(end() == 901);
+  CHECK(end() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   begin();
   GIVES(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, cuStreamSynchronize(other));
-  CHECK(end() == 901);
+  CHECK(end() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   begin(CU_STREAM_CAPTURE_MODE_RELAXED);
   GIVES(CUDA_SUCCESS, cuMemAlloc(&spare, 4));
   GIVES(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, cuCtxSynchronize());
-  CHECK(end() == 901);
+  CHECK(end() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   GIVES(CUDA_SUCCESS, cuEventRecord(event, other));
   begin();
   GIVES(CUDA_ERROR_STREAM_CAPTURE_ISOLATION, cuStreamWaitEvent(stream, event, 0));
@@ -227,7 +227,7 @@ TEST_CASE_FIXTURE(Driver, "conformance: forks in a capture") {
     GIVES(CUDA_SUCCESS, cuMemsetD8Async(memory, 0, 4, other));
     GIVES(CUDA_SUCCESS, cuEventRecord(event, other));
     if (joined) GIVES(CUDA_SUCCESS, cuStreamWaitEvent(stream, event, 0));
-    CHECK(end() == (joined ? 0 : 904));
+    CHECK(end() == (joined ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_UNJOINED));
   }
 }
 

@@ -53,7 +53,7 @@ TEST_CASE_FIXTURE(
   CUlaunchAttribute cooperative{};
   cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
   cooperative.value.cooperative = 1;
-  CHECK(launch_with(kernel("meet"), most + 1, cooperative) == 720);
+  CHECK(launch_with(kernel("meet"), most + 1, cooperative) == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
   MUST(launch_with(kernel("meet"), most, cooperative));
   CHECK(read(words)[0] == static_cast<int>(most));
 }
@@ -79,10 +79,10 @@ TEST_CASE_FIXTURE(Launches,
   const CUfunction function = cluster_kernel("");
   MUST(launch_clusters(function, 4, 2));
   CHECK(read(words, 5) == Ints{2, 2, 2, 2, 0});
-  CHECK(launch_clusters(function, 4, 3) == 912);
-  CHECK(launch_clusters(function, 16, 16) == 912);
+  CHECK(launch_clusters(function, 4, 3) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  CHECK(launch_clusters(function, 16, 16) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
   DO(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-  CHECK(launch_clusters(function, 32, 32) == 912);
+  CHECK(launch_clusters(function, 32, 32) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
   if (attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) == 12) return;
   MUST(launch_clusters(function, 16, 16));
   CHECK(read(words)[0] == 16);
@@ -92,8 +92,8 @@ TEST_CASE_FIXTURE(Launches, "launches: a kernel's own cluster size holds") {
   const CUfunction function = cluster_kernel(".explicitcluster .reqnctapercluster 2, 1, 1");
   MUST(launch_plain(function, 2));
   CHECK(read(words, 2) == Ints{2, 2});
-  CHECK(launch_plain(function, 3) == 912);
-  CHECK(launch_clusters(function, 4, 4) == 912);
+  CHECK(launch_plain(function, 3) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  CHECK(launch_clusters(function, 4, 4) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
 }
 
 TEST_CASE_FIXTURE(Launches, "launches: a cluster size that was set on the function holds") {
@@ -107,8 +107,8 @@ TEST_CASE_FIXTURE(Launches, "launches: a cluster size that was set on the functi
 
 TEST_CASE_FIXTURE(Launches, "launches: a kernel may ask for a cluster, and bound it") {
   const CUfunction function = cluster_kernel(".explicitcluster .maxclusterrank 2");
-  CHECK(launch_plain(function, 2) == 912);
-  CHECK(launch_clusters(function, 4, 4) == 912);
+  CHECK(launch_plain(function, 2) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
+  CHECK(launch_clusters(function, 4, 4) == CUDA_ERROR_INVALID_CLUSTER_SIZE);
   MUST(launch_clusters(function, 4, 2));
   CHECK(read(words)[0] == 2);
 }

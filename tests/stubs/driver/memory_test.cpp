@@ -248,7 +248,7 @@ TEST_CASE_FIXTURE(DriverApi, "memory: what only the host can do to it ruins a ca
   for (const auto& call : calls) {
     CUgraph graph = nullptr;
     DO(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    CHECK(call() == 900);
+    CHECK(call() == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     GIVES(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, cuStreamEndCapture(stream, &graph));
   }
 }

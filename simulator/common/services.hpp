@@ -161,7 +161,7 @@ T take(const Reply<T>& reply, int status) {
 template <class Work>
 Outcome defer(CUstream_st* stream, std::vector<Range> ranges, Work work) {
   return services().enqueue(stream, std::move(ranges), [work = std::move(work)] {
-    constexpr int illegal_address = 700;
+    constexpr int illegal_address = 700;  // CUDA_ERROR_ILLEGAL_ADDRESS, without cuda.h
     const auto run = [&work] {
       work();
       return 0;

@@ -1,11 +1,11 @@
-// The door that every entry point goes through, and what the library stand-ins ask of the driver.
-#include "entry/services.hpp"
+// What every entry point runs through, and what the library stand-ins ask of the driver.
+#include "common/services.hpp"
 
 #include <atomic>
 #include <cstdio>
 
 #include "device/execute.hpp"
-#include "driver/api.hpp"
+#include "device/gpu.hpp"
 #include "platform/process.hpp"
 
 namespace cushim::sim {
@@ -194,30 +194,8 @@ constinit DriverServices driver_services;
 
 }  // namespace
 
+bool is_forked_child() { return forked; }
+
 CUSHIM_SIM_EXPORT Services* cushimSimServices() { return &driver_services; }
-
-// cushim's own library and command call these.
-
-CUSHIM_SIM_EXPORT void* cushimSimControl() { return &test_controls(); }
-
-CUSHIM_SIM_EXPORT const char* cushimSimMistake() { return gpu().config.mistake.c_str(); }
-
-CUSHIM_SIM_EXPORT int cushimSimProvides(const char* library) { return services().provides(library) ? 1 : 0; }
-
-CUSHIM_SIM_EXPORT int cushimSimOwnedScope(int step) { return this_thread().owned_depth += step; }
-
-CUSHIM_SIM_EXPORT int cushimSimLastMessage(const char** message) { return give(message, this_thread().message); }
-
-// cudart's stand-in calls these.
-
-CUSHIM_SIM_EXPORT const char* cushimSimRuntimeFunction(const char* name) {
-  return std::exchange(this_thread().runtime_function, name);
-}
-
-CUSHIM_SIM_EXPORT uint64_t cushimSimScopeChanges() {
-  if (forked) return 0;
-  const DriverLock lock;
-  return gpu().scope_changes;
-}
 
 }  // namespace cushim::sim
