@@ -35,8 +35,11 @@ for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
 # GCC would give each file its own variants of std::string's members, which the linker cannot merge.
 no_clones = cpp.get_id() == 'gcc' ? ['-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining'] : []
 small_part = part + {'override_options': for_size, 'cpp_args': part['cpp_args'] + no_clones}
-platform_lib = static_library('platform', sources['base'], sources['platform'], kwargs: small_part)
+# File by file, since the stand-ins take the text helpers, and Error would bring the loader with it.
+base_lib = static_library('base', sources['base'], kwargs: small_part + {'override_options': for_size + ['unity=off']})
+platform_lib = static_library('platform', sources['platform'], link_with: base_lib, kwargs: small_part)
 parts = [
+  base_lib,
   platform_lib,
   static_library('loader', sources['loader'], sources['report'], kwargs: small_part),
   static_library('runtime', sources['runtime'], sources['kernels'], kwargs: part),
