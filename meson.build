@@ -47,7 +47,7 @@ subdir('codegen')
 subdir('src')
 subdir('src/cli')
 
-have_simulator = get_option('simulator').require(have['driver'], error_message: 'it needs -Dcuda=enabled').allowed()
+have_simulator = get_option('simulator').require(have['driver'], error_message: 'it needs NVIDIA\'s headers').allowed()
 if have_simulator
   subdir('simulator')
   subdir('stubs')

@@ -105,6 +105,15 @@ BLAS_STATUSES = Statuses(
 )
 AS_CUDA = (Build(13, 13), Build(12, 12))
 
+GRAPHICS_TYPES = {
+    "GLuint": "unsigned",
+    "GLenum": "unsigned",
+    "HGPUNV": "void*",
+    "IDXGIAdapter": "void",
+    "ID3D11Device": "void",
+    "ID3D11Resource": "void",
+}
+
 # cudaEGL.h and cudaVDPAU.h need headers that few hosts have. Some packages of CUDA leave out the other two.
 DRIVER_INTEROP = words("""
     cuEGLStreamConsumerAcquireFrame cuEGLStreamConsumerConnect cuEGLStreamConsumerConnectWithFlags
@@ -119,7 +128,7 @@ DRIVER_INTEROP = words("""
     cuProfilerInitialize cuProfilerStart cuProfilerStop
 """)
 
-# cushim does not load cudart, so it has no record. The simulated GPU has a stand-in for each major.
+# The simulated GPU has a stand-in for each major of cudart.
 CUDART_HEADER = "cuda_runtime_api.h"
 CUDART_MAJORS = (12, 13)
 
@@ -140,13 +149,12 @@ LIBRARIES = (
                 out_of_memory=("CUDA_ERROR_OUT_OF_MEMORY",),
             ),
             error_texts={"cuGetErrorName": "by_pointer", "cuGetErrorString": "by_pointer"},
-            optional_headers=("cudaProfiler.h", "cudaGL.h"),
+            optional_headers=("cudaProfiler.h", "cudaGL.h", "cudaD3D11.h"),
             plain_types={
+                **GRAPHICS_TYPES,
                 "CUoutput_mode": "unsigned",
                 "CUGLDeviceList": "unsigned",
-                "GLuint": "unsigned",
-                "GLenum": "unsigned",
-                "HGPUNV": "void*",
+                "CUd3d11DeviceList": "unsigned",
             },
             further_exports=DRIVER_INTEROP,
             variant_macro="CUDA_API_PER_THREAD_DEFAULT_STREAM",
@@ -456,6 +464,33 @@ LIBRARIES = (
         wheel="nvjitlink",
         needs_driver=False,
         simulation="real",
+    ),
+    Library(
+        "cudart",
+        "cudart",
+        option="cudart",
+        api=Api(
+            (CUDART_HEADER,),
+            prefix="cuda",
+            version="CUDART_VERSION",
+            statuses=Statuses(
+                "cudaError_t",
+                absent="cudaErrorNoDevice",
+                missing="cudaErrorNotSupported",
+                internal="cudaErrorUnknown",
+                out_of_memory=("cudaErrorMemoryAllocation",),
+            ),
+            error_texts={"cudaGetErrorName": "returned", "cudaGetErrorString": "returned"},
+            optional_headers=("cuda_profiler_api.h", "cuda_gl_interop.h", "cuda_d3d11_interop.h"),
+            plain_types={**GRAPHICS_TYPES, "cudaGLDeviceList": "unsigned", "cudaD3D11DeviceList": "unsigned"},
+            variant_macro="CUDA_API_PER_THREAD_DEFAULT_STREAM",
+        ),
+        stem="cudart",
+        builds=AS_CUDA,
+        required=("cudaGetDeviceCount", "cudaRuntimeGetVersion"),
+        words=("runtime",),
+        wheel="cuda_runtime",
+        simulation="simulated",
     ),
 )
 

@@ -34,10 +34,14 @@ def check_same_toolkit(library: catalogue.Library, preprocessor: list[str]) -> N
             raise Unreadable(f"it comes with {needed.title} {included}, and this build's headers have {own}")
 
 
+def is_disabled(library: catalogue.Library, features: dict[str, str]) -> bool:
+    return "disabled" in (features.get(library.option), features["cuda"])
+
+
 def find_versions(features: dict[str, str], preprocessor: list[str], cure: str) -> dict[str, int]:
     def version_of(library: catalogue.Library) -> int | None:
         feature = features.get(library.option, "auto")
-        if "disabled" in (feature, features["cuda"]):
+        if is_disabled(library, features):
             return None
         try:
             version = read_macro(library, library.api.version, preprocessor)
@@ -65,7 +69,7 @@ def config_header(version: str, plan: Plan) -> str:
     lines = [f"/* What this build of cushim has. {BANNER} */", "#pragma once", ""]
     for part, number in zip(("MAJOR", "MINOR", "PATCH"), version.split(".")):
         lines.append(f"#define CUSHIM_VERSION_{part} {number}")
-    lines += ["", "/* Where one is 0 the library answers compiled_out, and has no header in cushim/api/. */"]
+    lines += ["", "/* 1 where the build had NVIDIA's header, so that cushim/api/ has the library's table. */"]
     lines += [f"#define CUSHIM_HAVE_{name.upper()} {int(name in plan.versions)}" for name in catalogue.BY_NAME]
     return "\n".join(lines) + "\n"
 
@@ -106,26 +110,19 @@ def write_headers(folder: Path, version: str, plan: Plan) -> None:
         write_if_changed(path, text)
 
 
-def can_read_cudart(preprocessor: list[str]) -> bool:
-    try:
-        scan.preprocess(preprocessor, [f"#include <{catalogue.CUDART_HEADER}>"])
-    except Unreadable:
-        return False
-    return True
-
-
 def stand_ins(plan: Plan) -> dict[str, dict[str, str]]:
     """The simulated GPU's libraries, the driver first. Of two with one stem, a linker finds the one that has `link`."""
     if "driver" not in plan.versions:
         return {}
     found = {}
     for library in catalogue.LIBRARIES:
-        if library.simulation == "real" or (library.stand_in_needs_header and library.name not in plan.versions):
+        lacks_header = library.stand_in_needs_header and library.name not in plan.versions
+        if library.simulation == "real" or lacks_header or library.name == "cudart":
             continue
         major = str(plan.sonames[library.name])
         dll = library.dll.replace("#", major)[: -len(".dll")]
         found[library.name] = {"folder": library.name, "stem": library.stem, "major": major, "dll": dll, "link": "1"}
-    for cuda in catalogue.CUDART_MAJORS if can_read_cudart(plan.preprocessor) else ():
+    for cuda in catalogue.CUDART_MAJORS if "cudart" in plan.versions else ():
         link = str(int(cuda == plan.versions["driver"] // 1000))
         facts = {"folder": "cudart", "stem": "cudart", "major": str(cuda), "dll": f"cudart64_{cuda}", "link": link}
         found[f"cudart_{cuda}"] = facts
@@ -165,15 +162,14 @@ def main() -> None:
     options = parser.parse_args()
 
     features = dict(feature.split("=") for feature in options.feature)
-    if features["cuda"] == "auto":
-        features["cuda"] = "enabled"
     include_dirs: list[str] = []
-    if features["cuda"] == "enabled":
+    if features["cuda"] != "disabled":
         include_dirs = options.include_dir or find_headers.find(options.toolkit)
     preprocessor = options.preprocessor + [options.system_include + folder for folder in include_dirs]
     versions = find_versions(features, preprocessor, options.cure)
     sonames = {library.name: soname_of(library, versions, preprocessor) for library in catalogue.LIBRARIES}
-    plan = Plan(preprocessor, versions, sonames)
+    disabled = [library.name for library in catalogue.LIBRARIES if is_disabled(library, features)]
+    plan = Plan(preprocessor, versions, sonames, disabled)
     plan.write(options.output / "plan.json")
     write_headers(options.output / "include/cushim", options.version, plan)
     print_results(plan, include_dirs)

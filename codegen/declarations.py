@@ -64,7 +64,7 @@ def functions(code: str, header: str) -> Iterator[Function]:
         if "(" not in statement or NOT_A_DECLARATION.match(statement):
             continue
         match = DECLARATION.fullmatch(statement)
-        if not match or "..." in statement or "=" in statement:
+        if not match or "..." in statement:
             raise Unreadable(f"{header} has a declaration that cushim cannot read: {statement}")
         named = [_parameter(text, index) for index, text in enumerate(_split(match[3]))]
         parameters = tuple(declaration for declaration, _ in named)
@@ -72,8 +72,8 @@ def functions(code: str, header: str) -> Iterator[Function]:
 
 
 def _split(parameters: str) -> list[str]:
-    """Splits at the commas that are not inside a function pointer's own list."""
-    parts = [part.strip() for part in re.split(r",(?![^()]*\))", parameters)]
+    """Splits at the commas that are not inside a function pointer's own list, and drops default values."""
+    parts = [part.split("=")[0].strip() for part in re.split(r",(?![^()]*\))", parameters)]
     return [] if parts in ([""], ["void"]) else parts
 
 

@@ -12,8 +12,9 @@ from codegen import catalogue
 @dataclass(frozen=True)
 class Plan:
     preprocessor: list[str]
-    versions: dict[str, int]  # of each supported library's headers
+    versions: dict[str, int]  # of the headers that were found, by library
     sonames: dict[str, int]  # the major that goes with those headers
+    disabled: list[str]  # the libraries that answer compiled_out
 
     @staticmethod
     def read(path: Path) -> Plan:

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Iterable, Mapping
 
-from codegen import catalogue, scan
+from codegen import catalogue, scan, status_numbers
 from codegen.plan import Plan
 
 BANNER = "// Generated from codegen/catalogue.py. Do not edit.\n// NOLINTBEGIN"
@@ -23,14 +23,13 @@ def _mask(names: Iterable[str]) -> str:
 
 
 def _statuses(library: catalogue.Library, header: scan.Header | None) -> str:
-    if not header:
-        return "{}"
     statuses = library.api.statuses
+    known = header.statuses if header else status_numbers.NUMBERS
 
     def numbers(names: Iterable[str]) -> str:
-        return "{" + ", ".join(str(header.statuses[name]) for name in names if name in header.statuses) + "}"
+        return "{" + ", ".join(str(known[name]) for name in names if name in known) + "}"
 
-    absent, missing = header.statuses[statuses.absent], header.statuses[statuses.missing]
+    absent, missing = known[statuses.absent], known[statuses.missing]
     return f"{{{absent}, {missing}, {numbers(statuses.out_of_memory)}, {numbers(statuses.unsupported_device)}}}"
 
 
@@ -62,7 +61,7 @@ def _entry(library: catalogue.Library, plan: Plan, header: scan.Header | None) -
         "statuses": _statuses(library, header),
         "needs": _mask(library.needs),
         "opens_late": _mask(library.opens_late),
-        "compiled_in": json.dumps(header is not None),
+        "compiled_in": json.dumps(library.name not in plan.disabled),
         "needs_driver": json.dumps(library.needs_driver),
         "comes_with_driver": json.dumps(library.comes_with_driver),
     }

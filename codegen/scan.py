@@ -17,8 +17,8 @@ from codegen.declarations import Function, Unreadable
 
 # nvJitLink exports __nvJitLinkCreate_13_0, and its header wraps that in an inline nvJitLinkCreate.
 RELEASE_NAME = re.compile(r"__(\w+)_\d+_\d+")
-# cudaGL.h needs these of GL's header and no more, so the build needs no GL.
-GL_TYPES = "typedef unsigned int GLuint;\ntypedef unsigned int GLenum;\n"
+# NVIDIA's headers for graphics include these. The tables spell their types plainly, so the build needs none of them.
+GRAPHICS_HEADERS = ("GL/gl.h", "OpenGL/gl.h", "d3d11.h")
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ def slot_name(export: str) -> str:
 
 def preprocess(preprocessor: Sequence[str], lines: Iterable[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        for gl in ("GL", "OpenGL"):
-            Path(folder, gl).mkdir()
-            Path(folder, gl, "gl.h").write_text(GL_TYPES, encoding="utf-8")
+        for header in GRAPHICS_HEADERS:
+            Path(folder, header).parent.mkdir(exist_ok=True)
+            Path(folder, header).touch()
         # As C++, because C does not see the half-precision GEMMs.
         source = Path(folder, "scan.cpp")
         source.write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -122,7 +122,10 @@ def _functions(library: catalogue.Library, files: dict[str, str]) -> dict[str, F
 
 
 def _with_plain_types(function: Function, api: catalogue.Api) -> Function:
-    plain = (re.sub(r"\w+", lambda word: api.plain_types.get(word[0], word[0]), text) for text in function.parameters)
+    def plain_type(word: re.Match[str]) -> str:
+        return api.plain_types.get(word[1], word[0])
+
+    plain = (re.sub(r"(?:enum )?(\w+)", plain_type, text) for text in function.parameters)
     return replace(function, parameters=tuple(plain))
 
 

@@ -22,7 +22,8 @@ enum cushim_library {
   CUSHIM_SOLVER = 8,
   CUSHIM_NCCL = 9,
   CUSHIM_NVML = 10,
-  CUSHIM_JIT_LINK = 11
+  CUSHIM_JIT_LINK = 11,
+  CUSHIM_CUDART = 12
 };
 
 /* 1 or 0. */
@@ -37,6 +38,10 @@ CUSHIM_API int cushim_has_function(int library, const char* name);
 CUSHIM_API int cushim_best_device(int min_sm, size_t min_memory);
 /* 1 on success, and else 0. It makes the device's primary context. Either pointer may be NULL. */
 CUSHIM_API int cushim_device_memory(int ordinal, size_t* free_bytes, size_t* total_bytes);
+
+/* Tells the drop-in that the program can do without a library that it links, as Options::optional does. It may be
+ * called at any time. 1 on success, and 0 if `library` is none. */
+CUSHIM_API int cushim_allow_missing(int library);
 
 /* The name of the reason, such as "not_found", or NULL where the library is available. The text is static. */
 CUSHIM_API const char* cushim_reason(int library);

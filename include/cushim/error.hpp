@@ -11,7 +11,7 @@
 
 namespace cushim {
 
-enum class Library { driver, blas, blas_lt, dnn, nvrtc, fft, rand, sparse, solver, nccl, nvml, jit_link };
+enum class Library { driver, blas, blas_lt, dnn, nvrtc, fft, rand, sparse, solver, nccl, nvml, jit_link, cudart };
 
 /// What report() loads.
 inline constexpr std::array core_libraries{Library::driver, Library::blas, Library::blas_lt, Library::dnn,
@@ -19,9 +19,9 @@ inline constexpr std::array core_libraries{Library::driver, Library::blas, Libra
 /// The same five. It never grows, so that a loop over it does not start to fail on a host without NCCL.
 inline constexpr auto all_libraries = core_libraries;
 /// Every enumerator, in order.
-inline constexpr std::array known_libraries{Library::driver, Library::blas, Library::blas_lt, Library::dnn,
-                                            Library::nvrtc,  Library::fft,  Library::rand,    Library::sparse,
-                                            Library::solver, Library::nccl, Library::nvml,    Library::jit_link};
+inline constexpr std::array known_libraries{
+    Library::driver, Library::blas,   Library::blas_lt, Library::dnn,  Library::nvrtc,    Library::fft,   Library::rand,
+    Library::sparse, Library::solver, Library::nccl,    Library::nvml, Library::jit_link, Library::cudart};
 
 /// docs/troubleshooting.md has a row for each.
 enum class Reason {

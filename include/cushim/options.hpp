@@ -39,6 +39,10 @@ struct Options {
 
   /// The device behind current_stream() and the singletons. CUSHIM_DEVICE replaces it.
   int default_device = 0;
+
+  /// Libraries that the program links through the drop-in, and can do without. Where any other that it links is
+  /// missing or disabled, cuInit and cudaGetDeviceCount report no device.
+  std::set<Library> optional = {};
 };
 
 /// Replaces the options. It is an error once anything has been asked of cushim.

@@ -65,10 +65,7 @@ void* resolve(Library library, const char* name) noexcept {
   return handle ? platform::find_symbol(handle, name) : nullptr;
 }
 
-int not_supported_status(Library library) noexcept {
-  const loader::Entry& known = loader::entry(library);
-  return known.compiled_in ? known.statuses.missing : not_supported;
-}
+int not_supported_status(Library library) noexcept { return loader::entry(library).statuses.missing; }
 
 bool is_fatal(int status) noexcept {
   constexpr int sticky[] = {214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};

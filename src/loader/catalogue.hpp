@@ -25,7 +25,6 @@ struct Build {
   int since_minor;
 };
 
-/// All 0 where the library is compiled out.
 struct Statuses {
   int absent;
   int missing;

@@ -122,6 +122,9 @@ std::optional<std::string> find_mistake(const Options& options) {
   for (const Library library : options.disabled) {
     if (index_of(library) >= library_count) return "disabled has a value that is no Library";
   }
+  for (const Library library : options.optional) {
+    if (index_of(library) >= library_count) return "optional has a value that is no Library";
+  }
   if (!options.cache_dir.empty() && !is_path(options.cache_dir)) return "cache_dir holds a NUL";
   if (options.default_device < 0) return "default_device is negative";
   return std::nullopt;

@@ -17,9 +17,12 @@ generated = custom_target(
 table_headers = []
 table_sources = []
 dropin_sources = []
+dropin_cudart_sources = []
 foreach index : range(outputs.length())
   if outputs[index].endswith('.h')
     table_headers += generated[index]
+  elif outputs[index].startswith('cudart') and outputs[index].endswith('_dropin.cpp')
+    dropin_cudart_sources += generated[index]
   elif outputs[index].endswith('_dropin.cpp')
     dropin_sources += generated[index]
   else

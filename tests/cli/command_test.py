@@ -93,7 +93,16 @@ def test_require_and_check_set_the_exit_status():
 
 def test_further_libraries_are_loaded_only_when_required():
     report = json.loads(cushim("doctor", "--json", "--require=all", env=simulated()).stdout)
-    assert list(report["further_libraries"]) == ["fft", "rand", "sparse", "solver", "nccl", "nvml", "jit_link"]
+    assert list(report["further_libraries"]) == [
+        "fft",
+        "rand",
+        "sparse",
+        "solver",
+        "nccl",
+        "nvml",
+        "jit_link",
+        "cudart",
+    ]
     assert all(library["located_only"] for library in report["further_libraries"].values())
 
 
