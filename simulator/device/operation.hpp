@@ -18,6 +18,7 @@
 namespace cushim::sim {
 
 struct Allocation;
+struct Caller;
 struct Context;
 struct Event;
 struct Function;
@@ -42,6 +43,7 @@ struct KernelLaunch {
   LaunchShape shape;
   std::vector<std::byte> parameters;
   std::map<CUlaunchAttributeID, CUlaunchAttributeValue> hints = {};  ///< attributes that change no result
+  std::shared_ptr<const Caller> caller = {};
 };
 
 /// Both ends have the same rows. Either may be pageable host memory, which is in no allocation.
@@ -79,10 +81,11 @@ struct HostFunction {
   void* data = nullptr;
 };
 
-/// A call of cuBLAS, cuBLASLt or cuDNN.
+/// A call of cuBLAS, cuBLASLt or cuDNN, or an operator of PyTorch.
 struct LibraryCall {
   std::vector<Range> ranges;
-  std::function<Outcome()> compute;
+  std::function<Outcome()> compute;  ///< while it gives CUDA_ERROR_NOT_READY, the stream waits and it is asked again
+  std::shared_ptr<const Caller> caller = {};
 };
 
 /// The point from which stream-ordered memory may be used.

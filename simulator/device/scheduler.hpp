@@ -23,11 +23,15 @@ class Scheduler {
   void wait_for(std::shared_ptr<Operation> target);
   /// Says "not ready" once of any work before it runs it, so that code which polls is tested both ways.
   bool poll(std::shared_ptr<Operation> target);
+  /// Runs what `target` needs for as long as that gets on, unknown to the host. True if it has finished.
+  bool run_unseen(const std::shared_ptr<Operation>& target);
   /// Runs what can run now, unknown to the host.
   void run_ready_work();
   /// The same for the frees that are queued and what they wait for, however long that runs.
   void run_queued_frees();
 
+  /// The operation that is being started, run or finished now, or null.
+  const Operation* running() const { return running_; }
   bool host_has_seen(const Operation& operation) const;
   std::uint64_t synchronizations() const { return synchronizations_; }
   /// Every entry point calls it.
@@ -63,6 +67,7 @@ class Scheduler {
   std::map<std::uint64_t, std::shared_ptr<Operation>> unfinished_;  ///< by serial
   std::uint64_t last_serial_ = 0;
   std::uint64_t pass_ = 0;
+  const Operation* running_ = nullptr;
   std::size_t staged_bytes_ = 0;
   int host_functions_ = 0;  ///< that are running
   std::condition_variable host_function_returned_;
