@@ -87,6 +87,14 @@ Context& current_context() {
   return context;
 }
 
-void check_fault(const Context& context) { check(context.fault, context.fault.status); }
+void check_fault(const Context& context) {
+  if (!context.fault_is_transient) check(context.fault, context.fault.status);
+}
+
+void check_fault_after_wait(Context& context) {
+  const Outcome fault = context.fault;
+  if (context.fault_is_transient) context.fault = {};
+  check(fault, fault.status);
+}
 
 }  // namespace cushim::sim

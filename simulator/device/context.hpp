@@ -64,6 +64,8 @@ struct Context {
   bool primary = false;
   int references = 0;
   Outcome fault;  ///< sticky
+  /// The fault is given once, by the next call that waits. PyTorch aborts if a call in one of its destructors fails.
+  bool fault_is_transient = false;
   /// What the program would have freed but for the fault. It is freed when a test's scope ends the fault.
   std::vector<std::shared_ptr<Allocation>> refused_frees;
 
@@ -100,5 +102,7 @@ CUcontext current_handle();
 Context& current_context();
 Context& current_context_even_if_faulted();
 void check_fault(const Context& context);
+/// The same for a call that has waited for work.
+void check_fault_after_wait(Context& context);
 
 }  // namespace cushim::sim

@@ -106,6 +106,15 @@ Scheduler::PassResult Scheduler::run_toward(std::shared_ptr<Operation> target, R
   return result;
 }
 
+bool Scheduler::run_unseen(const std::shared_ptr<Operation>& target) {
+  while (!is_finished(target)) {
+    const std::uint64_t steps_before = steps_;
+    if (run_toward(target).polling) run_ready_work();
+    if (steps_ == steps_before) return false;
+  }
+  return true;
+}
+
 void Scheduler::run_ready_work() {
   // Again while a kernel needs more slices, but not for ever.
   PassResult result;
@@ -158,7 +167,9 @@ void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, PassResult
     if (reach == Reach::bookkeeping && !is_bookkeeping(operation->work)) {
       result.unpolled_work |= !std::exchange(operation->polled, true);
     } else if (std::ranges::all_of(operation->after, is_finished)) {
+      running_ = operation.get();
       step(operation, result);
+      running_ = nullptr;
     }
   }
 }
@@ -189,6 +200,7 @@ void Scheduler::step(const std::shared_ptr<Operation>& operation, PassResult& re
   const Time::time_point now = Time::now();
   const bool has_waited = operation->wait || std::holds_alternative<WaitForValue>(operation->work);
   operation->finish_time = has_waited ? now : operation->finish_time + (now - began);
+  if (progress.outcome && progress.outcome->status == CUDA_ERROR_NOT_READY) return;
   if (progress.outcome) return finish(*operation, std::move(*progress.outcome));
   if (operation->kernel) order_pollers_after(*operation);
   if (progress.advanced) {
@@ -336,7 +348,7 @@ void Scheduler::break_deadlock(Time::duration stalled) {
   std::shared_ptr<Operation> first;
   for (const auto& [serial, operation] : unfinished_) {
     if (operation->state != State::started) continue;
-    if (operation->kernel) return;  // it may yet write the value
+    if (!std::holds_alternative<WaitForValue>(operation->work)) return;  // it may yet write the value
     if (uses_host_memory(*operation) && stalled < host_wait_timeout) return;
     if (!first) first = operation;
   }

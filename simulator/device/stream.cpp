@@ -147,13 +147,13 @@ void synchronize(Stream& stream) {
   for (auto* tails : {&context.tails, &context.blocking_tails}) {
     if (const auto tail = tails->find(id); tail != tails->end() && tail->second == end) tails->erase(tail);
   }
-  check_fault(context);
+  check_fault_after_wait(context);
 }
 
 void synchronize(Context& context) {
   check_not_capturing(context);
   finish_work(context);
-  check_fault(context);
+  check_fault_after_wait(context);
 }
 
 CUresult query(std::shared_ptr<Operation> operation, const Context& context) {

@@ -94,7 +94,7 @@ CUresult cuEventSynchronize(CUevent handle) {
   const Event event = uncaptured_event(handle);
   unsafe_during_capture();
   gpu().scheduler.wait_for(event.recorded);
-  check_fault(*event.context);
+  check_fault_after_wait(*event.context);
   return CUDA_SUCCESS;
 }
 

@@ -1,6 +1,7 @@
 // Checks a launch as the real driver does, logs it, and queues it.
 #include <algorithm>
 
+#include "device/caller.hpp"
 #include "device/kernel.hpp"
 #include "driver/work.hpp"
 
@@ -101,6 +102,7 @@ bool apply_to_shape(LaunchShape& shape, int id, const CUlaunchAttributeValue& va
 
 CUresult launch_kernel(CUfunction handle, const LaunchShape& shape, CUstream stream_handle, void** pointers,
                        void** extra, std::span<const CUlaunchAttribute> hints = {}) {
+  std::shared_ptr<const Caller> caller = ask_for_launch_caller();
   // A kernel runs in its stream's context, whichever is current.
   Stream& stream = usable_stream(stream_handle);
   const std::shared_ptr<Function> function = find_function(handle, stream.context);
@@ -108,6 +110,7 @@ CUresult launch_kernel(CUfunction handle, const LaunchShape& shape, CUstream str
     reject(CUDA_ERROR_INVALID_HANDLE, cat(function->kernel().name, " was loaded in another context"));
 
   KernelLaunch launch = make_launch(function, shape, pointers, extra);
+  launch.caller = std::move(caller);
   std::vector<std::shared_ptr<Event>> events;
   for (const CUlaunchAttribute& hint : hints) {
     // Both are recorded when the kernel ends, which is as late as they may be.
