@@ -12,10 +12,10 @@
 #include "device/config.hpp"
 #include "device/context.hpp"
 #include "device/graph.hpp"
+#include "device/handles.hpp"
 #include "device/journal.hpp"
 #include "device/memory.hpp"
 #include "device/monitor.hpp"
-#include "device/handles.hpp"
 #include "device/scheduler.hpp"
 #include "device/stream.hpp"
 

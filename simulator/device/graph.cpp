@@ -185,8 +185,7 @@ Node::Contents clone(const Node::Contents& contents) {
   };
   Node::Contents copy = contents;
   if (auto* child = std::get_if<ChildGraph>(&copy.work)) replace(child->graph);
-  if (auto* conditional = std::get_if<Conditional>(&copy.work))
-    std::ranges::for_each(conditional->bodies, replace);
+  if (auto* conditional = std::get_if<Conditional>(&copy.work)) std::ranges::for_each(conditional->bodies, replace);
   return copy;
 }
 

@@ -22,8 +22,7 @@ void check_mode(int mode) {
 void extend_tail(Stream& stream, const std::vector<Node*>& nodes) {
   auto& tail = stream.capture_tail;
   for (Node* node : nodes) {
-    if (std::ranges::find(tail, node->shared_from_this()) == tail.end())
-      tail.push_back(node->shared_from_this());
+    if (std::ranges::find(tail, node->shared_from_this()) == tail.end()) tail.push_back(node->shared_from_this());
   }
 }
 

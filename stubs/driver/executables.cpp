@@ -153,7 +153,8 @@ CUresult cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph,
   return give(&parameters->result_out, CUDA_GRAPH_INSTANTIATE_SUCCESS);
 }
 
-CUresult cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* error_node, char* log, size_t room) {
+CUresult cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* error_node, char* log,
+                               size_t room) {
   if (error_node) *error_node = nullptr;
   if (log && room > 0) *log = '\0';
   return instantiate(executable, graph, 0);
@@ -201,7 +202,8 @@ CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph_handle, CUgraphE
   return CUDA_SUCCESS;
 }
 
-CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph graph, CUgraphNode* error_node, CUgraphExecUpdateResult* result) {
+CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph graph, CUgraphNode* error_node,
+                           CUgraphExecUpdateResult* result) {
   CUgraphExecUpdateResultInfo info = compare_graphs(*find_executable(handle).graph, find_graph(graph));
   if (error_node) *error_node = info.errorNode;
   out(result) = info.result;

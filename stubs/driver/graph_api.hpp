@@ -17,9 +17,7 @@ inline constexpr int conditional_node_type = 13;
 
 inline Graph& find_graph(CUgraph handle) { return *gpu().graphs.at(handle); }
 
-inline Executable& find_executable(CUgraphExec handle) {
-  return *gpu().executables.at(handle);
-}
+inline Executable& find_executable(CUgraphExec handle) { return *gpu().executables.at(handle); }
 
 inline CUgraph add_graph(const std::shared_ptr<Graph>& graph) {
   graph->handle = gpu().graphs.add(graph);

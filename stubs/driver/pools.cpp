@@ -66,9 +66,7 @@ const std::shared_ptr<MemoryPool>& current_pool(PoolPlace place) {
   return chosen == pools().chosen.end() ? default_pool(place) : chosen->second;
 }
 
-const std::shared_ptr<MemoryPool>& find_pool(CUmemoryPool handle) {
-  return pools().all.at(handle);
-}
+const std::shared_ptr<MemoryPool>& find_pool(CUmemoryPool handle) { return pools().all.at(handle); }
 
 CUresult choose_pool(PoolPlace place, CUmemoryPool handle) {
   const std::shared_ptr<MemoryPool>& pool = find_pool(handle);

@@ -52,8 +52,9 @@ TEST_CASE("a device gets the newest PTX that it can run") {
   CHECK(read_image(fatbin, 90) == "90a");
   CHECK(read_image(fatbin, 103) == "100f");
   CHECK(read_image(fatbin, 120) == "90");
-  CHECK_HAS(read_image(fatbin, 70),
-            "CUDA_ERROR_NO_BINARY_FOR_GPU: the fatbin has no PTX for this sm_70 device (it holds compute_80, compute_75");
+  CHECK_HAS(
+      read_image(fatbin, 70),
+      "CUDA_ERROR_NO_BINARY_FOR_GPU: the fatbin has no PTX for this sm_70 device (it holds compute_80, compute_75");
 }
 
 TEST_CASE("a cubin runs within its own major version") {
