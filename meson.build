@@ -51,6 +51,7 @@ have_simulator = get_option('simulator').require(have['driver'], error_message: 
 if have_simulator
   subdir('simulator')
   subdir('stubs')
+  subdir('python')
 endif
 
 subdir('packaging')

@@ -1,0 +1,56 @@
+"""Replaces the timing loops of Triton and Inductor, since a time on the simulated GPU says nothing.
+
+Each configuration runs once, so that it is checked, and all take the same time, so that the first one that compiles is
+chosen on every run.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any, Callable, Sequence
+
+MILLISECONDS = 1.0
+
+
+def _run_once(function: Callable[[], Any], quantiles: Sequence[float] | None = None, return_mode: str = "") -> Any:
+    function()
+    if quantiles is not None:
+        return [MILLISECONDS] * len(quantiles) if len(quantiles) > 1 else MILLISECONDS
+    return [MILLISECONDS] if return_mode == "all" else MILLISECONDS
+
+
+def _without_loop(benchmark: Callable[..., Any], function_name: str) -> Callable[..., Any]:
+    signature = inspect.signature(benchmark)
+
+    @functools.wraps(benchmark)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(*args, **kwargs).arguments
+        for tensor in given.get("grad_to_none") or ():
+            tensor.grad = None
+        return _run_once(given[function_name], given.get("quantiles"), given.get("return_mode", ""))
+
+    return run
+
+
+def adapt_triton_testing(testing: Any) -> None:
+    for name in ("do_bench", "do_bench_cudagraph"):
+        setattr(testing, name, _without_loop(getattr(testing, name), "fn"))
+
+
+def adapt_triton_autotuner(autotuner: Any) -> None:
+    original = autotuner.Autotuner.__init__
+
+    @functools.wraps(original)
+    def initialize(self: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        # A choice from the disk would leave configurations unchecked, and one made here must not reach a real GPU.
+        self.cache_results = False
+
+    autotuner.Autotuner.__init__ = initialize
+
+
+def adapt_inductor(benchmarking: Any) -> None:
+    # The other benchmarker calls Triton's do_bench.
+    benchmarker = benchmarking.InductorBenchmarker
+    benchmarker.benchmark_gpu = _without_loop(benchmarker.benchmark_gpu, "_callable")

@@ -1,0 +1,121 @@
+"""What an operator's schema does not say, and how its CUDA kernel differs from its CPU kernel.
+
+A name stands for all overloads of the operator, in place too.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping
+
+import torch
+
+# These CUDA kernels launch nothing themselves, so they stay.
+WITHOUT_LAUNCH = {
+    *("as_strided", "unfold", "view", "view_as_complex", "view_as_real", "_reshape_alias", "_nested_view_from_buffer"),
+    *("resize", "set", "_efficientzerotensor", "is_set_to", "record_stream", "_local_scalar_dense"),
+    *("_fused_sdp_choice", "_use_cudnn_ctc_loss", "_use_miopen_ctc_loss"),
+    *("_to_sparse", "_to_sparse_csr", "_to_sparse_csc", "_to_sparse_bsr", "_to_sparse_bsc"),
+}
+
+# These launch kernels although they have no CUDA kernel of their own, or have a generic one that would.
+ALSO_REPLACED = ("copy_", "convolution", "_convolution", "convolution_backward")
+
+# Arguments that may be on the CPU, beside any tensor of no dimensions that is only read.
+MAY_BE_ON_CPU = {
+    "index": {"indices"},
+    "_index_put_impl": {"indices"},
+    "_ctc_loss": {"input_lengths", "target_lengths"},
+    "_ctc_loss_backward": {"input_lengths", "target_lengths"},
+}
+
+# The arguments whose elements are only moved, so that an unwritten one stays so and is no mistake yet.
+MOVED = {
+    **dict.fromkeys(("index", "index_select", "gather", "take", "masked_select", "flip", "roll"), ("self",)),
+    **dict.fromkeys(("tril", "triu"), ("self",)),
+    **dict.fromkeys(("masked_fill", "index_fill"), ("self", "value")),
+    **dict.fromkeys(("index_copy", "masked_scatter", "put"), ("self", "source")),
+    "scatter": ("self", "src", "value"),
+    "_index_put_impl": ("self", "values"),
+    "where": ("self", "other"),
+    "cat": ("tensors",),
+    "copy": ("src",),
+}
+
+Condition = Callable[[Mapping[str, Any]], bool]
+
+
+def _always(_arguments: Mapping[str, Any]) -> bool:
+    return True
+
+
+_FILLS = ("fill", "zero", "copy", "uniform", "random", "cauchy", "exponential", "geometric", "log_normal")
+_PRODUCTS = ("addmm", "addmv", "addr", "addbmm", "baddbmm", "_addmm_activation")
+
+# Arguments whose elements are not read, and when.
+UNREAD: dict[str, dict[str, Condition]] = {
+    **{name: {"self": _always} for name in (*_FILLS, "normal", "bernoulli_")},
+    **{name: {"self": lambda arguments: bool(arguments.get("beta", 1) == 0)} for name in _PRODUCTS},
+    **{name: {"values": _always, "indices": _always} for name in ("_cummax_helper", "_cummin_helper")},
+    "rrelu_with_noise": {"noise": _always},
+    "convolution_backward": {
+        "input": lambda arguments: not arguments["output_mask"][1],
+        "weight": lambda arguments: not arguments["output_mask"][0],
+    },
+}
+
+# Arguments that are written although the schema does not say so, and when.
+ALSO_WRITTEN: dict[str, dict[str, Condition]] = {
+    "native_batch_norm": dict.fromkeys(("running_mean", "running_var"), lambda arguments: bool(arguments["training"])),
+    "batch_norm_update_stats": dict.fromkeys(("running_mean", "running_var"), _always),
+}
+
+# When an operator whose result's shape may depend on its data does wait for the GPU, if not always.
+WAITS: dict[str, Condition] = {
+    "index": lambda arguments: any(
+        index is not None and index.dtype in (torch.bool, torch.uint8) for index in arguments["indices"]
+    ),
+    "repeat_interleave": lambda arguments: arguments.get("output_size") is None,
+}
+
+_MATRIX_PRODUCTS = ("mm", "bmm", "dot", "vdot", "addmm", "addmv", "addbmm", "baddbmm", "_addmm_activation")
+_CONVOLUTIONS = ("convolution", "_convolution", "convolution_backward")
+
+# A GPU has these for floating-point and complex types alone. The value is the kernel that its error names.
+NO_INTEGERS = {
+    **dict.fromkeys(("mm", "addmm", "addbmm"), "addmm_cuda"),
+    **dict.fromkeys(("bmm", "baddbmm"), "baddbmm_cuda"),
+    "addmv": "addmv_impl_cuda",
+    "dot": "dot",
+    "vdot": "dot",
+}
+
+# A GPU computes these in float32, whatever their type. Any other is only if the CPU lacks the narrower type.
+IN_FLOAT32 = {
+    *_MATRIX_PRODUCTS,
+    *_CONVOLUTIONS,
+    *("_fft_r2c", "_fft_c2r", "_fft_c2c", "grid_sampler_2d", "grid_sampler_2d_backward"),
+    *("grid_sampler_3d", "grid_sampler_3d_backward", "nll_loss_forward", "nll_loss2d_forward"),
+    *("embedding_dense_backward", "prod", "_adaptive_avg_pool3d", "adaptive_avg_pool3d"),
+}
+
+# The same, where the arguments' types may differ. For each result, the argument whose type it has, or None for float32.
+RESULT_TYPES: dict[str, tuple[str | None, ...]] = {
+    **dict.fromkeys(("native_layer_norm", "native_batch_norm", "_native_batch_norm_legit"), ("input", None, None)),
+    **dict.fromkeys(
+        ("native_layer_norm_backward", "native_batch_norm_backward", "native_group_norm_backward"),
+        ("input", "weight", "weight"),
+    ),
+    "_batch_norm_with_update": ("input", None, None, None),
+    "batch_norm_backward": ("input", "weight", "weight"),
+    "native_group_norm": ("input", "input", "input"),
+    "_fused_rms_norm": ("input", None),
+    "_fused_rms_norm_backward": ("input", "weight"),
+    "_weight_norm_interface": ("v", None),
+    "_weight_norm_interface_backward": ("saved_v", "saved_g"),
+}
+
+# Operators that begin so have no half-precision kernel on a GPU either.
+NO_HALF_PREFIXES = ("linalg_", "_linalg_", "cholesky", "_cholesky", "special_", "geqrf", "ormqr", "triangular_solve")
+
+# Compiled code asserts the strides of these results, which must be the ones that PyTorch predicts for a GPU.
+PREDICTED_STRIDES = {"convolution"}

@@ -1,0 +1,38 @@
+"""Runs an operator at once, as two operations of the current stream: one that reads, and one that writes.
+
+The driver first runs what the stream has queued, but the host is not held to have waited for it. So a missing
+synchronisation is still a race, and a mistake in the arguments is still an exception of the call itself.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+
+from cushim import driver
+from cushim.pytorch import graphs, unwritten
+from cushim.pytorch.calls import Call, check, store
+from cushim.pytorch.operators import Arguments, Operator
+
+
+def run(operator: Operator, arguments: Arguments) -> Any:
+    call = Call(operator, arguments)
+    if operator.waits_for_gpu(arguments):
+        torch.cuda.current_stream(call.device).synchronize()
+    if torch._C._cuda_isCurrentStreamCapturing():
+        return graphs.capture(call, arguments)
+
+    reading = call.for_driver(call.operands, driver.READ | driver.COPIED)
+    check(driver.run_operator(reading))
+    tensors = call.operands_on_cpu(reading)
+    computed = call.compute_with_generator(tensors)
+    masks = unwritten.follow(call, reading, tensors) if operator.moved else None
+
+    result, outputs = call.place_results(arguments, computed)
+    writing = call.for_driver(outputs, driver.WRITE)
+    check(driver.run_operator(writing))
+    store(computed.outputs, outputs, writing.tensors[: len(outputs)])
+    if masks:
+        unwritten.mark(outputs, masks)
+    return result

@@ -1,0 +1,85 @@
+"""The random numbers that PyTorch's CUDA kernels draw from a seed and an offset.
+
+Each thread of a grid has a Philox sequence of its own, and fills every element whose index is its own modulo the
+number of threads. So the numbers depend on the GPU's size, here as on hardware.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+
+from cushim import driver
+from cushim.pytorch.views import Tensor
+
+_BLOCK = 256
+_WORDS = 4  # that a thread draws at a time
+
+
+def _to_unit(bits: Tensor, width: int, dtype: Any) -> Tensor:
+    """Into (0, 1]."""
+    return bits.to(dtype) * 2.0**-width + 2.0 ** -(width + 1)
+
+
+class Philox:
+    def __init__(self, seed: int, offset: int, device: int) -> None:
+        self.seed = seed
+        self.offset = offset
+        gpu = torch.cuda.get_device_properties(device)
+        self._most_blocks = gpu.multi_processor_count * (gpu.max_threads_per_multi_processor // _BLOCK)
+
+    def cpu_generator(self) -> Any:
+        """For an operator whose way of drawing is not followed. It is as repeatable, but gives other numbers."""
+        self.offset += _WORDS
+        return torch.Generator().manual_seed(hash((self.seed, self.offset)) & 0xFFFF_FFFF)
+
+    def _threads(self, count: int) -> int:
+        return int(_BLOCK * max(1, min(self._most_blocks, math.ceil(count / _BLOCK))))
+
+    def _draw(self, threads: int, draws: int) -> Tensor:
+        words = torch.empty((draws, _WORDS, threads), dtype=torch.uint32)
+        driver.philox(self.seed, self.offset, threads, draws, words.data_ptr())
+        return words.long()
+
+    def words(self, count: int, per_draw: int = _WORDS) -> Tensor:
+        """Enough for `count` elements, by draw, word and thread."""
+        draws = math.ceil(count / (self._threads(count) * per_draw))
+        words = self._draw(self._threads(count), draws)
+        self.offset += draws * _WORDS
+        return words
+
+    def _units(self, count: int, is_double: bool) -> Tensor:
+        if not is_double:
+            return _to_unit(self.words(count), 32, torch.float32)
+        words = self.words(count, per_draw=2)
+        return _to_unit(words[:, 0::2] ^ (words[:, 1::2] << 21), 53, torch.float64)
+
+    def uniform(self, count: int, is_double: bool = False) -> Tensor:
+        return self._units(count, is_double).flatten()[:count]
+
+    def uniform_in_vectors(self, count: int, element_size: int) -> Tensor:
+        """As dropout draws them, where each thread has as many neighbours as fit in 16 bytes and divide the count."""
+        width = math.gcd(count, 16 // element_size)
+        if width == 1:
+            return self.uniform(count)
+        draws_per_vector = math.ceil(width / _WORDS)
+        vectors = math.ceil(count / (self._threads(count) * width))
+        units = _to_unit(self._draw(self._threads(count), vectors * draws_per_vector), 32, torch.float32)
+        self.offset += math.ceil(count / (self._threads(count) * _WORDS)) * _WORDS
+        return units.view(vectors, draws_per_vector * _WORDS, -1)[:, :width].transpose(1, 2).flatten()[:count]
+
+    def normal(self, count: int, is_double: bool = False) -> Tensor:
+        units = self._units(count, is_double)
+        radius = (-2 * units[:, 0::2].log()).sqrt()
+        angle = 2 * math.pi * units[:, 1::2]
+        return torch.stack([radius * angle.sin(), radius * angle.cos()], dim=2).flatten()[:count]
+
+    def below(self, count: int, limit: int, is_wide: bool) -> Tensor:
+        """Remainders of 32-bit or 64-bit numbers. The limit is below 2^63."""
+        if not is_wide:
+            return self.words(count).flatten()[:count] % limit
+        words = self.words(count, per_draw=2)
+        signed = ((words[:, 0::2] << 32) | words[:, 1::2]).flatten()[:count]
+        return (signed % limit - (signed < 0) * (-(2**64) % limit)) % limit

@@ -1,0 +1,126 @@
+"""Random operators, which give the numbers that a GPU gives for the same seed."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable
+
+import torch
+
+from cushim.pytorch.philox import Philox
+from cushim.pytorch.views import Tensor
+
+_FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_LEAST_WIDE_RANGE = 2**28
+
+
+def _in_memory_order(tensor: Tensor) -> Tensor:
+    return tensor.permute(sorted(range(tensor.dim()), key=lambda axis: -tensor.stride(axis)))
+
+
+def _fill(tensor: Tensor, values: Tensor) -> Tensor:
+    ordered = _in_memory_order(tensor)
+    ordered.copy_(values.view(ordered.shape))
+    return tensor
+
+
+def _filling(name: str, draw: Callable[..., Tensor]) -> Callable[..., Any]:
+    """`draw` gives the values of a floating-point tensor."""
+
+    def fill(random: Philox, tensor: Tensor, *parameters: Any) -> Any:
+        if tensor.dtype not in _FLOATS:
+            return NotImplemented
+        getattr(torch.empty(1, dtype=tensor.dtype), name)(*parameters, generator=torch.Generator())  # it checks them
+        return _fill(tensor, draw(random, tensor, *parameters))
+
+    return fill
+
+
+def _units(random: Philox, tensor: Tensor) -> Tensor:
+    return random.uniform(tensor.numel(), tensor.dtype == torch.float64)
+
+
+def _uniform(random: Philox, tensor: Tensor, low: float = 0, high: float = 1) -> Tensor:
+    units = _units(random, tensor)
+    start, end = torch.tensor([low, high], dtype=tensor.dtype)
+    values = (units.double() * (end.to(units.dtype) - start) + start).to(units.dtype).to(tensor.dtype)
+    return torch.where(values == end, start, values)
+
+
+def _normal(random: Philox, tensor: Tensor, mean: float = 0, std: float = 1) -> Tensor:
+    return random.normal(tensor.numel(), tensor.dtype == torch.float64) * std + mean
+
+
+def _log_normal(random: Philox, tensor: Tensor, mean: float = 1, std: float = 2) -> Tensor:
+    return _normal(random, tensor, mean, std).exp()
+
+
+def _exponential(random: Philox, tensor: Tensor, rate: float = 1) -> Tensor:
+    units = _units(random, tensor)
+    return units.log().clamp(max=-torch.finfo(units.dtype).eps / 2) / -rate
+
+
+def _cauchy(random: Philox, tensor: Tensor, median: float = 0, sigma: float = 1) -> Tensor:
+    units = _units(random, tensor)
+    eps = torch.finfo(units.dtype).eps
+    return median + sigma * (math.pi * (units.clamp(eps, 1 - eps) - 0.5)).tan()
+
+
+def _geometric(random: Philox, tensor: Tensor, p: float) -> Tensor:
+    return (_units(random, tensor).log() / math.log1p(-p)).ceil()
+
+
+def _bernoulli(random: Philox, tensor: Tensor, p: float = 0.5) -> Any:
+    return _fill(tensor, _units(random, tensor) < p) if 0 <= p <= 1 else NotImplemented
+
+
+def _integers(random: Philox, tensor: Tensor, low: int, high: int | None) -> Any:
+    if high is None or high - low >= 2**63:
+        return NotImplemented
+    torch.empty(1, dtype=tensor.dtype).random_(low, high, generator=torch.Generator())  # it checks them
+    return _fill(tensor, low + random.below(tensor.numel(), high - low, high - low >= _LEAST_WIDE_RANGE))
+
+
+def _normal_like(random: Philox, mean: Any, std: Any = 1.0) -> Any:
+    like = mean + std
+    if like.dtype not in _FLOATS or torch.as_tensor(std).lt(0).any():
+        return NotImplemented
+    return _fill(torch.empty(like.shape, dtype=like.dtype), _normal(random, like)) * std + mean
+
+
+def _multinomial(random: Philox, weights: Tensor, count: int, replacement: bool = False) -> Any:
+    if replacement and count > 1:
+        return NotImplemented
+    torch.multinomial(weights, count, replacement, generator=torch.Generator())  # it checks them
+    keys = weights / _fill(torch.empty_like(weights), _exponential(random, weights))
+    return keys.topk(count).indices
+
+
+def _dropout(random: Philox, tensor: Tensor, p: float, train: bool | None) -> Any:
+    if train is False or p == 1 or tensor.numel() == 0:
+        return NotImplemented
+    count = tensor.numel()
+    units = (
+        random.uniform_in_vectors(count, tensor.element_size())
+        if _in_memory_order(tensor).is_contiguous()
+        else random.uniform(count)
+    )
+    mask = _fill(torch.empty_like(tensor, dtype=torch.bool), units < 1 - p)
+    wide = tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+    return (wide * mask * (1 / (1 - p))).to(tensor.dtype), mask
+
+
+SUBSTITUTES: dict[str, Callable[..., Any]] = {
+    "uniform_": _filling("uniform_", _uniform),
+    "normal_": _filling("normal_", _normal),
+    "log_normal_": _filling("log_normal_", _log_normal),
+    "exponential_": _filling("exponential_", _exponential),
+    "cauchy_": _filling("cauchy_", _cauchy),
+    "geometric_": _filling("geometric_", _geometric),
+    "bernoulli_.float": _bernoulli,
+    "random_.from": _integers,
+    "random_.to": lambda random, tensor, high: _integers(random, tensor, 0, high),
+    **dict.fromkeys(("normal.Tensor_Tensor", "normal.Tensor_float", "normal.float_Tensor"), _normal_like),
+    "multinomial": _multinomial,
+    "native_dropout": _dropout,
+}

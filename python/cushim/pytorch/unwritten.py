@@ -1,0 +1,46 @@
+"""Carries the unwritten state of elements through an operator that only moves them.
+
+The operator is run again, on masks that are true for each unwritten element.
+"""
+
+from __future__ import annotations
+
+import torch
+
+from cushim import driver
+from cushim.pytorch import cpu
+from cushim.pytorch.calls import Call, Operand
+from cushim.pytorch.operators import map_leaves
+from cushim.pytorch.views import Tensor, View
+
+
+def _mask_of(view: View) -> Tensor:
+    flags = view.written_flags()
+    return torch.zeros(view.shape, dtype=torch.bool) if flags is None else ~flags.all(-1)
+
+
+def follow(call: Call, reading: driver.Call, tensors: list[Tensor]) -> list[Tensor] | None:
+    """A mask for the one output, or None if every element is written."""
+    if not any(tensor.has_unwritten for tensor in reading.tensors[: len(call.operands)]):
+        return None
+    operator = call.operator
+    masks = [
+        tensor if operand.use & driver.READ else _mask_of(operand.view)
+        for operand, tensor in zip(call.operands, tensors)
+    ]
+    arguments = call.arguments_with(masks)
+    on_gpu = {operand.name for operand in call.operands}
+    for name in arguments.keys() & set(operator.moved) - on_gpu:  # a number, or a tensor of one on the CPU
+        arguments[name] = map_leaves(
+            lambda leaf: torch.tensor(False) if torch.is_tensor(leaf) else False, arguments[name]
+        )
+    for name in operator.outs:
+        arguments[name] = torch.empty(0, dtype=torch.bool)
+    return [cpu.compute(operator, arguments)]
+
+
+def mark(outputs: list[Operand], masks: list[Tensor]) -> None:
+    for output, mask in zip(outputs, masks):
+        flags = output.view.written_flags()
+        if flags is not None:
+            flags.copy_(~mask.unsqueeze(-1))
