@@ -6,7 +6,7 @@
 
 #include "cushim/api/driver.hpp"
 #include "cushim/cushim.hpp"
-#include "loader/verdicts/verdicts.hpp"
+#include "loader/load.hpp"
 #include "measure.hpp"
 
 namespace {

@@ -32,8 +32,9 @@ class Statuses:
 
 # How a function that describes a status is called. These work with no library at all.
 ErrorText = Literal["returned", "by_pointer", "last_returned", "last_by_buffer"]
-# How a version function is called: (which part, &part), (&major, &minor), or (&number) with two digits to a part.
-VersionForm = Literal["property", "pair", "number"]
+# How a version function is called: (which part, &part), (&major, &minor), (&number) with two digits to a part, or
+# (&number) as CUDA_VERSION spells it.
+VersionForm = Literal["property", "pair", "number", "cuda_number"]
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,6 @@ class Library:
     # On the simulated GPU: a stand-in does its work, a stand-in refuses each call by name, or the real one is used.
     simulation: Literal["simulated", "refused", "real"] = "refused"
     stand_in_needs_header: bool = True
-    rules: str = "toolkit"  # its quirks, in src/loader/rules/
 
     @property
     def variable(self) -> str:
@@ -175,7 +175,6 @@ LIBRARIES = (
         needs_driver=False,
         comes_with_driver=True,
         simulation="simulated",
-        rules="driver",
     ),
     Library(
         "blas",
@@ -195,7 +194,6 @@ LIBRARIES = (
         wheel="cublas",
         needs=("blas_lt",),
         simulation="simulated",
-        rules="blas",
     ),
     Library(
         "blas_lt",
@@ -214,7 +212,6 @@ LIBRARIES = (
         version_call=("cublasLtGetProperty", "property"),
         wheel="cublas",
         simulation="simulated",
-        rules="blas_lt",
     ),
     Library(
         "dnn",
@@ -251,7 +248,6 @@ LIBRARIES = (
         home_variables=("CUDNN_PATH", "CUDNN_HOME", "CUDNN_ROOT"),
         opens_late=("blas_lt", "nvrtc"),
         simulation="simulated",
-        rules="dnn",
     ),
     Library(
         "nvrtc",
@@ -279,7 +275,6 @@ LIBRARIES = (
         wheel="cuda_nvrtc",
         needs_driver=False,
         simulation="real",
-        rules="nvrtc",
     ),
     Library(
         "fft",
@@ -437,7 +432,6 @@ LIBRARIES = (
         comes_with_driver=True,
         simulation="simulated",
         stand_in_needs_header=False,  # many toolkits lack nvml.h, and Python programs use NVML without it
-        rules="nvml",
     ),
     Library(
         "jit_link",
@@ -458,7 +452,7 @@ LIBRARIES = (
         ),
         stem="nvJitLink",
         builds=AS_CUDA,
-        required=("nvJitLinkCreate|__nvJitLinkCreate_12_0|__nvJitLinkCreate_13_0",),  # 12.0 has no plain names
+        required=(),  # their names differ by release, so quirks/compilers.cpp looks
         version_call=("nvJitLinkVersion", "pair"),
         windows_name="nvJitLink_#0_0.dll",
         wheel="nvjitlink",
@@ -488,6 +482,7 @@ LIBRARIES = (
         stem="cudart",
         builds=AS_CUDA,
         required=("cudaGetDeviceCount", "cudaRuntimeGetVersion"),
+        version_call=("cudaRuntimeGetVersion", "cuda_number"),
         words=("runtime",),
         wheel="cuda_runtime",
         simulation="simulated",

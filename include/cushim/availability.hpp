@@ -61,8 +61,6 @@ enum class Answer : unsigned char { unknown, no, yes };
 
 CUSHIM_API extern std::atomic<Answer> answers[known_libraries.size()];
 CUSHIM_API bool find_out(Library library) noexcept;
-/// Apart, so that a program which asks only this links less.
-CUSHIM_API bool find_out_driver() noexcept;
 
 }  // namespace detail
 
@@ -72,7 +70,7 @@ inline bool is_available(Library library = Library::driver) noexcept {
   if (index >= known_libraries.size()) return false;
   const detail::Answer answer = detail::answers[index].load(std::memory_order_acquire);
   if (answer == detail::Answer::unknown) [[unlikely]] {
-    return library == Library::driver ? detail::find_out_driver() : detail::find_out(library);
+    return detail::find_out(library);
   }
   return answer == detail::Answer::yes;
 }
@@ -92,11 +90,19 @@ CUSHIM_API Result<int> peek_device_count();
 /// The ordinal of the device with the highest compute capability that meets the requirements. Among equals the most
 /// multiprocessors win, then the most memory, then the lowest ordinal. With none it is `unsupported_device`.
 CUSHIM_API Result<int> best_device(const DeviceRequirements& requirements = {});
-CUSHIM_API Result<DeviceInfo> device_info(int ordinal = 0);
-CUSHIM_API Result<std::string> device_name(int ordinal = 0);
 
+// With no ordinal, each of these means the default device. They give the driver's error where that is unavailable, and
+// `invalid_argument` where there is no such device.
+
+/// What the driver tells of a device. It makes no context.
+CUSHIM_API Result<DeviceInfo> device_info();
+CUSHIM_API Result<DeviceInfo> device_info(int ordinal);
+/// Such as "NVIDIA H100 80GB HBM3".
+CUSHIM_API Result<std::string> device_name();
+CUSHIM_API Result<std::string> device_name(int ordinal);
 /// A key to store tuning results under, fit for a file name. It is the same on every run, and differs by GPU model, by
 /// driver, and between a real GPU and a simulated one.
-CUSHIM_API Result<std::string> calibration_key(int ordinal = 0);
+CUSHIM_API Result<std::string> calibration_key();
+CUSHIM_API Result<std::string> calibration_key(int ordinal);
 
 }  // namespace cushim

@@ -16,8 +16,6 @@ enum class Library { driver, blas, blas_lt, dnn, nvrtc, fft, rand, sparse, solve
 /// What report() loads.
 inline constexpr std::array core_libraries{Library::driver, Library::blas, Library::blas_lt, Library::dnn,
                                            Library::nvrtc};
-/// The same five. It never grows, so that a loop over it does not start to fail on a host without NCCL.
-inline constexpr auto all_libraries = core_libraries;
 /// Every enumerator, in order.
 inline constexpr std::array known_libraries{
     Library::driver, Library::blas,   Library::blas_lt, Library::dnn,  Library::nvrtc,    Library::fft,   Library::rand,

@@ -40,16 +40,14 @@ struct TextStyle {
 };
 
 struct CUSHIM_API Report {
-  std::array<LibraryReport, core_libraries.size()> libraries;
+  std::array<LibraryReport, known_libraries.size()> libraries;  ///< in the order of known_libraries
   std::vector<DeviceInfo> devices;
   std::vector<std::string> warnings;
   std::vector<EnvironmentVariable> environment;  ///< those that are set and bear on the search
-  /// The rest of known_libraries.
-  std::array<LibraryReport, known_libraries.size() - core_libraries.size()> further_libraries = {};
 
-  /// Takes any of known_libraries.
-  const LibraryReport& operator[](Library library) const;
-  LibraryReport& operator[](Library library);
+  const LibraryReport& operator[](Library library) const { return libraries[static_cast<std::size_t>(library)]; }
+  LibraryReport& operator[](Library library) { return libraries[static_cast<std::size_t>(library)]; }
+  /// Whether the driver is.
   bool available() const noexcept { return (*this)[Library::driver].available(); }
 
   /// Control characters and bytes that are not UTF-8 come out escaped.

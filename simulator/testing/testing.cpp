@@ -2,7 +2,7 @@
 
 #include "base/exceptions.hpp"
 #include "common/control.hpp"
-#include "loader/verdicts/simulation.hpp"
+#include "loader/simulation.hpp"
 
 #include <cstdio>
 

@@ -3,12 +3,15 @@
 #include "base/text.hpp"
 #include "cushim/availability.hpp"
 #include "cushim/result.hpp"
-#include "loader/catalogue.hpp"
 
 namespace cushim {
 
 std::string_view to_string(Library library) noexcept {
-  return loader::index_of(library) < loader::library_count ? loader::entry(library).name : "unknown";
+  static constexpr const char* names[] = {"driver", "blas",   "blas_lt", "dnn",  "nvrtc",    "fft",   "rand",
+                                          "sparse", "solver", "nccl",    "nvml", "jit_link", "cudart"};
+  static_assert(std::size(names) == known_libraries.size());
+  const auto index = static_cast<std::size_t>(library);
+  return index < std::size(names) ? names[index] : "unknown";
 }
 
 std::string_view to_string(Reason reason) noexcept {
@@ -49,10 +52,11 @@ const std::string& Error::hint() const noexcept { return details_->hint; }
 std::string to_string(const Error& error) {
   std::string text = cat(to_string(error.library()), ": ", to_string(error.reason()), ": ");
   // A compiler's log is many lines. A path's own newline stays escaped, so that it cannot pose as one.
-  const char* separator = "";
+  std::string lines;
   for (const std::string& line : split(error.message(), error.reason() == Reason::compile_failed ? "\n" : "")) {
-    text += cat(std::exchange(separator, "\n"), printable(line));
+    append_item(lines, "\n", printable(line));
   }
+  text += lines;
   return error.hint().empty() ? text : cat(text, " (hint: ", printable(error.hint()), ")");
 }
 

@@ -1,4 +1,4 @@
-// Small text helpers. They stand in for iostreams and <format>, which would triple the size of is_available().
+// Small text helpers. They stand in for <format>, which g++ 12 lacks.
 #pragma once
 
 #include <cstdint>

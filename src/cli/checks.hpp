@@ -13,9 +13,13 @@ namespace cushim::cli {
 inline constexpr const char* probe_child_option = "--private-probe";
 inline constexpr const char* check_child_option = "--private-check";
 
+enum class Outcome { passed, failed, skipped };
+
+const char* to_string(Outcome outcome);
+
 struct CheckResult {
   std::string name;
-  std::string outcome;  ///< passed, failed or skipped
+  Outcome outcome;
   std::string message;
 };
 

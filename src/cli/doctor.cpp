@@ -1,14 +1,13 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/json.hpp"
 #include "base/text.hpp"
 #include "cli/checks.hpp"
 #include "cli/options.hpp"
-#include "loader/settings.hpp"
 #include "platform/console.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
+#include "report/json.hpp"
 #include "report/probe.hpp"
 
 namespace cushim::cli {
@@ -27,19 +26,26 @@ std::chrono::milliseconds parse_timeout(const std::string& value) {
 
 Report probe_in_child(std::chrono::milliseconds timeout, const std::set<Library>& to_load) {
   if (!platform::is_windows) return probe_isolated(timeout, to_load);
-  return loader::probe(timeout, to_load, [](const std::string& task) {
+  return detail::probe(timeout, to_load, [](const std::string& task) {
     return platform::Child::start({platform::executable_path(), probe_child_option, task});
   });
 }
 
-std::string with_checks(std::string json, const std::vector<CheckResult>& checks) {
-  json.resize(json.rfind("\n}"));
-  json += ",\n  \"checks\": [";
+Json checks_json(const std::vector<CheckResult>& checks) {
+  Json list = Json::array();
   for (const CheckResult& check : checks) {
-    json += cat(&check == checks.data() ? "\n" : ",\n", R"(    {"name": )", json_string(check.name), R"(, "outcome": )",
-                json_string(check.outcome), R"(, "message": )", json_string(check.message), "}");
+    list.add(Json::object({{"name", check.name}, {"outcome", to_string(check.outcome)}, {"message", check.message}}));
   }
-  return json + "\n  ]\n}\n";
+  return list;
+}
+
+std::string checks_text(const std::vector<CheckResult>& checks) {
+  std::string text;
+  for (const CheckResult& check : checks) {
+    const std::string why = check.message.empty() ? "" : cat(" (", printable(check.message), ")");
+    text += cat("check ", check.name, ": ", to_string(check.outcome), why, "\n");
+  }
+  return text;
 }
 
 }  // namespace
@@ -71,14 +77,15 @@ int doctor(Arguments arguments) {
   const Report found = probe_in_child(timeout, to_load);
   if (!json) print(found.to_text(style));
   const std::vector<CheckResult> checks = check ? run_checks(found, to_load, timeout) : std::vector<CheckResult>{};
-  if (json) print(check ? with_checks(found.to_json(), checks) : found.to_json());
-  for (const CheckResult& result : json ? std::vector<CheckResult>{} : checks) {
-    print(cat("check ", result.name, ": ", result.outcome,
-              result.message.empty() ? "" : cat(" (", printable(result.message), ")"), "\n"));
+  if (json) {
+    Json whole = detail::report_json(found);
+    if (check) whole.add("checks", checks_json(checks));
+    print(whole.indented());
+  } else {
+    print(checks_text(checks));
   }
 
-  bool met =
-      std::none_of(checks.begin(), checks.end(), [](const CheckResult& result) { return result.outcome == "failed"; });
+  bool met = std::ranges::count(checks, Outcome::failed, &CheckResult::outcome) == 0;
   for (const Library library : required) {
     if (const auto& error = found[library].error) {
       complain(cat(to_string(library), " is required, and unavailable (", to_string(error->reason()), ")"));

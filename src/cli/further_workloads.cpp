@@ -165,4 +165,16 @@ Result<void> check_jit_link() {
 #endif
 }
 
+// Through plain types, which every major of cudart shares.
+Result<void> check_cudart() {
+  constexpr int device_to_device = 3;  // cudaMemcpyDeviceToDevice
+  const nv::Binding<int(void*, const void*, std::size_t, int, CUstream)> copy(Library::cudart, "cudaMemcpyAsync");
+  CUSHIM_LET(stream, current_stream());
+  CUSHIM_LET(bound, stream.context().bind());
+  CUSHIM_LET(source, Buffer::from(Floats{1, 2, 3}));
+  CUSHIM_LET(target, Buffer::allocate(source.size()));
+  CUSHIM_TRY(copy(target.data(), source.data(), source.size(), device_to_device, stream.native()));
+  return compare(target, {1, 2, 3});
+}
+
 }  // namespace cushim::cli

@@ -19,8 +19,8 @@ cushim doctor says which of NVIDIA's libraries this host can use, and why not.
   --verbose          list every file that was tried
   --json             write the report as JSON
   --check            run a small kernel, GEMM and convolution, and a job for each further library that is required
-  --require LIST     load these, and exit with 1 unless they are available: driver,blas,blas_lt,dnn,nvrtc (or "all"
-                     for those five), fft,rand,sparse,solver,nccl,nvml,jit_link
+  --require LIST     load these, and exit with 1 unless they are available: driver,blas,blas_lt,dnn,nvrtc (or "core"
+                     for those five), fft,rand,sparse,solver,nccl,nvml,jit_link,cudart (or "all" for all that were built)
   --timeout SECONDS  give up on a driver that hangs (default: 30)
   It exits with 0 if it could report, 1 if --require or --check is not met, and 2 on bad usage.
 
@@ -46,7 +46,7 @@ int dispatch(Arguments arguments) {
   }
   // The doctor's own children.
   if (const auto task = arguments.value(probe_child_option)) {
-    platform::serve_parent([&](platform::Send send) { loader::serve_probe(*task, send); });
+    platform::serve_parent([&](platform::Send send) { detail::serve_probe(*task, send); });
     return success;
   }
   if (const auto list = arguments.value(check_child_option)) {

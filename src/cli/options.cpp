@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include "base/text.hpp"
-#include "loader/settings.hpp"
+#include "loader/common/catalogue.hpp"
 #include "platform/process.hpp"
 
 namespace cushim::cli {
@@ -30,13 +30,18 @@ void Arguments::refuse_next() const { throw UsageError{cat("\"", peek(), "\" is 
 
 std::set<Library> parse_libraries(std::string_view option, std::string_view list) {
   std::set<Library> libraries;
-  for (const std::string& word : split(tidy(list), ",; ")) {
-    const std::optional<Library> library = loader::library_named(word);
-    if (library) libraries.insert(*library);
-    if (lowercase(word) == "all") {
+  for (const std::string& word : typed_words(list)) {
+    if (const std::optional<Library> named = loader::library_named(word)) {
+      libraries.insert(*named);
+    } else if (word == "core") {
       libraries.insert(core_libraries.begin(), core_libraries.end());
-    } else if (!library) {
-      throw UsageError{cat(option, " has \"", word, "\", which is not ", loader::library_names())};
+    } else if (word == "all") {
+      libraries.insert(Library::driver);  // so that a build without CUDA cannot meet it
+      for (const Library library : known_libraries) {
+        if (loader::entry(library).compiled_in) libraries.insert(library);
+      }
+    } else {
+      throw UsageError{cat(option, " has \"", word, "\", which is not core, all, ", loader::library_names())};
     }
   }
   if (libraries.empty()) throw UsageError{cat(option, " needs at least one library")};

@@ -36,7 +36,7 @@ class Arguments {
   std::vector<std::string> words_;
 };
 
-/// A list such as "driver,cudnn", or "all".
+/// A list such as "driver,cudnn". It takes "core" for core_libraries, and "all" for all that were built.
 std::set<Library> parse_libraries(std::string_view option, std::string_view list);
 
 void print(std::string_view text);

@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "cli/options.hpp"
-#include "loader/settings.hpp"
-#include "loader/verdicts/simulation.hpp"
+#include "loader/common/settings.hpp"
+#include "loader/simulation.hpp"
 #include "platform/console.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"

@@ -33,8 +33,7 @@ Result<void> compare(const Buffer& result, const Floats& expected) {
   CUSHIM_LET(values, result.to_vector<float>());
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (values[i] == expected[i]) continue;
-    return Error(Reason::call_failed, Library::driver,
-                 cat("element ", i, " is ", std::to_string(values[i]), ", not ", std::to_string(expected[i])));
+    return Error(Reason::call_failed, Library::driver, cat("element ", i, " is ", values[i], ", not ", expected[i]));
   }
   return {};
 }

@@ -29,5 +29,6 @@ Result<void> check_solver();
 Result<void> check_nccl();
 Result<void> check_nvml();
 Result<void> check_jit_link();
+Result<void> check_cudart();
 
 }  // namespace cushim::cli

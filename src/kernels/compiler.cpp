@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/fields.hpp"
 #include "kernels/disk_cache.hpp"
 #include "kernels/includes.hpp"
 #include "kernels/own_headers.hpp"
-#include "loader/verdicts/verdicts.hpp"
-#include "platform/fields.hpp"
+#include "loader/load.hpp"
 
 namespace cushim::detail {
 namespace {
@@ -54,7 +54,7 @@ Result<CompiledSource> compile(const CudaSource& source, const CompileTarget& ta
   };
 
   if (input && !loader::loaded_handle(Library::nvrtc)) {
-    const loader::Finding installed = loader::locate(Library::nvrtc);
+    const loader::Verdict installed = loader::locate(Library::nvrtc);
     if (auto hit = installed.info ? look_up(*installed.info) : std::nullopt) return std::move(*hit);
   }
   CUSHIM_LET(nvrtc, availability(Library::nvrtc));

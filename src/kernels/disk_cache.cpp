@@ -4,8 +4,8 @@
 #include <atomic>
 #include <chrono>
 
-#include "loader/settings.hpp"
-#include "platform/fields.hpp"
+#include "base/fields.hpp"
+#include "loader/common/settings.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "base/fields.hpp"
 #include "kernels/directives.hpp"
 #include "kernels/disk_cache.hpp"
-#include "platform/fields.hpp"
 #include "platform/files.hpp"
 
 namespace cushim::detail {

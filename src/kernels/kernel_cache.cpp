@@ -5,7 +5,7 @@
 #include "kernels/compiler.hpp"
 #include "kernels/growing_table.hpp"
 #include "kernels/module.hpp"
-#include "loader/versions.hpp"
+#include "loader/common/versions.hpp"
 
 namespace cushim::detail {
 namespace {

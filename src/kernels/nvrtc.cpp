@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "kernels/compiler.hpp"
 #include "loader/bindings.hpp"
-#include "loader/verdicts/verdicts.hpp"
-#include "loader/versions.hpp"
+#include "loader/common/versions.hpp"
+#include "loader/fork_state.hpp"
 
 namespace cushim::detail {
 namespace {

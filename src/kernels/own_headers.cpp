@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "loader/catalogue.hpp"
+#include "loader/common/catalogue.hpp"
 #include "loader/search/patterns.hpp"
 #include "loader/search/python.hpp"
 #include "platform/files.hpp"
@@ -48,7 +48,7 @@ class HeaderFolders {
     // The second prefix is for bin/x64 and lib/x86_64-linux-gnu.
     const std::string library_folder = lowercase(platform::file_name(prefix));
     const bool nested = library_folder == "bin" || library_folder.starts_with("lib");
-    return loader::each_of(prefix, "include targets/*/include", add_if_cuda) ||
+    return add_if_cuda(join(prefix, "include")) || loader::each_match(prefix, "targets/*/include", add_if_cuda) ||
            (nested && add_if_cuda(join(parent(prefix), "include")));
   }
 

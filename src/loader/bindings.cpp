@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "loader/rules/hints.hpp"
-#include "loader/verdicts/verdicts.hpp"
+#include "loader/diagnose/hints.hpp"
+#include "loader/load.hpp"
+#include "loader/simulation.hpp"
 
 namespace cushim::nv {
 namespace {
 
-template <class Statuses>
-bool is_among(const Statuses& statuses, int status) {
-  return std::find(std::begin(statuses), std::end(statuses), status) != std::end(statuses);
+bool is_among(std::span<const int> statuses, int status) {
+  return std::ranges::find(statuses, status) != statuses.end();
 }
 
 Reason driver_reason(int status) {
@@ -45,7 +45,7 @@ const char* status_name(Library library, int status) {
 std::string hint_for(Library library, Reason reason, int status) {
   if (reason == Reason::out_of_memory) return out_of_memory_hint();
   if (reason == Reason::context_lost) {
-    if (cushimSimLastMessage.exists()) return "fix the kernel that the message names; on a GPU this error is sticky";
+    if (loader::last_simulated_failure()) return "fix the kernel that the message names; on a GPU this error is sticky";
     return "this error is sticky, and the process must be restarted; if a kernel faulted, compute-sanitizer finds it";
   }
   std::string hint = library == Library::driver ? loader::hint_for(loader::Moment::driver_call, status) : "";
@@ -68,7 +68,10 @@ void* resolve(Library library, const char* name) noexcept {
 int not_supported_status(Library library) noexcept { return loader::entry(library).statuses.missing; }
 
 bool is_fatal(int status) noexcept {
-  constexpr int sticky[] = {214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+  constexpr int sticky[] = {
+      ecc_uncorrectable,    contained,           illegal_address,       launch_timeout,        assert_failed,
+      hardware_stack_error, illegal_instruction, misaligned_address,    invalid_address_space, invalid_pc,
+      launch_failed,        tensor_memory_leak,  mps_client_terminated, external_device};
   return is_among(sticky, status);
 }
 
@@ -79,14 +82,14 @@ std::string out_of_memory_hint() {
 }
 
 Error call_error(Library library, const char* function, int status) {
-  const char* detail = nullptr;
-  const bool explained = loader::entry(library).has_stand_in() && cushimSimLastMessage.status(&detail) == 0 && *detail;
-  const std::string explanation = explained ? cat(": ", detail) : "";  // before the next call replaces it
+  // Before the next call replaces it.
+  const std::string detail = loader::entry(library).has_stand_in() ? loader::last_simulated_failure().value_or("") : "";
   const char* name = status_name(library, status);
   const std::string_view call = without_revision(function);
   const Reason reason = reason_for(library, status);
-  const Error error{reason, library, cat(call, " failed with ", name ? name : "status", " (", status, ")", explanation),
-                    hint_for(library, reason, status), status};
+  std::string message = cat(call, " failed with ", name ? name : "status", " (", status, ")");
+  append_item(message, ": ", detail);
+  const Error error(reason, library, std::move(message), hint_for(library, reason, status), status);
   if (const auto observe = fault_observer.load(); observe && reason == Reason::context_lost) observe(error);
   return error;
 }

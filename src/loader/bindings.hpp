@@ -9,6 +9,7 @@
 
 #include "cushim/native.hpp"
 #include "cushim/result.hpp"
+#include "loader/common/status.hpp"
 
 namespace cushim::nv {
 
@@ -190,28 +191,9 @@ CUSHIM_NVRTC_BINDINGS(CUSHIM_BIND_NVRTC)
 
 // Optional: from driver 12.4 on.
 CUSHIM_BIND_DRIVER(cuFuncGetParamInfo, CUfunction, std::size_t, std::size_t*, std::size_t*)
-// Optional: only the simulated driver has them.
-CUSHIM_BIND_DRIVER(cushimSimProvides, const char*)
-CUSHIM_BIND_DRIVER(cushimSimOwnedScope, int)
-CUSHIM_BIND_DRIVER(cushimSimLastMessage, const char**)
 // clang-format on
 
 // The values of NVIDIA's enumerators that go with them.
-enum DriverStatus {
-  invalid_value = 1,
-  out_of_memory = 2,
-  deinitialized = 4,
-  device_unavailable = 46,
-  invalid_device = 101,
-  invalid_context = 201,
-  context_in_use = 216,
-  jit_compiler_not_found = 221,
-  unsupported_ptx_version = 222,
-  invalid_handle = 400,
-  not_found = 500,
-  not_ready = 600,
-  not_supported = 801,
-};
 enum DeviceAttribute {
   max_shared_memory_per_block = 8,
   multiprocessor_count = 16,

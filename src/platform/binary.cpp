@@ -23,7 +23,7 @@ std::optional<Format> format_of(const Block& start) {
 
 bool is_text(const Block& start) {
   const std::string text = start.text();
-  return text.size() == start.size() && std::all_of(text.begin(), text.end(), [](unsigned char byte) {
+  return text.size() == start.size() && std::ranges::all_of(text, [](unsigned char byte) {
            return (byte >= ' ' && byte != 0x7f) || byte == '\n' || byte == '\r' || byte == '\t';
          });
 }
@@ -36,7 +36,8 @@ std::string find_defect(const Bytes& file, Format wanted, Cpu cpu, Binary& binar
   constexpr const char* systems[] = {"Linux", "Windows", "macOS"};
   if (*format != wanted) return cat("is a library for ", systems[static_cast<int>(*format)]);
   if (!start.whole()) return check_extent(file, 0, 64);
-  return (wanted == Format::elf ? read_elf : wanted == Format::pe ? read_pe : read_mach_o)(file, cpu, binary);
+  if (wanted == Format::elf) return read_elf(file, cpu, binary);
+  return wanted == Format::pe ? read_pe(file, cpu, binary) : read_mach_o(file, cpu, binary);
 }
 
 /// Headers and names lie close together, so one read serves many.
@@ -73,10 +74,12 @@ Block::Block(const Bytes& file, std::uint64_t offset, std::size_t size) {
   whole_ = bytes_.size() == size;
 }
 
-std::uint64_t Block::number(std::size_t offset, std::size_t width) const {
-  if (offset > bytes_.size() || width > bytes_.size() - offset) return 0;
+std::uint64_t Block::number(Field field, std::size_t record) const {
+  const std::size_t offset = record + field.offset;
+  if (offset > bytes_.size() || field.width > bytes_.size() - offset) return 0;
   std::uint64_t value = 0;
-  while (width-- > 0) value = value << 8 | static_cast<unsigned char>(bytes_[offset + width]);
+  for (std::size_t i = 0; i < field.width; ++i)
+    value |= std::uint64_t{static_cast<unsigned char>(bytes_[offset + i])} << 8 * i;
   return value;
 }
 

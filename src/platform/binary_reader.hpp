@@ -11,6 +11,12 @@ namespace cushim::platform {
 inline constexpr std::string_view simulated_section{".cushim\0", 8};
 inline constexpr std::size_t most_dependencies = 256;
 
+/// Where a number is within its record.
+struct Field {
+  std::size_t offset;
+  std::size_t width;
+};
+
 /// A block of a file. A field past its end reads as 0, so no offset can go astray.
 class Block {
  public:
@@ -18,8 +24,8 @@ class Block {
 
   bool whole() const { return whole_; }
   std::size_t size() const { return bytes_.size(); }
-  /// Little-endian, as every system with CUDA is.
-  std::uint64_t number(std::size_t offset, std::size_t width) const;
+  /// Of the record that starts there. Little-endian, as every system with CUDA is.
+  std::uint64_t number(Field field, std::size_t record = 0) const;
   bool holds(std::size_t offset, std::string_view expected) const;
   /// Up to the first NUL.
   std::string text() const { return bytes_.substr(0, bytes_.find('\0')); }

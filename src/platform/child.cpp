@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "platform/fields.hpp"
+#include "base/fields.hpp"
 #include "platform/library.hpp"
 
 namespace cushim::platform {

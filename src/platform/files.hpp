@@ -36,7 +36,7 @@ bool exists(const std::string& path);
 std::vector<std::string> list_folder(const std::string& path, std::string_view start = {});
 
 /// How often this thread has failed to open something for a passing lack of memory or of descriptors.
-unsigned starvation_count();
+unsigned resource_failure_count();
 /// For this folder's own use, right after such a call has failed. Returns whether that was why.
 bool note_failure_to_open();
 
@@ -62,7 +62,7 @@ class File final : public Bytes {
   explicit operator bool() const { return error_.empty(); }
   const std::string& error() const { return error_; }
   /// Whether the error is a passing lack of memory or of descriptors.
-  bool starved() const { return starved_; }
+  bool out_of_resources() const { return out_of_resources_; }
   std::uint64_t size() const override { return size_; }
   std::size_t read(std::uint64_t offset, std::span<char> into) const override;
 
@@ -70,7 +70,7 @@ class File final : public Bytes {
   std::intptr_t handle_ = -1;
   std::uint64_t size_ = 0;
   std::string error_;
-  bool starved_ = false;
+  bool out_of_resources_ = false;
 };
 
 /// Nothing if the file cannot be read or is longer than `limit`.

@@ -28,17 +28,21 @@ int compare_with_stem(std::string_view key, std::string_view stem) {
 }  // namespace
 
 std::vector<std::string> look_up_in_ld_cache(std::string_view cache, std::string_view soname) {
+  // Offsets and sizes in glibc's cache_file, cache_file_new and file_entry_new.
+  constexpr std::size_t old_count = 12, old_header = 16, old_entry = 12;
+  constexpr std::size_t new_count = 20, header = 48, entry_key = 4, entry_value = 8, entry = 24;
+
   // Before glibc 2.32 a table in an older format comes first.
   if (cache.starts_with("ld.so-1.7.0")) {
-    cache.remove_prefix(std::min(cache.size(), (16 + word_at(cache, 12) * 12 + 7) & ~std::size_t{7}));
+    cache.remove_prefix(
+        std::min(cache.size(), (old_header + word_at(cache, old_count) * old_entry + 7) & ~std::size_t{7}));
   }
   if (!cache.starts_with("glibc-ld.so.cache1.1")) return {};
 
-  constexpr std::size_t header = 48, entry = 24;
   const auto text_from = [cache](std::size_t offset) { return cache.substr(std::min(offset, cache.size())); };
   if (cache.size() < header) return {};
-  const auto key_of = [&](std::size_t index) { return text_from(word_at(cache, header + index * entry + 4)); };
-  const std::size_t count = std::min(word_at(cache, 20), (cache.size() - header) / entry);
+  const auto key_of = [&](std::size_t index) { return text_from(word_at(cache, header + index * entry + entry_key)); };
+  const std::size_t count = std::min(word_at(cache, new_count), (cache.size() - header) / entry);
   const std::string wanted = soname.ends_with('*') ? cat(soname.substr(0, soname.size() - 1)) : cat(soname) + '\0';
   const std::string_view stem = soname.substr(0, soname.find_first_of("0123456789*"));
 
@@ -57,7 +61,7 @@ std::vector<std::string> look_up_in_ld_cache(std::string_view cache, std::string
   for (std::size_t index = first; index < count && paths.size() < most_paths; ++index) {
     if (index > first + stretch && compare_with_stem(key_of(index), stem) != 0) break;
     if (!key_of(index).starts_with(wanted)) continue;
-    const std::string_view path = text_from(word_at(cache, header + index * entry + 8)).substr(0, 4096);
+    const std::string_view path = text_from(word_at(cache, header + index * entry + entry_value)).substr(0, 4096);
     if (path.starts_with('/')) paths.emplace_back(path.substr(0, path.find('\0')));
   }
   return paths;

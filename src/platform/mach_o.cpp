@@ -6,25 +6,28 @@
 namespace cushim::platform {
 
 std::string read_mach_o(const Bytes& file, Cpu cpu, Binary& binary) {
-  constexpr std::size_t header_size = 32, most_command_bytes = 65536, section_record = 80;
-  constexpr std::uint64_t segment_command = 0x19;
+  constexpr std::size_t header_size = 32, most_command_bytes = 65536, segment_record = 72, section_record = 80;
+  constexpr Field cputype{4, 4}, sizeofcmds{20, 4};
+  constexpr Field cmd{0, 4}, cmdsize{4, 4}, fileoff{40, 8}, filesize{48, 8};
+  constexpr std::uint64_t lc_segment_64 = 0x19, x86_64 = 0x1000007, arm64 = 0x100000c;
 
   const Block header(file, 0, header_size);
-  const std::uint64_t type = header.number(4, 4);
-  const Cpu found = type == 0x1000007 ? Cpu::x86_64 : type == 0x100000c ? Cpu::arm64 : Cpu::other;
+  const std::uint64_t type = header.number(cputype);
+  const Cpu found = type == x86_64 ? Cpu::x86_64 : type == arm64 ? Cpu::arm64 : Cpu::other;
   if (auto defect = check_cpu(found, cpu); !defect.empty()) return defect;
-  const std::size_t command_bytes = std::min<std::size_t>(header.number(20, 4), most_command_bytes);
+  const std::size_t command_bytes = std::min<std::size_t>(header.number(sizeofcmds), most_command_bytes);
   const Block commands(file, header_size, command_bytes);
   if (!commands.whole()) return check_extent(file, header_size, command_bytes);
 
   for (std::size_t at = 0, size = 0; at < commands.size(); at += size) {
-    size = commands.number(at + 4, 4);
+    size = commands.number(cmdsize, at);
     if (size < 8 || size > commands.size() - at) return "has a damaged header";
-    if (commands.number(at, 4) != segment_command) continue;
-    if (auto defect = check_extent(file, commands.number(at + 40, 8), commands.number(at + 48, 8)); !defect.empty()) {
+    if (commands.number(cmd, at) != lc_segment_64) continue;
+    if (auto defect = check_extent(file, commands.number(fileoff, at), commands.number(filesize, at));
+        !defect.empty()) {
       return defect;
     }
-    for (std::size_t section = at + 72; section < at + size; section += section_record) {
+    for (std::size_t section = at + segment_record; section < at + size; section += section_record) {
       binary.simulated |= commands.holds(section, simulated_section);
     }
   }

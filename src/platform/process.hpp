@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/text.hpp"
 
@@ -19,12 +20,16 @@ inline std::optional<std::string> typed_value(const char* name) {
   if (value.empty()) return std::nullopt;
   return value;
 }
+/// The names of the variables that are set and start so.
+std::vector<std::string> variables_starting(std::string_view start);
 /// Sets a variable, or removes it. The library does so only in its own child processes.
 void set_environment(const char* name, const std::optional<std::string>& value);
 
 /// Empty where the OS does not tell.
 std::string executable_path();
-/// The shared library or program that cushim is linked into.
+/// The shared library or program that holds that code or static data. Empty if none does.
+std::string binary_holding(const void* address);
+/// The one that cushim is linked into.
 std::string own_binary_path();
 /// Where programs keep this user's caches. Empty if there is no such place.
 std::string user_cache_folder();

@@ -3,16 +3,19 @@
 #include <algorithm>
 #include <thread>
 
-#include "loader/log.hpp"
-#include "loader/verdicts/mapped_driver.hpp"
-#include "loader/verdicts/verdicts.hpp"
-#include "platform/fields.hpp"
+#include "base/fields.hpp"
+#include "loader/common/log.hpp"
+#include "loader/fork_state.hpp"
+#include "loader/mapped_driver.hpp"
 #include "report/report.hpp"
 
-namespace cushim::loader {
+namespace cushim::detail {
 namespace {
 
 using namespace std::chrono_literals;
+using loader::fork_state;
+using loader::Goal;
+using loader::index_of;
 using platform::Clock;
 
 enum Record { log_record, loading_record, device_record, warning_record, library_record, stalled_record };
@@ -24,7 +27,7 @@ constexpr char unanswered[] = {load_it, locate_it, '\0'};
 std::string pack_library(const LibraryReport& found) {
   std::string bytes = pack(found.error.has_value(), found.info.has_value(), found.located_only);
   if (const auto& error = found.error) {
-    bytes += pack(static_cast<int>(error->reason()), error->message(), error->hint(), error->code());
+    bytes += pack(error->reason(), error->message(), error->hint(), error->code());
   }
   if (const auto& info = found.info) {
     bytes += pack(info->path, info->version.major, info->version.minor, info->version.patch, info->found_via,
@@ -65,20 +68,20 @@ DeviceInfo unpack_device(Unpacker& in) {
 
 class Supervisor {
  public:
-  Supervisor(std::chrono::milliseconds deadline, LibraryMask wanted, StartProbe start)
+  Supervisor(std::chrono::milliseconds deadline, const std::set<Library>& to_load, StartProbe start)
       : allowed_(std::clamp<std::chrono::milliseconds>(deadline, 0ms, 24h * 365)),
         deadline_(Clock::now() + allowed_),
-        wanted_(wanted),
+        to_load_(to_load),
         start_(start) {
     for (const Library library : known_libraries)
-      task_.push_back((wanted & bit_of(library)) != 0 ? load_it : locate_it);
+      task_.push_back(goal_for(library, to_load) == Goal::load ? load_it : locate_it);
   }
 
   Report run() && {
     while (has_pending()) {
       // No child can use a driver that this process has started.
-      if (driver_started() && pending() == Library::driver) {
-        if (!driver_is_starting()) return report(wanted_);
+      if (fork_state.driver_started() && pending() == Library::driver) {
+        if (!fork_state.driver_is_starting()) return report(to_load_);
         pause();
         continue;
       }
@@ -140,7 +143,7 @@ class Supervisor {
   }
 
   void take(Record kind, Unpacker& in) {
-    if (kind == log_record) trace(settings_, in.text());
+    if (kind == log_record) loader::trace(settings_, in.text());
     if (kind == loading_record) loading_ = in.text();
     if (kind == device_record) report_.devices.push_back(unpack_device(in));
     if (kind == warning_record) report_.warnings.push_back(in.text());
@@ -154,7 +157,8 @@ class Supervisor {
   void crash(const std::string& ending) {
     give_up(Reason::crashed,
             cat(loading_.empty() ? "the search for it" : loading_, " crashed the probe, with ", ending),
-            cat("reinstall ", entry(pending()).title, ", or turn it off with CUSHIM_DISABLE=", to_string(pending())));
+            cat("reinstall ", loader::entry(pending()).title,
+                ", or turn it off with CUSHIM_DISABLE=", to_string(pending())));
   }
 
   void time_out() {
@@ -167,13 +171,14 @@ class Supervisor {
               "allow more time; if nvidia-smi hangs too, the GPU needs a reset or the host a reboot");
     }
     // The other libraries get one short chance, so that the report can still say where they are.
-    if (!std::exchange(in_grace_, true)) deadline_ = Clock::now() + 400ms;
+    if (!in_grace_) deadline_ = Clock::now() + 400ms;
+    in_grace_ = true;
   }
 
-  const Settings settings_ = preview_settings();
+  const loader::Settings settings_ = loader::preview_settings();
   const std::chrono::milliseconds allowed_;
   Clock::time_point deadline_;
-  LibraryMask wanted_;
+  const std::set<Library>& to_load_;
   StartProbe start_;
   Report report_;
   std::string task_;
@@ -183,41 +188,45 @@ class Supervisor {
   bool in_grace_ = false;
 };
 
-constinit const platform::Send* to_parent = nullptr;
+/// The child's end of the pipe.
+class Parent final : public loader::LogListener {
+ public:
+  explicit Parent(platform::Send send) : send_(send) {}
 
-void send_record(Record kind, const std::string& fields) { (*to_parent)(pack(pack(static_cast<int>(kind)) + fields)); }
+  void tell(Record kind, const std::string& fields) const { send_(pack(pack(kind) + fields)); }
+  void on_line(std::string_view line) override { tell(log_record, pack(line)); }
+  void on_entering(const std::string& path) override { tell(loading_record, pack(path)); }
+
+ private:
+  platform::Send send_;
+};
 
 }  // namespace
 
 void serve_probe(const std::string& task, platform::Send send) {
-  to_parent = &send;
-  if (forked_mid_load()) return send_record(stalled_record, "");
-  const auto forward = [](std::string_view line) { send_record(log_record, pack(line)); };
-  const detail::FunctionRef<void(std::string_view)> diversion(forward);
-  divert_log(&diversion);
-  before_loading = [](const std::string& path) { send_record(loading_record, pack(path)); };
+  Parent parent(send);
+  if (fork_state.inherited_lock()) return parent.tell(stalled_record, "");
+  fork_state.own_driver();  // the parent has made sure that it did not start it
 
-  for (std::size_t i = 0; i < std::min(task.size(), library_count); ++i) {
+  for (std::size_t i = 0; i < std::min(task.size(), known_libraries.size()); ++i) {
     const Library library = known_libraries[i];
-    if (task[i] == lost) assume(library, {Error(Reason::crashed, library, "the probe got no answer from it"), {}, {}});
-    if (task[i] != load_it && task[i] != locate_it) continue;
-    const Finding found = report_on(library, task[i] == load_it ? Goal::load : Goal::locate);
-    if (library == Library::driver && task[i] == load_it && found.available()) {
-      for (const DeviceInfo& device : usable(library)->devices) send_record(device_record, pack_device(device));
+    if (task[i] == lost) {
+      const Error error(Reason::crashed, library, "the probe got no answer from it");
+      loader::remember(library, loader::Stage::usable, loader::Verdict::refusal(error));
     }
-    for (const std::string& warning : found.warnings) send_record(warning_record, pack(warning));
-    send_record(library_record, pack_library(found));
+    if (task[i] != load_it && task[i] != locate_it) continue;
+    const loader::Verdict found = report_on(library, task[i] == load_it ? Goal::load : Goal::locate);
+    for (const DeviceInfo& device : found.devices) parent.tell(device_record, pack_device(device));
+    for (const std::string& warning : found.warnings) parent.tell(warning_record, pack(warning));
+    parent.tell(library_record, pack_library(found));
   }
-  divert_log(nullptr);
-  before_loading = nullptr;
-  to_parent = nullptr;
 }
 
 Report probe(std::chrono::milliseconds deadline, const std::set<Library>& to_load, StartProbe start) {
-  return Supervisor(deadline, mask_to_load(to_load), start).run();
+  return Supervisor(deadline, to_load, start).run();
 }
 
-}  // namespace cushim::loader
+}  // namespace cushim::detail
 
 cushim::Report cushim::probe_isolated(std::chrono::milliseconds deadline) {
   return probe_isolated(deadline, {core_libraries.begin(), core_libraries.end()});
@@ -229,8 +238,9 @@ cushim::Report cushim::probe_isolated(std::chrono::milliseconds deadline, const 
     found.warnings.emplace_back("Windows has no fork, so probe_isolated() asked in this process");
     return found;
   }
-  if (loader::in_forked_child || (!loader::driver_started() && loader::host_started_driver())) return report(to_load);
-  return loader::probe(deadline, to_load, [](const std::string& task) {
-    return platform::Child::fork([&task](platform::Send send) { loader::serve_probe(task, send); });
+  const bool host_started_it = !loader::fork_state.driver_started() && loader::host_started_driver();
+  if (loader::fork_state.forbids_cuda() || host_started_it) return report(to_load);
+  return detail::probe(deadline, to_load, [](const std::string& task) {
+    return platform::Child::fork([&task](platform::Send send) { detail::serve_probe(task, send); });
   });
 }

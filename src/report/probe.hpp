@@ -8,12 +8,12 @@
 #include "cushim/report.hpp"
 #include "platform/child.hpp"
 
-namespace cushim::loader {
+namespace cushim::detail {
 
 /// Starts a child that calls serve_probe() with `task`, which is printable ASCII.
-using StartProbe = detail::FunctionRef<std::unique_ptr<platform::Child>(const std::string& task)>;
+using StartProbe = FunctionRef<std::unique_ptr<platform::Child>(const std::string& task)>;
 
 Report probe(std::chrono::milliseconds deadline, const std::set<Library>& to_load, StartProbe start);
 void serve_probe(const std::string& task, platform::Send send);
 
-}  // namespace cushim::loader
+}  // namespace cushim::detail

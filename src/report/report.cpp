@@ -1,71 +1,87 @@
 #include "report/report.hpp"
 
-#include "base/text.hpp"
-#include "loader/verdicts/verdicts.hpp"
+#include <algorithm>
+
+#include "loader/diagnose/errors.hpp"
+#include "loader/fork_state.hpp"
 #include "platform/process.hpp"
 
-namespace cushim::loader {
+namespace cushim::detail {
+namespace {
 
-LibraryMask mask_to_load(const std::set<Library>& libraries) {
-  LibraryMask mask = 0;
-  for (const Library library : libraries) {
-    if (index_of(library) >= library_count) continue;
-    mask |= bit_of(library);
-    if (entry(library).needs_driver) mask |= bit_of(Library::driver);
+using loader::entry;
+using loader::Goal;
+using loader::Verdict;
+
+/// What usable() would say, as far as that can be told without loading or starting anything.
+Verdict likely_verdict(Library library) {
+  if (const Verdict* known = loader::cached(library, loader::Stage::usable)) return *known;
+  if (entry(library).needs_driver && !loader::ruled_out(library)) {
+    const bool started = loader::fork_state.driver_started();
+    const Verdict driver = started ? *loader::usable(Library::driver) : likely_verdict(Library::driver);
+    if (driver.error) return loader::without_driver(library, driver);
   }
-  return mask;
+  Verdict found = loader::locate(library);
+  if (library == Library::driver && !found.error) found.error = loader::hidden_devices_error();
+  return found;
 }
 
-Finding report_on(Library library, Goal goal) {
-  Finding found = goal == Goal::load ? Finding(*usable(library)) : likely_verdict(library);
+std::vector<const char*> variables_that_matter() {
+  std::vector<const char*> names;
+  for (const Library library : known_libraries) {
+    names.push_back(entry(library).variable);
+    for (const char* home : entry(library).home_variables) names.push_back(home);
+  }
+  names.insert(names.end(),
+               {"CUSHIM_DISABLE", "CUSHIM_SEARCH_PATH", "CUSHIM_SYSTEM_ROOT", "CUSHIM_DEVICE", "CUDA_VISIBLE_DEVICES",
+                platform::library_path_variable, "LD_PRELOAD", "LD_AUDIT", "CUDA_HOME", "CUDA_PATH", "NVHPC_ROOT",
+                "CUDNN_LIB_CONFIG", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH"});
+  return names;
+}
+
+}  // namespace
+
+Goal goal_for(Library library, const std::set<Library>& to_load) {
+  const auto needs_driver = [&](Library other) { return to_load.contains(other) && entry(other).needs_driver; };
+  const bool is_needed = library == Library::driver && std::ranges::any_of(known_libraries, needs_driver);
+  return is_needed || to_load.contains(library) ? Goal::load : Goal::locate;
+}
+
+Verdict report_on(Library library, Goal goal) {
+  Verdict found = goal == Goal::load ? *loader::usable(library) : likely_verdict(library);
   if (found.error && found.error->reason() == Reason::needs_driver) {
-    Finding installed = locate(library);
+    Verdict installed = loader::locate(library);
     found.info = std::move(installed.info);
     found.tried = std::move(installed.tried);
   }
   found.located_only = goal == Goal::locate;
+  if (found.located_only) found.devices.clear();
   return found;
 }
 
-Report report(LibraryMask to_load) {
-  Report made;
-  for (const Library library : known_libraries) {
-    const Finding found = report_on(library, (to_load & bit_of(library)) != 0 ? Goal::load : Goal::locate);
-    made[library] = found;
-    made.warnings.insert(made.warnings.end(), found.warnings.begin(), found.warnings.end());
-  }
-  if (made.available() && !made[Library::driver].located_only) made.devices = usable(Library::driver)->devices;
-  add_settings(made, settings());
-  return made;
-}
-
-void add_settings(Report& report, const Settings& in_force) {
+void add_settings(Report& report, const loader::Settings& in_force) {
   report.warnings.insert(report.warnings.end(), in_force.warnings.begin(), in_force.warnings.end());
-  std::string names;
-  for (const Library library : known_libraries)
-    names += cat(entry(library).variable, " ", entry(library).home_variables, " ");
-  names +=
-      cat("CUSHIM_DISABLE CUSHIM_SEARCH_PATH CUSHIM_SYSTEM_ROOT CUSHIM_DEVICE CUDA_VISIBLE_DEVICES ",
-          platform::library_path_variable,
-          " LD_PRELOAD LD_AUDIT CUDA_HOME CUDA_PATH NVHPC_ROOT CUDNN_LIB_CONFIG CONDA_PREFIX VIRTUAL_ENV PYTHONPATH");
-  for (const std::string& name : split(names, " ")) {
-    if (auto value = platform::environment(name.c_str())) report.environment.push_back({name, std::move(*value)});
+  for (const char* name : variables_that_matter()) {
+    if (auto value = platform::environment(name)) report.environment.push_back({name, std::move(*value)});
   }
 }
 
-}  // namespace cushim::loader
+}  // namespace cushim::detail
 
 namespace cushim {
 
-const LibraryReport& Report::operator[](Library library) const {
-  const std::size_t index = loader::index_of(library);
-  return index < libraries.size() ? libraries[index] : further_libraries[index - libraries.size()];
-}
-
-LibraryReport& Report::operator[](Library library) { return const_cast<LibraryReport&>(std::as_const(*this)[library]); }
-
 Report report() { return report({core_libraries.begin(), core_libraries.end()}); }
 
-Report report(const std::set<Library>& to_load) { return loader::report(loader::mask_to_load(to_load)); }
+Report report(const std::set<Library>& to_load) {
+  Report made;
+  for (const Library library : known_libraries) {
+    const loader::Verdict found = detail::report_on(library, detail::goal_for(library, to_load));
+    made[library] = found;
+    made.devices.insert(made.devices.end(), found.devices.begin(), found.devices.end());
+    made.warnings.insert(made.warnings.end(), found.warnings.begin(), found.warnings.end());
+  }
+  detail::add_settings(made, loader::settings());
+  return made;
+}
 
 }  // namespace cushim

@@ -1,16 +1,15 @@
 // The parts of a Report, which a probe gathers one by one.
 #pragma once
 
-#include "loader/checks/selection.hpp"
-#include "loader/settings.hpp"
+#include "loader/common/settings.hpp"
+#include "loader/load.hpp"
 
-namespace cushim::loader {
+namespace cushim::detail {
 
-/// With the driver, if one of them needs it.
-LibraryMask mask_to_load(const std::set<Library>& libraries);
-Finding report_on(Library library, Goal goal);
-Report report(LibraryMask to_load);
+/// What to do about a library, for a report that is to load those. That takes the driver too, if one of them needs it.
+loader::Goal goal_for(Library library, const std::set<Library>& to_load);
+loader::Verdict report_on(Library library, loader::Goal goal);
 /// Fills in the settings' warnings and the environment.
-void add_settings(Report& report, const Settings& in_force);
+void add_settings(Report& report, const loader::Settings& in_force);
 
-}  // namespace cushim::loader
+}  // namespace cushim::detail

@@ -7,7 +7,7 @@ namespace {
 enum Color { red = 31, green = 32, yellow = 33 };
 
 std::string paint(std::string_view text, Color color, TextStyle style) {
-  return style.color ? cat("\033[", static_cast<int>(color), "m", text, "\033[0m") : std::string(text);
+  return style.color ? cat("\033[", color, "m", text, "\033[0m") : std::string(text);
 }
 
 std::string where(const LibraryInfo& info) {

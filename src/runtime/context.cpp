@@ -6,7 +6,7 @@
 
 #include "base/immortal.hpp"
 #include "base/text.hpp"
-#include "loader/verdicts/mapped_driver.hpp"
+#include "loader/mapped_driver.hpp"
 #include "platform/lifetime.hpp"
 #include "runtime/device.hpp"
 #include "runtime/guards.hpp"
@@ -99,7 +99,7 @@ Result<Context> context(int ordinal) {
 }
 
 std::optional<Context> cached_context(int ordinal) noexcept {
-  detail::Device* device = loader::in_forked_child ? nullptr : detail::cached_device(ordinal);
+  detail::Device* device = loader::fork_state.forbids_cuda() ? nullptr : detail::cached_device(ordinal);
   if (!device) return std::nullopt;
   return Access::make<Context>(*device);
 }

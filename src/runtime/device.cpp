@@ -2,8 +2,8 @@
 
 #include "base/immortal.hpp"
 #include "base/text.hpp"
-#include "loader/rules/diagnosis.hpp"
-#include "loader/settings.hpp"
+#include "loader/default_device.hpp"
+#include "loader/diagnose/errors.hpp"
 #include "platform/lifetime.hpp"
 
 namespace cushim::detail {
@@ -81,7 +81,7 @@ void Device::note_fault(const Error& error) {
 }
 
 Result<void> Device::explain_failure() {
-  if (loader::in_forked_child) return loader::forked_error(Library::driver);
+  if (loader::fork_state.forbids_cuda()) return loader::forked_error(Library::driver);
   const Result<ContextGuard> bound = make_current();
   const RelaxedCapture relaxed;
   const std::lock_guard lock(fault_mutex);
@@ -118,14 +118,8 @@ Result<Device*> default_device() {
   if (Device* device = known.load(std::memory_order_acquire)) [[likely]] {
     return device;
   }
-  CUSHIM_TRY(availability());
-  const loader::Settings& settings = loader::settings();
-  if (settings.default_device.value_or(device_count()) >= device_count()) {
-    return Error(Reason::invalid_argument, Library::driver,
-                 cat(settings.default_device_setting, " names none of this host's ", device_count(), " device(s)"),
-                 "give one ordinal; they start at 0, and count only what CUDA_VISIBLE_DEVICES lists");
-  }
-  CUSHIM_LET(device, find_device(*settings.default_device));
+  CUSHIM_LET(ordinal, loader::default_ordinal());
+  CUSHIM_LET(device, find_device(ordinal));
   known.store(device, std::memory_order_release);
   return device;
 }

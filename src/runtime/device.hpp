@@ -6,7 +6,8 @@
 
 #include "cushim/result.hpp"
 #include "loader/bindings.hpp"
-#include "loader/verdicts/verdicts.hpp"
+#include "loader/fork_state.hpp"
+#include "loader/simulation.hpp"
 #include "runtime/access.hpp"
 #include "runtime/releases.hpp"
 #include "runtime/stream_pool.hpp"
@@ -20,8 +21,7 @@ struct Device {
 
   /// Fails in a forked child, and for as long as the driver reports a kernel's fault.
   Result<void> check() {
-    if (faulted.load(std::memory_order_relaxed) || loader::in_forked_child.load(std::memory_order_relaxed))
-        [[unlikely]] {
+    if (faulted.load(std::memory_order_relaxed) || loader::fork_state.forbids_cuda()) [[unlikely]] {
       return explain_failure();
     }
     return {};
@@ -80,12 +80,12 @@ class RelaxedCapture {
 class SetUp {
  public:
   explicit SetUp(const Device& device) noexcept : simulated_(device.simulated) {
-    if (simulated_) nv::cushimSimOwnedScope.status(1);
+    if (simulated_) loader::simulated_owned_scope(1);
   }
   SetUp(const SetUp&) = delete;
   SetUp& operator=(const SetUp&) = delete;
   ~SetUp() {
-    if (simulated_) nv::cushimSimOwnedScope.status(-1);
+    if (simulated_) loader::simulated_owned_scope(-1);
   }
 
  private:

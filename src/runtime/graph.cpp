@@ -41,7 +41,7 @@ class Capture {
   Capture& operator=(const Capture&) = delete;
   ~Capture() {
     open_recording = outer_;
-    if (loader::in_forked_child) return;
+    if (loader::fork_state.forbids_cuda()) return;
     if (open_) nv::cuStreamEndCapture.status(stream_.native, &graph_);
     if (graph_) nv::cuGraphDestroy.status(graph_);
     stream_.device.releases.capture_ends();

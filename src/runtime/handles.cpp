@@ -1,6 +1,6 @@
 // The handles and workspaces of a stream, and the singletons.
 #include "base/text.hpp"
-#include "loader/settings.hpp"
+#include "loader/common/settings.hpp"
 #include "platform/lifetime.hpp"
 #include "runtime/guards.hpp"
 

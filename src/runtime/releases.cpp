@@ -2,7 +2,8 @@
 
 #include "base/exceptions.hpp"
 #include "base/text.hpp"
-#include "loader/log.hpp"
+#include "loader/common/log.hpp"
+#include "loader/fork_state.hpp"
 #include "platform/lifetime.hpp"
 #include "runtime/guards.hpp"
 
@@ -14,9 +15,7 @@ constinit thread_local std::vector<std::string>* held_log_lines = nullptr;
 
 }  // namespace
 
-bool may_release() noexcept {
-  return !platform::is_exiting() && !loader::in_forked_child.load(std::memory_order_relaxed);
-}
+bool may_release() noexcept { return !platform::is_exiting() && !loader::fork_state.forbids_cuda(); }
 
 void check_release(std::string_view operation, const void* address, int status) noexcept {
   if (status == 0 || status == nv::deinitialized) return;  // the driver has seen the exit before cushim has

@@ -4,7 +4,7 @@
 
 #include "base/exceptions.hpp"
 #include "base/immortal.hpp"
-#include "loader/settings.hpp"
+#include "loader/common/settings.hpp"
 #include "platform/lifetime.hpp"
 #include "platform/system.hpp"
 #include "runtime/device.hpp"
@@ -21,7 +21,7 @@ constinit Immortal<WarmUpThreads> warm_up_threads;
 
 // NVIDIA's libraries must not be torn down under a thread that is still starting them.
 void join_warm_up_threads() {
-  if (loader::in_forked_child) return;
+  if (loader::fork_state.forbids_cuda()) return;
   std::unique_lock lock(warm_up_threads->mutex);
   std::vector<std::thread> threads = std::move(warm_up_threads->threads);
   lock.unlock();
@@ -48,7 +48,7 @@ void warm_up(const std::vector<Library>& libraries) noexcept {
   static std::atomic<unsigned> begun = 0;  // a bit for each library
   const unsigned context_bit = loader::bit_of(Library::driver);
   ignore_exceptions([&] {
-    if (loader::in_forked_child || platform::is_exiting()) return;
+    if (loader::fork_state.forbids_cuda() || platform::is_exiting()) return;
     unsigned wanted = context_bit;
     for (const Library library : libraries) {
       if (loader::index_of(library) < loader::library_count) wanted |= loader::bit_of(library);
@@ -57,7 +57,7 @@ void warm_up(const std::vector<Library>& libraries) noexcept {
     if (wanted == 0) return;
 
     loader::settings();  // reads the environment now, before the program can change it under another thread
-    loader::forbid_cuda_after_fork();
+    loader::fork_state.forbid_cuda_after_fork();
     platform::pin_own_binary();
     platform::on_exit(join_warm_up_threads);
     platform::watch_for_exit();

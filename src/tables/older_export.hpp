@@ -3,19 +3,7 @@
 
 #include <atomic>
 
-#include "cushim/error.hpp"
-
-namespace cushim::detail {
-
-struct FoundExport {
-  bool has_library = false;
-  void* function = nullptr;
-};
-
-/// Loads the library as its table does.
-CUSHIM_API FoundExport find_export(Library library, const char* name) noexcept;
-
-}  // namespace cushim::detail
+#include "loader/exports.hpp"
 
 namespace cushim::api {
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "base/exceptions.hpp"
-#include "loader/verdicts/exports.hpp"
+#include "loader/exports.hpp"
 #include "tables/status_names.hpp"
 
 namespace cushim::api {

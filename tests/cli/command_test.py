@@ -64,8 +64,8 @@ def test_bad_usage_exits_with_2_and_names_the_cause():
 
 def test_json_has_the_documented_fields():
     report = json.loads(cushim("doctor", "--json", env=NO_CUDA).stdout)
-    assert (report["schema"], report["available"], report["devices"]) == (1, False, [])
-    assert list(report["libraries"]) == ["driver", "blas", "blas_lt", "dnn", "nvrtc"]
+    assert (report["schema"], report["available"], report["devices"]) == (2, False, [])
+    assert list(report["libraries"])[:5] == ["driver", "blas", "blas_lt", "dnn", "nvrtc"]
     driver = report["libraries"]["driver"]
     assert (driver["reason"], driver["path"], driver["version"], driver["code"]) == ("not_found", None, None, 0)
     assert set(driver["tried"][0]) == {"path", "outcome"}
@@ -91,19 +91,18 @@ def test_require_and_check_set_the_exit_status():
     assert cushim("doctor", "--require=driver, cuDNN", env=simulated()).returncode == 0
 
 
-def test_further_libraries_are_loaded_only_when_required():
-    report = json.loads(cushim("doctor", "--json", "--require=all", env=simulated()).stdout)
-    assert list(report["further_libraries"]) == [
-        "fft",
-        "rand",
-        "sparse",
-        "solver",
-        "nccl",
-        "nvml",
-        "jit_link",
-        "cudart",
-    ]
-    assert all(library["located_only"] for library in report["further_libraries"].values())
+def test_every_library_is_listed_and_only_the_core_and_the_required_are_loaded():
+    def loaded(*options):
+        libraries = json.loads(cushim("doctor", "--json", *options, env=simulated()).stdout)["libraries"]
+        assert len(libraries) == 13
+        built = {name: found for name, found in libraries.items() if found["reason"] != "compiled_out"}
+        return [name for name, found in built.items() if not found["located_only"]], list(built)
+
+    core = ["driver", "blas", "blas_lt", "dnn", "nvrtc"]
+    assert loaded()[0] == loaded("--require=core")[0] == core
+    assert loaded("--require=NVML")[0] == [*core, "nvml"]
+    asked, built = loaded("--require=all")
+    assert asked == built
 
 
 def test_a_further_library_that_is_required_is_checked():
@@ -112,7 +111,7 @@ def test_a_further_library_that_is_required_is_checked():
     report = json.loads(run.stdout)
     if report["libraries"]["fft"]["reason"] == "compiled_out":
         raise Skip("cuFFT is compiled out")
-    assert run.returncode == 1 and "fft" not in report["further_libraries"]
+    assert run.returncode == 1 and not report["libraries"]["fft"]["located_only"]
     assert {"name": "fft", "outcome": "failed", "message": "cuFFT is not simulated"} in report["checks"]
 
 

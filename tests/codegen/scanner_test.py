@@ -87,7 +87,7 @@ def compare_with_exports(library):
     if not os.environ["NATIVE"] or library.name not in PLAN.versions:
         raise tap.Skip(f"this build has no native {library.title}")
     report = json.loads(subprocess.check_output([os.environ["CUSHIM_COMMAND"], "doctor", "--json"]))
-    path = {**report["libraries"], **report["further_libraries"]}[library.name]["path"]
+    path = report["libraries"][library.name]["path"]
     if not path:
         raise tap.Skip(f"{library.title} is not installed")
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", path], text=True)

@@ -2,7 +2,7 @@
 #include "kernels/disk_cache.hpp"
 #include "kernels/includes.hpp"
 #include "kernels/own_headers.hpp"
-#include "loader/catalogue.hpp"
+#include "loader/common/catalogue.hpp"
 #include "platform/library.hpp"
 #include "support/children.hpp"
 

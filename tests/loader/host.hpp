@@ -3,7 +3,7 @@
 
 #include "base/json.hpp"
 #include "cushim/config.h"
-#include "loader/catalogue.hpp"
+#include "loader/common/catalogue.hpp"
 #include "support/children.hpp"
 
 #ifdef _WIN32
@@ -15,8 +15,7 @@ inline bool give_up_root() { return geteuid() != 0 || setuid(65534) == 0; }
 #endif
 
 inline const std::string driver_name = loader::file_name_of(Library::driver);
-inline const int dnn_major = loader::entry(Library::dnn).builds()[0].soname,
-                 dnn_version = dnn_major == 8 ? 8907 : 91400;
+inline const int dnn_major = loader::entry(Library::dnn).builds[0].soname, dnn_version = dnn_major == 8 ? 8907 : 91400;
 
 inline void patch(std::string& bytes, const std::string& old_text, const std::string& new_text) {
   REQUIRE(contains(bytes, old_text));

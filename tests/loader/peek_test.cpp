@@ -1,7 +1,7 @@
 // Counting and choosing devices.
 #include "cushim/cushim.h"
 #include "loader/host.hpp"
-#include "loader/verdicts/inventory.hpp"
+#include "loader/inventory.hpp"
 
 namespace {
 

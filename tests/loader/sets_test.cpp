@@ -1,6 +1,6 @@
 // Libraries that come in sets.
 #include "loader/host.hpp"
-#include "loader/verdicts/verdicts.hpp"
+#include "loader/load.hpp"
 
 #if CUSHIM_HAVE_DNN
 #include "cushim/api/dnn.hpp"
@@ -295,7 +295,7 @@ TEST_CASE("NVIDIA's own libraries pass every check, where they are installed") {
   set_env("CUSHIM_DRIVER_PATH", here("a"));
   for (const Library library : known_libraries) {
     if (loader::entry(library).comes_with_driver) continue;
-    const loader::Finding installed = loader::locate(library);
+    const loader::Verdict installed = loader::locate(library);
     if (installed.error) skip(installed.error->message());
     CHECK(explanation(availability(library)) == "ok");
   }

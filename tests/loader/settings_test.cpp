@@ -1,5 +1,5 @@
 // Options, the environment, the log and the C interface.
-#include "loader/settings.hpp"
+#include "loader/common/settings.hpp"
 #include "cushim/cushim.h"
 #include "loader/host.hpp"
 
@@ -9,7 +9,7 @@ std::string disabled_by(const std::string& value) {
   set_env("CUSHIM_DISABLE", value);
   const loader::Settings read = loader::preview_settings();
   std::string marks;
-  for (const Library library : all_libraries) marks += read[library].disabled_by ? 'x' : '-';
+  for (const Library library : core_libraries) marks += read[library].disabled_by ? 'x' : '-';
   return marks;
 }
 
@@ -28,6 +28,7 @@ TEST_CASE_FIXTURE(Host, "each library goes by its enumerator, its title and its 
   for (const Library library : known_libraries) {
     const loader::Entry& known = loader::entry(library);
     for (const char* word : {known.name, known.stem}) CHECK(loader::library_named(word) == library);
+    CHECK(to_string(library) == known.name);
     set_env("CUSHIM_DISABLE", "all");
     CHECK(loader::preview_settings()[library].disabled_by);
   }
@@ -44,6 +45,15 @@ TEST_CASE_FIXTURE(Host, "CUSHIM_DEVICE is read as people type it") {
   set_env("CUSHIM_DEVICE", "0,1");
   CHECK_HAS(explanation(current_stream()), "CUSHIM_DEVICE=\"0,1\" names none");
   CHECK_HAS(report().to_text(), "warning: CUSHIM_DEVICE");
+}
+
+TEST_CASE_FIXTURE(Host, "with no ordinal, a question is about the default device") {
+  driver("a", "devices=2 sm=80 second_sm=89");
+  set_env("CUSHIM_DEVICE", "1");
+  CHECK(device_info()->ordinal == 1);
+  CHECK(device_info(0)->ordinal == 0);
+  CHECK_HAS(*calibration_key(), "-sm89x");
+  CHECK(*device_name() == "Fake GPU");
 }
 
 TEST_CASE_FIXTURE(Host, "a value that makes no sense is a warning, and the rest of it holds") {

@@ -1,6 +1,6 @@
 // What a back end asks of the devices, and copies between them.
 #include "cushim/cushim.h"
-#include "loader/verdicts/verdicts.hpp"
+#include "loader/load.hpp"
 #include "support/children.hpp"
 #include "support/gpu.hpp"
 

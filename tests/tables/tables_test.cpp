@@ -1,6 +1,6 @@
 // The function tables and the drop-in, with their libraries absent.
 #include "cushim/testing.hpp"
-#include "loader/catalogue.hpp"
+#include "loader/common/catalogue.hpp"
 #include "platform/library.hpp"
 #include "support/harness.hpp"
 #include "tables/all_tables.hpp"

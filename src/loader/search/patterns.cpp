@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "loader/versions.hpp"
+#include "loader/common/versions.hpp"
 #include "platform/files.hpp"
 
 namespace cushim::loader {
 namespace {
 
 /// A tie goes by name, since a listing has no order.
-bool comes_later(const std::string& a, const std::string& b) {
+bool comes_first(const std::string& a, const std::string& b) {
   const Version of_a = last_version_in(a), of_b = last_version_in(b);
-  return of_a == of_b ? a > b : of_a < of_b;
+  return of_a == of_b ? a < b : of_a > of_b;
 }
 
 }  // namespace
@@ -23,19 +23,15 @@ bool each_match(const std::string& base, std::string_view pattern, PathStep step
   const std::string stem = platform::join(base, pattern.substr(0, star + 1));
   const std::string above = platform::parent(stem), start = platform::file_name(stem);
   std::vector<std::string> names = platform::list_folder(above, start.substr(0, start.size() - 1));
-  while (!names.empty()) {
-    const auto newest = std::max_element(names.begin(), names.end(), comes_later);
-    if (each_match(platform::join(above, *newest), pattern.substr(star + 1), step)) return true;
-    names.erase(newest);
+  std::ranges::sort(names, comes_first);
+  for (const std::string& name : names) {
+    if (each_match(platform::join(above, name), pattern.substr(star + 1), step)) return true;
   }
   return false;
 }
 
-bool each_of(const std::string& base, std::string_view patterns, PathStep step) {
-  for (const std::string& pattern : split(patterns, " ")) {
-    if (each_match(base, pattern, step)) return true;
-  }
-  return false;
+bool each_of(const std::string& base, Patterns patterns, PathStep step) {
+  return std::ranges::any_of(patterns, [&](const char* pattern) { return each_match(base, pattern, step); });
 }
 
 }  // namespace cushim::loader

@@ -4,9 +4,9 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "loader/common/settings.hpp"
+#include "loader/common/versions.hpp"
 #include "loader/search/patterns.hpp"
-#include "loader/settings.hpp"
-#include "loader/versions.hpp"
 #include "platform/files.hpp"
 #include "platform/host.hpp"
 #include "platform/process.hpp"
@@ -17,6 +17,7 @@ namespace {
 
 using platform::join;
 using platform::parent;
+using platform::typed_value;
 
 constexpr std::size_t most_sites = 1024, largest_file = 1 << 20;
 
@@ -61,14 +62,15 @@ class SiteList {
 
   /// `python` is a pattern for the folder's name, such as "python3*".
   void add_prefix(const std::string& prefix, const std::string& python, const char* via) {
-    const std::string layout = platform::is_windows
-                                   ? "Lib/site-packages"
-                                   : cat("lib/", python, "/site-packages lib64/", python, "/site-packages local/lib/",
-                                         python, "/dist-packages lib/python3/dist-packages");
-    each_of(prefix, layout, [&](const std::string& site) {
+    if (platform::is_windows) return add_site(join(prefix, "Lib/site-packages"), via);
+    const auto add_match = [&](const std::string& site) {
       add_site(site, via);
       return false;
-    });
+    };
+    for (const char* layout :
+         {"lib/#/site-packages", "lib64/#/site-packages", "local/lib/#/dist-packages", "lib/python3/dist-packages"}) {
+      each_match(prefix, replaced(layout, "#", python), add_match);
+    }
   }
 
   /// As Python's site module does: the folder, and then what its .pth files name.
@@ -76,10 +78,9 @@ class SiteList {
     if (!add(site, via)) return;
     std::vector<std::string> names = platform::list_folder(site);
     std::erase_if(names, [](const std::string& name) { return !name.ends_with(".pth"); });
-    while (!names.empty()) {
-      const auto first = std::min_element(names.begin(), names.end());
-      for (const std::string& line : lines_of(join(site, *first))) follow(site, tidy(line));
-      names.erase(first);
+    std::ranges::sort(names);
+    for (const std::string& name : names) {
+      for (const std::string& line : lines_of(join(site, name))) follow(site, tidy(line));
     }
   }
 
@@ -100,7 +101,7 @@ class SiteList {
 
   bool add(const std::string& folder, const char* via) {
     const auto is_same = [&](const platform::SearchFolder& site) { return site.path == folder; };
-    if (sites_.size() == most_sites || std::any_of(sites_.begin(), sites_.end(), is_same)) return false;
+    if (sites_.size() == most_sites || std::ranges::any_of(sites_, is_same)) return false;
     if (!platform::exists(folder)) return false;
     sites_.push_back({folder, via});
     return true;

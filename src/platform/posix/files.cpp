@@ -15,16 +15,16 @@ namespace cushim::platform {
 
 namespace {
 
-constinit thread_local unsigned starvations = 0;
+constinit thread_local unsigned resource_failures = 0;
 
 }  // namespace
 
-unsigned starvation_count() { return starvations; }
+unsigned resource_failure_count() { return resource_failures; }
 
 bool note_failure_to_open() {
-  const bool starved = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
-  if (starved) ++starvations;
-  return starved;
+  const bool out_of_resources = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+  if (out_of_resources) ++resource_failures;
+  return out_of_resources;
 }
 
 std::string absolute(const std::string& path) {
@@ -73,7 +73,7 @@ std::vector<std::string> list_folder(const std::string& path, std::string_view s
 File::File(const std::string& path) : handle_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
   struct stat found{};
   if (handle_ < 0 || fstat(static_cast<int>(handle_), &found) != 0) {
-    starved_ = note_failure_to_open();
+    out_of_resources_ = note_failure_to_open();
     error_ = errno == ENOENT ? "No such file or directory" : std::strerror(errno);  // which loads the locale
   } else if (!S_ISREG(found.st_mode)) {
     error_ = "not a regular file";

@@ -41,6 +41,13 @@ const ElfW(Phdr) * find_segment(const dl_phdr_info& object, unsigned type) {
   return nullptr;
 }
 
+bool holds(const dl_phdr_info& object, const void* address) {
+  const ElfW(Addr) offset = reinterpret_cast<ElfW(Addr)>(address) - object.dlpi_addr;
+  return std::ranges::any_of(std::span(object.dlpi_phdr, object.dlpi_phnum), [&](const ElfW(Phdr) & segment) {
+    return segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz;
+  });
+}
+
 /// A string of a mapped object's dynamic section, or null.
 const char* dynamic_string(const dl_phdr_info& object, int tag) {
   const ElfW(Phdr)* dynamic = find_segment(object, PT_DYNAMIC);
@@ -67,13 +74,9 @@ void add_run_paths(std::vector<SearchFolder>& folders, int tag, const char* via)
   visit_objects([&](const dl_phdr_info& object) {
     const bool is_program = !program.path;
     if (is_program) program = {"", dynamic_string(object, tag)};
-    for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
-      const ElfW(Addr) into = reinterpret_cast<ElfW(Addr)>(&add_run_paths) - object.dlpi_addr - segment.p_vaddr;
-      if (segment.p_type != PT_LOAD || into >= segment.p_memsz) continue;
-      if (!is_program) plugin = {object.dlpi_name, dynamic_string(object, tag)};
-      return true;
-    }
-    return false;
+    if (!holds(object, reinterpret_cast<const void*>(&add_run_paths))) return false;
+    if (!is_program) plugin = {object.dlpi_name, dynamic_string(object, tag)};
+    return true;
   });
   for (const Owner& owner : {plugin, program}) {
     if (!owner.list) continue;
@@ -85,7 +88,9 @@ void add_run_paths(std::vector<SearchFolder>& folders, int tag, const char* via)
 
 void add_path_variable(std::vector<SearchFolder>& folders) {
   for (std::string& folder : split(environment(library_path_variable).value_or(""), ":;")) {
-    if (folder.find_first_not_of("./") == std::string::npos && !contains(folder, "..") && folder[0] != '/') continue;
+    const bool is_working_directory =
+        folder[0] == '.' && folder.find_first_not_of("./") == std::string::npos && !contains(folder, "..");
+    if (is_working_directory) continue;
     const bool from_origin = folder.starts_with("$ORIGIN") || folder.starts_with("${ORIGIN}");
     const std::string origin = from_origin ? parent(executable_path()) : "";
     for (std::string& path : expand_run_path(from_origin ? folder : absolute(folder), origin)) {
@@ -189,6 +194,11 @@ bool is_on_startup_path(const std::string&) { return false; }
 
 bool can_load_libraries() { return true; }
 
+std::string binary_holding(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) != 0 && info.dli_fname ? absolute(info.dli_fname) : "";
+}
+
 std::optional<std::string> mapped_library(const std::string& name) {
   for (std::uint32_t i = 0; i < _dyld_image_count(); ++i) {
     const char* path = _dyld_get_image_name(i);
@@ -214,6 +224,22 @@ bool can_load_libraries() {
     return true;
   });
   return has_interpreter;
+}
+
+// For the program itself, dladdr would give argv[0].
+std::string binary_holding(const void* address) {
+  const char* path = nullptr;
+  bool is_program = true;
+  visit_objects([&](const dl_phdr_info& object) {
+    if (holds(object, address)) {
+      path = object.dlpi_name;
+      return true;
+    }
+    is_program = false;
+    return false;
+  });
+  if (!path) return {};
+  return is_program ? executable_path() : absolute(path);
 }
 
 // dlopen with RTLD_NOLOAD would search the disk for the name, and block on a FIFO that has it.

@@ -1,10 +1,10 @@
 #include "platform/process.hpp"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
+#include <crt_externs.h>
 #include <mach-o/dyld.h>
 #else
 #include <sys/auxv.h>
@@ -34,6 +34,18 @@ std::optional<std::string> environment(const char* name) {
   return privileged ? std::nullopt : untrusted_environment(name);
 }
 
+std::vector<std::string> variables_starting(std::string_view start) {
+#ifdef __APPLE__
+  char** const environ = *_NSGetEnviron();
+#endif
+  std::vector<std::string> names;
+  for (char** entry = environ; entry && *entry; ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with(start)) names.emplace_back(text.substr(0, text.find('=')));
+  }
+  return names;
+}
+
 void set_environment(const char* name, const std::optional<std::string>& value) {
   if (value) {
     setenv(name, value->c_str(), 1);
@@ -50,13 +62,6 @@ std::string executable_path() {
 #else
   return readlink("/proc/self/exe", path, sizeof path - 1) > 0 ? path : "";
 #endif
-}
-
-std::string own_binary_path() {
-  Dl_info info{};
-  const bool named = dladdr(reinterpret_cast<void*>(&own_binary_path), &info) != 0 && info.dli_fname;
-  // For the program itself glibc gives argv[0].
-  return named && is_absolute(info.dli_fname) ? info.dli_fname : executable_path();
 }
 
 std::string user_cache_folder() {

@@ -5,7 +5,7 @@
 namespace cushim::platform {
 namespace {
 
-constinit thread_local unsigned starvations = 0;
+constinit thread_local unsigned resource_failures = 0;
 
 HANDLE open_existing(const std::string& path, DWORD access) {
   return CreateFileW(wide_path(path).c_str(), access, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
@@ -16,13 +16,13 @@ std::uint64_t from_halves(DWORD high, DWORD low) { return std::uint64_t{high} <<
 
 }  // namespace
 
-unsigned starvation_count() { return starvations; }
+unsigned resource_failure_count() { return resource_failures; }
 
 bool note_failure_to_open() {
   const DWORD code = GetLastError();
-  const bool starved = code == ERROR_NOT_ENOUGH_MEMORY || code == ERROR_TOO_MANY_OPEN_FILES;
-  if (starved) ++starvations;
-  return starved;
+  const bool out_of_resources = code == ERROR_NOT_ENOUGH_MEMORY || code == ERROR_TOO_MANY_OPEN_FILES;
+  if (out_of_resources) ++resource_failures;
+  return out_of_resources;
 }
 
 std::string absolute(const std::string& path) {
@@ -81,7 +81,7 @@ File::File(const std::string& path) {
   handle_ = reinterpret_cast<std::intptr_t>(file);
   BY_HANDLE_FILE_INFORMATION found{};
   if (file == INVALID_HANDLE_VALUE) {
-    starved_ = note_failure_to_open();
+    out_of_resources_ = note_failure_to_open();
     error_ = error_text(code);
   } else if (GetFileType(file) != FILE_TYPE_DISK || !GetFileInformationByHandle(file, &found) ||
              (found.dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY)) {

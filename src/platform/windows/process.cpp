@@ -1,6 +1,9 @@
 #include "platform/process.hpp"
 
 #include <cstdio>
+#include <cwchar>
+#include <cwctype>
+#include <memory>
 
 #include "platform/windows/win32.hpp"
 
@@ -14,17 +17,28 @@ std::optional<std::string> untrusted_environment(const char* name) {
 
 std::optional<std::string> environment(const char* name) { return untrusted_environment(name); }
 
+std::vector<std::string> variables_starting(std::string_view start) {
+  const std::unique_ptr<wchar_t, decltype(&FreeEnvironmentStringsW)> block(GetEnvironmentStringsW(),
+                                                                           FreeEnvironmentStringsW);
+  std::vector<std::string> names;
+  for (const wchar_t* entry = block.get(); entry && *entry; entry += std::wcslen(entry) + 1) {
+    std::wstring name(entry, std::wcscspn(entry, L"="));
+    for (wchar_t& letter : name) letter = std::towupper(letter);  // Windows ignores their case
+    if (narrow(name).starts_with(start)) names.push_back(narrow(name));
+  }
+  return names;
+}
+
 void set_environment(const char* name, const std::optional<std::string>& value) {
   SetEnvironmentVariableW(widen(name).c_str(), value ? widen(*value).c_str() : nullptr);
 }
 
 std::string executable_path() { return module_path(nullptr); }
 
-std::string own_binary_path() {
+std::string binary_holding(const void* address) {
+  constexpr DWORD flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT;
   HMODULE module = nullptr;
-  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
-                     reinterpret_cast<const wchar_t*>(&own_binary_path), &module);
-  return module_path(module);
+  return GetModuleHandleExW(flags, static_cast<const wchar_t*>(address), &module) ? module_path(module) : "";
 }
 
 std::string user_cache_folder() { return environment("LOCALAPPDATA").value_or(""); }

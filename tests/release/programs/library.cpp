@@ -36,8 +36,8 @@ cushim::Result<void> scale(const cushim::Buffer& values, float factor) {
 
 void ask() {
   const cushim::Report found = cushim::report();
-  std::cout << "libraries: " << cushim::all_libraries.size() << " " << found.libraries.size() << "\n";
-  for (const Library library : cushim::all_libraries) {
+  std::cout << "libraries: " << cushim::core_libraries.size() << " " << found.libraries.size() << "\n";
+  for (const Library library : cushim::core_libraries) {
     std::cout << static_cast<int>(library) << " " << library << ": " << cushim::is_available(library) << " "
               << outcome(cushim::availability(library)) << " " << found[library].available() << "\n";
   }

@@ -1,0 +1,42 @@
+// Asks NVML about the GPUs. That takes milliseconds, starts no driver, and leaves the process free to fork.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "loader/inspect/loading.hpp"
+
+namespace cushim::loader {
+
+/// NVML, started for as long as this lives. Where there is none, every question goes unanswered.
+class Nvml {
+ public:
+  using Device = void*;
+  /// nvmlReturn_t, under nvml.h's names.
+  enum Status { success = 0, not_supported = 3, driver_not_loaded = 9, function_not_found = 13, version_mismatch = 18 };
+
+  Nvml();
+  Nvml(const Nvml&) = delete;
+  Nvml& operator=(const Nvml&) = delete;
+  ~Nvml() { call("nvmlShutdown"); }
+
+  std::optional<std::string> driver_release() const;
+  /// Nothing if any one cannot be reached.
+  std::optional<std::vector<Device>> devices() const;
+  std::optional<std::string> uuid(Device device) const;
+  std::optional<bool> in_mig_mode(Device device) const;
+  /// Behind an NVSwitch, cuInit fails until the fabric manager has set the GPU up. Nothing if NVML knows of no fabric.
+  std::optional<bool> fabric_is_up(Device device) const;
+
+ private:
+  template <class... Arguments>
+  int call(const char* name, Arguments... arguments) const {
+    const auto function = library_ ? function_in<int(Arguments...)>(library_, name) : nullptr;
+    return function ? function(arguments...) : function_not_found;
+  }
+
+  platform::LibraryHandle library_ = nullptr;
+};
+
+}  // namespace cushim::loader
