@@ -97,6 +97,9 @@ struct SourceLine {
   u32 file = 0;
   u32 line = 0;
   u32 inlined_at = 0;  ///< an earlier one
+  /// Where the name of an inlined function lies in .debug_str: this many bytes after a label.
+  u32 name_offset = 0;
+  std::string_view name_label = {};
 };
 
 struct Program {
@@ -113,6 +116,8 @@ struct Program {
   std::string source;
   std::map<u32, std::string> files;  ///< from .file
   std::vector<SourceLine> source_lines{1};
+  std::string debug_strings;                            ///< the bytes of .debug_str
+  std::map<std::string_view, std::size_t> debug_labels;  ///< offsets into them
   std::vector<Instruction> code;
   std::deque<Spelling> spellings;
   std::deque<CallSite> calls;

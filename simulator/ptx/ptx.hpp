@@ -146,6 +146,29 @@ struct Launch {
   bool track_uninitialized = false;
 };
 
+/// A line of one function of the source.
+struct SourceFrame {
+  std::string symbol;    ///< as the PTX has it, so mangled for C++; empty if the compiler does not name it
+  std::string function;  ///< demangled, without its result and parameters: "cub::BlockScan<int, 128>::Sum"
+  std::string file;      ///< the whole path; empty without .loc and .file
+  int line = 0;
+};
+
+/// Where an instruction came from.
+struct SourceLocation {
+  /// The base name and line of the first frame that is not a library's. Empty without .loc and .file.
+  std::string file;
+  int line = 0;
+  int ptx_line = 0;
+  std::string ptx;  ///< the instruction as it is written
+  /// The instruction's own function first, then each that it was inlined into. The last is a .func or .entry of the
+  /// PTX, and without line information it is the only one.
+  std::vector<SourceFrame> frames;
+
+  /// "softmax.cu:14 (PTX line 61)", or "PTX line 61".
+  std::string text() const;
+};
+
 /// Why a launch stopped. Each kind's value is the CUresult that the real driver gives for it.
 struct Fault {
   enum class Kind {
@@ -164,17 +187,7 @@ struct Fault {
   int line = 0;
   /// Complete: the kernel, source and PTX line, block, thread and allocation. Further lines give the PTX and a hint.
   std::string message;
-};
-
-/// Where an instruction came from.
-struct SourceLocation {
-  std::string file;  ///< from .loc and .file; empty without them
-  int line = 0;
-  int ptx_line = 0;
-  std::string ptx;  ///< the instruction as it is written
-
-  /// "softmax.cu:14 (PTX line 61)", or "PTX line 61".
-  std::string text() const;
+  SourceLocation location = {};
 };
 
 /// A C++ name as its source has it, without parameters: "softmax<float>". Any other name is returned as it is.

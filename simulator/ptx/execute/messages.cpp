@@ -65,6 +65,47 @@ std::string_view without_signature(std::string_view name) {
   return start < end ? name.substr(start, end - start) : name;
 }
 
+std::string_view function_holding(const Program& program, Op op) {
+  const auto index = static_cast<u32>(&op - program.code.data());
+  for (const Function& function : program.functions) {
+    if (index >= function.entry && index < function.end) return function.name;
+  }
+  return {};
+}
+
+std::string_view inlined_function(const Program& program, const SourceLine& source) {
+  const auto label = program.debug_labels.find(source.name_label);
+  if (label == program.debug_labels.end()) return {};
+  const std::size_t start = std::min(label->second + source.name_offset, program.debug_strings.size());
+  return program.debug_strings.c_str() + start;
+}
+
+/// nvcc puts each static function in a namespace of its own making, which is left out.
+std::string function_name(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::string name(without_signature(demangled_in_full(symbol)));
+  const std::size_t scope_end = name.find("::");
+  return name.starts_with("_INTERNAL_") && scope_end != std::string::npos ? name.substr(scope_end + 2) : name;
+}
+
+SourceFrame make_frame(const Program& program, const SourceLine& source, std::string_view symbol) {
+  SourceFrame frame;
+  frame.symbol = symbol;
+  frame.function = function_name(frame.symbol);
+  if (const auto file = program.files.find(source.file); file != program.files.end()) frame.file = file->second;
+  frame.line = static_cast<int>(source.line);
+  return frame;
+}
+
+std::vector<SourceFrame> frames_of(const Program& program, Op op) {
+  std::vector<SourceFrame> frames;
+  const SourceLine* source = &program.source_lines[op.source_line];
+  for (; source->inlined_at != 0; source = &program.source_lines[source->inlined_at])
+    frames.push_back(make_frame(program, *source, inlined_function(program, *source)));
+  frames.push_back(make_frame(program, *source, function_holding(program, op)));
+  return frames;
+}
+
 std::string triple(const Dim3& point) { return cat("(", point[0], ",", point[1], ",", point[2], ")"); }
 
 }  // namespace
@@ -89,13 +130,12 @@ SourceLocation location_of(const Program& program, Op op) {
   SourceLocation location;
   location.ptx_line = op.line;
   location.ptx = rest.starts_with('}') ? "}" : tidied(rest.substr(0, rest.find(';') + 1));
-  for (u32 index = op.source_line; index != 0; index = program.source_lines[index].inlined_at) {
-    const SourceLine& source = program.source_lines[index];
-    const auto file = program.files.find(source.file);
-    if (file == program.files.end() || source.line == 0) continue;
-    location.file = tidied(std::string_view(file->second).substr(file->second.find_last_of("/\\") + 1));
-    location.line = static_cast<int>(source.line);
-    if (!is_library_file(file->second)) break;
+  location.frames = frames_of(program, op);
+  for (const SourceFrame& frame : location.frames) {
+    if (frame.file.empty() || frame.line == 0) continue;
+    location.file = tidied(std::string_view(frame.file).substr(frame.file.find_last_of("/\\") + 1));
+    location.line = frame.line;
+    if (!is_library_file(frame.file)) break;
   }
   return location;
 }
@@ -117,7 +157,7 @@ Fault make_fault(const Warp& warp, const Stop& stop) {
                             describe_thread(warp, stop.lane), ": ", op.spelling->name, " ",
                             stop.what.substr(0, first_line), "\n  PTX: ", location.ptx, stop.what.substr(first_line));
   if (!stop.hint.empty()) message += cat("\n  hint: ", stop.hint);
-  return {stop.kind, op.line, message};
+  return {stop.kind, op.line, message, location};
 }
 
 }  // namespace cushim::ptx

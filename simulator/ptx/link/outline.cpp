@@ -20,9 +20,8 @@ class Outliner {
     while (in_.accept(",")) take();
     if (in_.accept(".address_size")) take();
     while (in_.peek().kind != Token::end) {
-      if (in_.accept(".section")) {
-        while (!in_.at("{")) take();
-        skip_group("{", "}");
+      if (in_.at(".section")) {
+        read_section(outline);
       } else if (!in_.accept(";")) {
         outline.items.push_back(read_item());
       }
@@ -107,6 +106,22 @@ class Outliner {
       }
     } while (take() == ",");
     item.is_definition = item.linkage != Item::Linkage::external;
+  }
+
+  /// Only .debug_str is kept, where .loc finds the names of inlined functions. Its labels are private names.
+  void read_section(Outline& outline) {
+    const char* start = position();
+    take();
+    const bool is_kept = in_.at(".debug_str");
+    Item item;
+    while (!in_.at("}")) {
+      const bool is_label = in_.peek().kind == Token::name;
+      const std::string_view word = take();
+      if (is_kept && is_label) item.names.push_back(word);
+    }
+    take();
+    item.text = taken_since(start);
+    if (is_kept) outline.items.push_back(std::move(item));
   }
 
   Item read_item() {

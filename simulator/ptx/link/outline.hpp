@@ -23,7 +23,7 @@ struct Item {
 struct Outline {
   std::string_view version;
   std::string_view target;
-  std::vector<Item> items;  ///< without the debugging sections
+  std::vector<Item> items;  ///< without the debugging sections, but for .debug_str
 };
 
 /// Throws a LoadError. It checks little: the parser does that, once the modules are linked.

@@ -69,7 +69,13 @@ void Parser::parse_source_line() {
   const std::array<std::size_t, 3> here = position();
   SourceLine line{static_cast<u32>(here[0]), static_cast<u32>(here[1])};
   while (in_.peek().kind != Token::end && in_.peek().line == in_.line()) {
-    if (in_.next().spelling == "inlined_at") line.inlined_at = source_lines_[position()];
+    const std::string_view attribute = in_.next().spelling;
+    if (attribute == "function_name") {
+      line.name_label = in_.next().spelling;
+      if (in_.accept("+")) line.name_offset = static_cast<u32>(in_.count("an offset", UINT32_MAX));
+    } else if (attribute == "inlined_at") {
+      line.inlined_at = source_lines_[position()];
+    }
   }
   // Compilers give line 0 to what they have moved or merged. Most often it is a load for the line that follows.
   if (source_line_ > line.inlined_at && program_.source_lines[source_line_].line == 0)
@@ -77,6 +83,18 @@ void Parser::parse_source_line() {
   source_line_ = static_cast<u32>(program_.source_lines.size());
   source_lines_[here] = source_line_;
   program_.source_lines.push_back(line);
+}
+
+/// Of the DWARF sections only .debug_str is kept, for the names of inlined functions.
+void Parser::parse_section() {
+  const bool is_kept = in_.at(".debug_str");
+  program_.debug_labels.try_emplace(".debug_str", 0);
+  for (Token token = in_.next(); token.spelling != "}"; token = in_.next()) {
+    if (!is_kept) continue;
+    if (token.kind == Token::name) program_.debug_labels[token.spelling] = program_.debug_strings.size();
+    if (token.spelling == ".b8" || token.spelling == ",")
+      program_.debug_strings += static_cast<char>(in_.at_constant() ? in_.constant().bits : 0);
+  }
 }
 
 /// Debugging information and hints.
@@ -98,7 +116,7 @@ bool Parser::parse_annotation() {
     } while (in_.accept(","));
     in_.expect(";");
   } else if (in_.accept(".section")) {
-    while (in_.next().spelling != "}") continue;
+    parse_section();
   } else {
     return false;
   }

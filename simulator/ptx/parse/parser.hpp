@@ -101,6 +101,7 @@ class Parser {
   void parse_tuning();
   bool parse_annotation();
   void parse_source_line();
+  void parse_section();
 
   // parse_variables.cpp
   bool parse_variables(bool is_extern);
