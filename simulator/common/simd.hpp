@@ -16,6 +16,16 @@
 #define CUSHIM_X86_SIMD 0
 #endif
 
+// CUSHIM_NOINLINE keeps a rare path out of a function that is flattened or hot. CUSHIM_VECTOR_LOOP goes before a short
+// loop that is meant to become vector instructions, since at -O3 it would be unrolled before that is tried.
+#if defined(__GNUC__)
+#define CUSHIM_NOINLINE __attribute__((noinline))
+#define CUSHIM_VECTOR_LOOP _Pragma("GCC unroll 1")
+#else
+#define CUSHIM_NOINLINE
+#define CUSHIM_VECTOR_LOOP
+#endif
+
 namespace cushim::sim {
 
 /// On arm64 the portable code is compiled to NEON.

@@ -73,7 +73,7 @@ class RegionCache {
   void clear() { regions_ = {}; }
 
  private:
-  [[gnu::noinline]] const Region* look_up(u64 address);
+  CUSHIM_NOINLINE const Region* look_up(u64 address);
 
   LaunchState& launch_;
   std::array<Region, 16> regions_;

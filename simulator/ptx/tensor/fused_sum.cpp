@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <vector>
 
 #include "common/simd.hpp"
@@ -12,13 +11,11 @@
 namespace cushim::ptx::tensor {
 namespace {
 
-// A panel is the columns that are summed side by side. Its vectors are passed by reference, since their calling
-// convention depends on the instruction set.
+// A panel is the columns that are summed side by side. Each loop over them has no branch, so that the compiler turns
+// it into a few vector instructions.
 constexpr unsigned panel_width = 8;
-using IntPanel = s32 __attribute__((vector_size(panel_width * sizeof(s32))));
-using FloatPanel = float __attribute__((vector_size(panel_width * sizeof(float))));
-using WordPanel = u64 __attribute__((vector_size(panel_width * sizeof(u64))));
-using DoublePanel = double __attribute__((vector_size(panel_width * sizeof(double))));
+template <class T>
+using Panel = T[panel_width];
 
 constexpr s32 f32_bias = 127, f32_fraction_bits = 23, f64_bias = 1023, f64_fraction_bits = 52;
 /// A zero takes no part in alignment.
@@ -26,19 +23,13 @@ constexpr s32 exponent_of_zero = -1000;
 /// A product of significands is exact in a float and below 4, so this many aligned ones add up within 32 bits.
 constexpr unsigned most_terms_in_32_bits = 16;
 
-void raise_to(IntPanel& values, const IntPanel& least) { values = values > least ? values : least; }
-
-bool any_in(const IntPanel& conditions) {
-  u64 words[sizeof conditions / sizeof(u64)];
-  std::memcpy(words, &conditions, sizeof conditions);
-  return (words[0] | words[1] | words[2] | words[3]) != 0;
-}
+constexpr s32 larger(s32 a, s32 b) { return a > b ? a : b; }
 
 /// Neighbours in a row, as the hardware sees them: a subnormal keeps its format's least exponent, and is not
 /// normalised.
-struct alignas(sizeof(IntPanel)) Unpacked {
-  FloatPanel significands;  ///< signed, and below 2 unless they are not finite
-  IntPanel exponents;
+struct alignas(sizeof(Panel<s32>)) Unpacked {
+  Panel<float> significands;  ///< signed, and below 2 unless they are not finite
+  Panel<s32> exponents;
 };
 
 class Unpacker {
@@ -51,17 +42,25 @@ class Unpacker {
         unit_(1 / static_cast<float>(1 << format_.fraction_bits)) {}
 
   void unpack(const u64* elements, Unpacked& values) {
-    WordPanel words;
-    std::memcpy(&words, elements, sizeof words);
-    const IntPanel bits = __builtin_convertvector(words, IntPanel) >> ignored_bits_;
-    const IntPanel magnitudes = bits & magnitude_mask_;
-    IntPanel biased = magnitudes >> format_.fraction_bits;
-    raise_to(biased, IntPanel{} + 1);
-    const IntPanel whole = magnitudes - ((biased - 1) << format_.fraction_bits);
-    const IntPanel is_negative = (bits >> (format_.exponent_bits + format_.fraction_bits) & 1) != 0;
-    values.significands = __builtin_convertvector(is_negative ? -whole : whole, FloatPanel) * unit_;
-    values.exponents = magnitudes == 0 ? exponent_of_zero : biased - format_.bias();
-    if (any_in(magnitudes > largest_finite_)) unpack_specials(elements, values);
+    // Copies, which the stores below cannot alias.
+    const s32 ignored_bits = ignored_bits_, magnitude_mask = magnitude_mask_, largest_finite = largest_finite_;
+    const s32 fraction_bits = format_.fraction_bits, bias = format_.bias();
+    const s32 sign_position = format_.exponent_bits + fraction_bits;
+    const float unit = unit_;
+    s32 specials = 0;
+    CUSHIM_VECTOR_LOOP
+    for (unsigned column = 0; column < panel_width; ++column) {
+      const s32 bits = static_cast<s32>(elements[column]) >> ignored_bits;
+      const s32 magnitude = bits & magnitude_mask;
+      const s32 biased = larger(magnitude >> fraction_bits, 1);
+      const s32 whole = magnitude - ((biased - 1) << fraction_bits);
+      const s32 exponent = biased - bias;
+      const s32 sign_mask = -(bits >> sign_position & 1);
+      values.significands[column] = static_cast<float>((whole ^ sign_mask) - sign_mask) * unit;
+      values.exponents[column] = magnitude == 0 ? exponent_of_zero : exponent;
+      specials |= s32{magnitude > largest_finite};
+    }
+    if (specials != 0) unpack_specials(elements, values);
   }
 
   std::vector<Unpacked> unpack(Matrix matrix) {
@@ -74,7 +73,7 @@ class Unpacker {
   bool saw_special() const { return saw_special_; }
 
  private:
-  [[gnu::noinline]] void unpack_specials(const u64* elements, Unpacked& values) {
+  CUSHIM_NOINLINE void unpack_specials(const u64* elements, Unpacked& values) {
     saw_special_ = true;
     for (unsigned i = 0; i < panel_width; ++i) {
       const double value = sim::decode_float(elements[i] >> ignored_bits_, format_);
@@ -94,12 +93,12 @@ struct ExactSums {
     return counts[column] * std::bit_cast<double>(s64{units[column] + f64_bias} << f64_fraction_bits);
   }
 
-  DoublePanel counts;
-  IntPanel units;
+  Panel<double> counts;
+  Panel<s32> units;
 };
 
 /// f16 is rounded to nearest and f32 toward zero, yet both overflow to infinity. A zero is always positive.
-[[gnu::noinline]] u64 round_sum(double sum, const Product& product) {
+CUSHIM_NOINLINE u64 round_sum(double sum, const Product& product) {
   const int kept_bits = product.summation.result_bits;
   if (std::isnan(sum)) return product.d->format.nan();
   if (std::abs(sum) >= 0x1p128) sum = std::copysign(HUGE_VAL, sum);
@@ -112,27 +111,30 @@ struct ExactSums {
 void round_sums(const ExactSums& sums, const Product& product, u64* results) {
   // Counts are below 2^33, so between these units each sum is zero or a normal f32.
   constexpr s32 least_normal_unit = 1 - f32_bias, greatest_normal_unit = f32_bias - 33;
-  const WordPanel kept =
-      reinterpret_cast<WordPanel>(sums.counts) & ~low_bits(f64_fraction_bits - product.summation.result_bits);
-  const FloatPanel truncated = __builtin_convertvector(reinterpret_cast<DoublePanel>(kept), FloatPanel);
-  const IntPanel is_nonzero = truncated != 0;
-  if (product.d->bits == 16 ||
-      any_in(is_nonzero & ((sums.units < least_normal_unit) | (sums.units > greatest_normal_unit)))) {
-    for (unsigned column = 0; column < panel_width; ++column) results[column] = round_sum(sums.at(column), product);
-    return;
+  const u64 kept_bits = ~low_bits(f64_fraction_bits - product.summation.result_bits);
+  Panel<u32> words;
+  s32 abnormal = 0;
+  CUSHIM_VECTOR_LOOP
+  for (unsigned column = 0; column < panel_width; ++column) {
+    const auto truncated = static_cast<float>(std::bit_cast<double>(std::bit_cast<u64>(sums.counts[column]) & kept_bits));
+    const auto bits = std::bit_cast<u32>(truncated);
+    const s32 unit = sums.units[column] & -s32{bits << 1 != 0};
+    abnormal |= s32{unit < least_normal_unit} | s32{unit > greatest_normal_unit};
+    words[column] = bits + (static_cast<u32>(unit) << f32_fraction_bits);
   }
-  const IntPanel bits = reinterpret_cast<IntPanel>(truncated) + (sums.units & is_nonzero) * (1 << f32_fraction_bits);
-  const WordPanel words = __builtin_convertvector(bits, WordPanel) & UINT32_MAX;
-  std::memcpy(results, &words, sizeof words);
+  if (product.d->bits == 16 || abnormal != 0) {
+    for (unsigned column = 0; column < panel_width; ++column) results[column] = round_sum(sums.at(column), product);
+  } else {
+    CUSHIM_VECTOR_LOOP
+    for (unsigned column = 0; column < panel_width; ++column) results[column] = words[column];
+  }
 }
 
 /// The products that are added in one step, for one row of A and one panel of B.
 struct Group {
-  void multiply(unsigned i, Unpacked& products) const {
-    const Unpacked& left = a[(first + i) / panel_width];
-    products.significands = left.significands[(first + i) % panel_width] * b[i * b_pitch].significands;
-    products.exponents = left.exponents[(first + i) % panel_width] + b[i * b_pitch].exponents;
-  }
+  float a_significand(unsigned i) const { return a[(first + i) / panel_width].significands[(first + i) % panel_width]; }
+  s32 a_exponent(unsigned i) const { return a[(first + i) / panel_width].exponents[(first + i) % panel_width]; }
+  const Unpacked& b_row(unsigned i) const { return b[i * b_pitch]; }
 
   const Unpacked* a;
   std::size_t first;  ///< of A's elements
@@ -141,16 +143,18 @@ struct Group {
   unsigned size;
 };
 
-/// Counts terms in units of 2^`units`, and drops what is left of each. One that is not finite counts as zero.
+/// Counts `factor` * 2^`exponent` times each term in units of 2^`units`, and drops what is left of each. One that is not
+/// finite counts as zero.
 template <bool may_be_special>
-void add_aligned(IntPanel& counts, const Unpacked& terms, const IntPanel& units) {
+void add_aligned(Panel<s32>& counts, float factor, s32 exponent, const Unpacked& terms, const Panel<s32>& units) {
   constexpr s32 vanishing_shift = -2;
-  IntPanel shifts = terms.exponents - units;
-  raise_to(shifts, IntPanel{} + vanishing_shift);
-  FloatPanel significands = terms.significands;
-  if (may_be_special) significands = significands * 0 == 0 ? significands : 0;
-  const auto scales = reinterpret_cast<FloatPanel>((shifts + f32_bias) << f32_fraction_bits);
-  counts += __builtin_convertvector(significands * scales, IntPanel);
+  CUSHIM_VECTOR_LOOP
+  for (unsigned column = 0; column < panel_width; ++column) {
+    const s32 shift = larger(exponent + terms.exponents[column] - units[column], vanishing_shift);
+    float significand = factor * terms.significands[column];
+    if (may_be_special && !std::isfinite(significand)) significand = 0;
+    counts[column] += static_cast<s32>(significand * std::bit_cast<float>((shift + f32_bias) << f32_fraction_bits));
+  }
 }
 
 /// Alignment goes only so far below the result's least normal exponent: to 2^-133 for f32 on Hopper.
@@ -162,41 +166,46 @@ s32 least_unit(const Product& product) {
 
 template <bool may_be_special>
 void add_group(const Group& group, const Unpacked& addends, const Product& product, ExactSums& sums) {
-  Unpacked products;
-  IntPanel largest = addends.exponents;
+  const s32 aligned_bits = product.summation.aligned_bits;
+  const s32 least_exponent = least_unit(product) + aligned_bits;
+  Panel<s32> units;
+  CUSHIM_VECTOR_LOOP
+  for (unsigned column = 0; column < panel_width; ++column) units[column] = larger(addends.exponents[column], least_exponent);
   for (unsigned i = 0; i < group.size; ++i) {
-    group.multiply(i, products);
-    raise_to(largest, products.exponents);
+    const s32 exponent = group.a_exponent(i);
+    const Unpacked& row = group.b_row(i);
+    CUSHIM_VECTOR_LOOP
+    for (unsigned column = 0; column < panel_width; ++column)
+      units[column] = larger(units[column], exponent + row.exponents[column]);
   }
-  sums.units = largest - product.summation.aligned_bits;
-  raise_to(sums.units, IntPanel{} + least_unit(product));
+  CUSHIM_VECTOR_LOOP
+  for (unsigned column = 0; column < panel_width; ++column) {
+    units[column] -= aligned_bits;
+    sums.units[column] = units[column];
+  }
 
-  IntPanel counts{};
-  add_aligned<may_be_special>(counts, addends, sums.units);
-  sums.counts = __builtin_convertvector(counts, DoublePanel);
+  Panel<s32> addend_counts{};
+  add_aligned<may_be_special>(addend_counts, 1, 0, addends, units);
+  CUSHIM_VECTOR_LOOP
+  for (unsigned column = 0; column < panel_width; ++column) sums.counts[column] = addend_counts[column];
   for (unsigned start = 0; start < group.size; start += most_terms_in_32_bits) {
-    counts = IntPanel{};
-    for (unsigned i = start; i < std::min(start + most_terms_in_32_bits, group.size); ++i) {
-      group.multiply(i, products);
-      add_aligned<may_be_special>(counts, products, sums.units);
-    }
-    sums.counts += __builtin_convertvector(counts, DoublePanel);
+    Panel<s32> counts{};
+    for (unsigned i = start; i < std::min(start + most_terms_in_32_bits, group.size); ++i)
+      add_aligned<may_be_special>(counts, group.a_significand(i), group.a_exponent(i), group.b_row(i), units);
+    CUSHIM_VECTOR_LOOP
+    for (unsigned column = 0; column < panel_width; ++column) sums.counts[column] += counts[column];
   }
 }
 
 /// Infinities and NaNs combine as IEEE 754 says. The columns that have none are summed as usual.
-[[gnu::noinline]] void add_any_group(const Product& product, const Group& group, const Unpacked& addends,
-                                     u64* results) {
+CUSHIM_NOINLINE void add_any_group(const Product& product, const Group& group, const Unpacked& addends, u64* results) {
   ExactSums sums;
   add_group<true>(group, addends, product, sums);
-  FloatPanel rough = addends.significands;
-  for (unsigned i = 0; i < group.size; ++i) {
-    Unpacked products;
-    group.multiply(i, products);
-    rough += products.significands;
+  for (unsigned column = 0; column < panel_width; ++column) {
+    float rough = addends.significands[column];
+    for (unsigned i = 0; i < group.size; ++i) rough += group.a_significand(i) * group.b_row(i).significands[column];
+    results[column] = round_sum(std::isfinite(rough) ? sums.at(column) : rough, product);
   }
-  for (unsigned column = 0; column < panel_width; ++column)
-    results[column] = round_sum(std::isfinite(rough[column]) ? sums.at(column) : rough[column], product);
 }
 
 void add_all_groups(const Product& product, Matrix a, Matrix b, Matrix results) {

@@ -27,7 +27,7 @@ T sum_rounded_to_odd(T a, T b) {
   return std::bit_cast<T>((bits - was_rounded_outward) | is_inexact);
 }
 
-#ifdef __FP_FAST_FMAF
+#ifdef FP_FAST_FMAF
 constexpr auto portable_fused = fused<float>;
 #else
 float portable_fused(float a, float b, float c) {

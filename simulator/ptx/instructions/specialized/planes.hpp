@@ -8,11 +8,11 @@ namespace cushim::ptx {
 
 #if CUSHIM_X86_SIMD
 template <Run handler>
-[[gnu::noinline]] CUSHIM_AVX2 void with_avx2(Warp& warp, Op op) {
+CUSHIM_NOINLINE CUSHIM_AVX2 void with_avx2(Warp& warp, Op op) {
   handler(warp, op);
 }
 template <Run handler>
-[[gnu::noinline]] CUSHIM_AVX512 void with_avx512(Warp& warp, Op op) {
+CUSHIM_NOINLINE CUSHIM_AVX512 void with_avx512(Warp& warp, Op op) {
   handler(warp, op);
 }
 #endif
