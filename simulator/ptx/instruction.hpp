@@ -1,6 +1,7 @@
 // A decoded instruction.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string>
@@ -74,7 +75,7 @@ struct Spelling {
   Modifiers modifiers;
   std::vector<const Specialization*> specializations;
 
-  bool has(std::string_view word) const;
+  bool has(std::string_view word) const { return std::find(words.begin(), words.end(), word) != words.end(); }
 };
 
 /// Where an operand's planes lie. Only registers are written.

@@ -116,7 +116,7 @@ struct Program {
   std::string source;
   std::map<u32, std::string> files;  ///< from .file
   std::vector<SourceLine> source_lines{1};
-  std::string debug_strings;                            ///< the bytes of .debug_str
+  std::string debug_strings;                             ///< the bytes of .debug_str
   std::map<std::string_view, std::size_t> debug_labels;  ///< offsets into them
   std::vector<Instruction> code;
   std::deque<Spelling> spellings;
@@ -133,9 +133,5 @@ struct Program {
     return u64{constants[operand.slot + 1][0]} << 32 | constants[operand.slot][0];
   }
 };
-
-/// Ends the decoding of a function whose body is complete: shares planes among short-lived registers, and gives each
-/// instruction its specialised code.
-void finish_function(Program& program, Function& function);
 
 }  // namespace cushim::ptx

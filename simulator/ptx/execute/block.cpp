@@ -94,14 +94,14 @@ void Block::reduce_predicates(const Barrier& barrier) {
     });
   };
   u64 voters = 0;
-  u64 in_favour = 0;
+  u64 true_count = 0;
   for_each_voter([&](Warp& warp, unsigned lane, Op op) {
     ++voters;
-    in_favour += warp.value(lane, op.operands.back());
+    true_count += warp.value(lane, op.operands.back());
   });
   for_each_voter([&](Warp& warp, unsigned lane, Op op) {
-    const bool verdict = op.operation == Operation::and_ ? in_favour == voters : in_favour > 0;
-    warp.set_value(lane, op.operands[0], op.operation == Operation::popc ? in_favour : u64{verdict});
+    const bool verdict = op.operation == Operation::and_ ? true_count == voters : true_count > 0;
+    warp.set_value(lane, op.operands[0], op.operation == Operation::popc ? true_count : u64{verdict});
   });
 }
 

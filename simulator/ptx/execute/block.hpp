@@ -85,7 +85,7 @@ class Cluster {
   Extensions extensions;
   std::size_t state_bytes = 0;
   /// The instructions that a warp runs in a polling loop before its turn ends.
-  u64 patience = 0;
+  u64 polling_slice = 0;
 
  private:
   /// What one turn for each warp came to.

@@ -129,7 +129,8 @@ class alignas(64) Job {
     for (std::unique_ptr<Cluster>& cluster : resident_) {
       const bool is_oldest = &cluster == resident_.data();
       const u64 warps = cluster->blocks[0].warps.size();
-      cluster->patience = is_oldest && grid_was_idle ? instructions_per_wait * (1 + resident_.size() / 16) / warps : 0;
+      cluster->polling_slice =
+          is_oldest && grid_was_idle ? instructions_per_wait * (1 + resident_.size() / 16) / warps : 0;
       latest_cluster = cluster->number;
       const u64 before = cluster->executed();
       const Cluster::Status status = cluster->run(is_oldest ? slice : share);

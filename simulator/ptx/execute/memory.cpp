@@ -182,6 +182,31 @@ void observe_range(Warp& warp, unsigned lane, const Location& location, std::siz
   warp.observer->access(access);
 }
 
+void observe_lanes(Warp& warp, LaneMask lanes, const LaneLocations& locations, std::size_t size, Access kind,
+                   const std::byte* values, u64 async) {
+  Lanes addresses{};
+  std::array<const std::byte*, warp_size> old{};
+  for_lanes(lanes, [&](unsigned lane) {
+    addresses[lane] = locations[lane].address;
+    old[lane] = locations[lane].bytes;
+  });
+  for (LaneMask untold = lanes; untold != 0;) {
+    const Location& first = locations[first_of(untold)];
+    LaneMask alike = 0;
+    for_lanes(untold, [&](unsigned lane) {
+      if (locations[lane].space == first.space && locations[lane].owner == first.owner) alike |= bit_of(lane);
+    });
+    untold &= ~alike;
+    if (first.space != Space::global && first.space != Space::shared) continue;
+    MemoryAccess access = access_by(warp, alike, first, kind, size);
+    access.addresses = addresses.data();
+    access.old = old.data();
+    access.values = values;
+    access.async = async;
+    warp.observer->access(access);
+  }
+}
+
 Taint taint_at(const Warp& warp, const Location& location, std::size_t size) {
   Taint taint;
   if (!location.states) return taint;

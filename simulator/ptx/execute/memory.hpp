@@ -22,6 +22,13 @@ std::string describe_address(const Warp& warp, unsigned lane, Space space, u64 a
 /// Tells the observer, if there is one, of a lane's access to a range. `async` is as in MemoryAccess.
 void observe_range(Warp& warp, unsigned lane, const Location& location, std::size_t size, Access access, u64 async = 0);
 
+using LaneLocations = std::array<Location, warp_size>;
+
+/// Tells the observer of one access by each of `lanes`, those to one space and one block together. `values` and
+/// `async` are as in MemoryAccess.
+void observe_lanes(Warp& warp, LaneMask lanes, const LaneLocations& locations, std::size_t size, Access kind,
+                   const std::byte* values = nullptr, u64 async = 0);
+
 /// A load's, store's or atomic's access, with all but its addresses and bytes filled in.
 MemoryAccess access_by(const Warp& warp, LaneMask lanes, const Location& location, Access kind, std::size_t size);
 

@@ -136,7 +136,7 @@ void Warp::send(LaneMask sent, u32 target) {
 bool Warp::ends_turn(LaneMask looping) {
   polling.end_trip();
   const u64 spent = block.executed - turn_start_;
-  if (polling.polled != 0 && spent >= block.cluster.patience) {
+  if (polling.polled != 0 && spent >= block.cluster.polling_slice) {
     yielded_ |= looping;
     return true;
   }
@@ -190,6 +190,18 @@ bool Warp::converge() {
   if (lanes == alive) return true;
   retry(lanes, explain_divergence);
   return false;
+}
+
+bool Warp::converge_whole() {
+  if (!converge()) return false;
+  if (lanes == all_lanes) return true;
+  throw Stop{Fault::Kind::illegal_instruction, first_of(lanes),
+             cat("needs all 32 threads of the warp, but only ", std::popcount(lanes), " run it"),
+             "make the block a multiple of 32 threads, and let none return early"};
+}
+
+void Warp::observe_convergence() const {
+  if (observer) observer->warp_synchronized(site(lanes), true);
 }
 
 void Warp::suspend() {

@@ -135,6 +135,10 @@ class Warp {
   void poll(Explain why);
   /// For an .aligned instruction: whether all live lanes are at it. If not, it is retried, and the handler returns.
   bool converge();
+  /// The same, for one that needs all 32 threads. It stops the launch if some have ended.
+  bool converge_whole();
+  /// Tells the observer that the running lanes have met, and that this orders their accesses.
+  void observe_convergence() const;
   /// Runs `collective` once all live lanes of each lane's member mask are at an instruction like this one.
   void meet(const Operand& member_mask, Collective collective);
   /// Stops the running lanes after this instruction, until they are resumed.

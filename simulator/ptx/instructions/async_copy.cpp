@@ -103,22 +103,16 @@ std::vector<u64> land_async_copies(Warp& warp, unsigned lane) {
   return numbers;
 }
 
-// clang-format off
-#define PTX_COPY(hint, operands, has_policy) \
-  {"cp async ca|cg shared|shared::cta global" hint PTX_PREFETCH, "", operands, copy_async<has_policy>, 80, \
-   Flow::decides, check_copy_size}
-// clang-format on
-
 Family async_copy_forms() {
   static constexpr Form forms[] = {
-      PTX_COPY("", "A A # u32?", false),
-      PTX_COPY("", "A A # pred", false),
-      PTX_COPY(" L2::cache_hint", "A A # b64", true),
-      PTX_COPY(" L2::cache_hint", "A A # u32 b64", true),
-      PTX_COPY(" L2::cache_hint", "A A # pred b64", true),
-      {"cp async commit_group", "", "", commit_copies, 80},
-      {"cp async wait_group", "", "#", wait_for_copies, 80},
-      {"cp async wait_all", "", "", wait_for_copies, 80},
+      {"cp.async !L2::cache_hint *", "A A # u32?", copy_async<false>, Flow::decides, check_copy_size},
+      {"cp.async !L2::cache_hint *", "A A # pred", copy_async<false>, Flow::decides, check_copy_size},
+      {"cp.async L2::cache_hint *", "A A # b64", copy_async<true>, Flow::decides, check_copy_size},
+      {"cp.async L2::cache_hint *", "A A # u32 b64", copy_async<true>, Flow::decides, check_copy_size},
+      {"cp.async L2::cache_hint *", "A A # pred b64", copy_async<true>, Flow::decides, check_copy_size},
+      {"cp.async.commit_group", "", commit_copies},
+      {"cp.async.wait_group", "#", wait_for_copies},
+      {"cp.async.wait_all", "", wait_for_copies},
   };
   return forms;
 }

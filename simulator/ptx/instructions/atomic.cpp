@@ -1,42 +1,7 @@
 // atom and red. Lanes take their turns in order, so the result is the same on every run.
-#include "ptx/instructions/atomic.hpp"
-
 #include "ptx/instructions/lanewise.hpp"
 
 namespace cushim::ptx {
-namespace {
-
-u64 float_result(Operation operation, const Type& type, u64 old, u64 operand, bool ftz) {
-  static const Instruction plain;
-  u64 packed = 0;
-  for (unsigned part = 0; part < type.parts; ++part) {
-    const double a = to_double(part_of(type, old, part), type.format, ftz);
-    const double b = to_double(part_of(type, operand, part), type.format, ftz);
-    const double value = operation != Operation::add ? extreme(a, b, operation == Operation::max)
-                         : type.bits == 64           ? a + b
-                                                     : sum_for_rounding(a, b, Rounding::nearest_even);
-    packed |= from_double(plain, value, type.format, ftz) << part * type.part_bits();
-  }
-  return packed;
-}
-
-}  // namespace
-
-u64 atomic_result(Operation operation, const Type& type, u64 old, u64 operand, bool ftz) {
-  if (type.is_float()) return float_result(operation, type, old, operand, ftz);
-  switch (operation) {
-    case Operation::add: return old + operand;
-    case Operation::inc: return old >= operand ? 0 : old + 1;
-    case Operation::dec: return old == 0 || old > operand ? operand : old - 1;
-    case Operation::min: return is_less(type, old, operand) ? old : operand;
-    case Operation::max: return is_less(type, old, operand) ? operand : old;
-    case Operation::and_: return old & operand;
-    case Operation::or_: return old | operand;
-    case Operation::xor_: return old ^ operand;
-    default: return operand;
-  }
-}
-
 namespace {
 
 /// One lane's atomic. Its operands are the results, the address, the values, and for .cas the replacements.
@@ -130,25 +95,23 @@ void update(Warp& warp, Op op) {
 
 }  // namespace
 
-#define PTX_ORDERING " {relaxed|acquire|release|acq_rel} {" PTX_SCOPES "} {global|" PTX_SHARED "} {L2::cache_hint} "
+#define PTX_ORDERING " {$semantics} {$scope} {global|$any_shared} {L2::cache_hint} "
 // clang-format off
-#define PTX_ATOMIC(operation, types, sm) \
-  {"atom" PTX_ORDERING operation, types, "=T* A T* b64?", update, sm, Flow::own}, \
-  {"red" PTX_ORDERING operation, types, "A T* b64?", update, sm, Flow::own}
+#define PTX_ATOMIC(words) \
+  {"atom" PTX_ORDERING words, "=T* A T* b64?", update, Flow::own}, \
+  {"red" PTX_ORDERING words, "A T* b64?", update, Flow::own}
 // clang-format on
 
 Family atomic_forms() {
   static constexpr Form forms[] = {
-      PTX_ATOMIC("and|or|xor", "b32|b64", 0),
-      PTX_ATOMIC("add", "u32|s32|u64|f32|f64", 0),
-      PTX_ATOMIC("inc|dec", "u32", 0),
-      PTX_ATOMIC("min|max", "u32|s32|u64|s64", 0),
-      PTX_ATOMIC("add noftz", "f16|f16x2", 70),
-      PTX_ATOMIC("add noftz", "bf16|bf16x2", 90),
-      PTX_ATOMIC("add v2|v4", "f32", 90),
-      PTX_ATOMIC("add|min|max noftz v2|v4|v8", "f16|bf16|f16x2|bf16x2", 90),
-      {"atom" PTX_ORDERING "exch", "b32|b64|b128", "=T* A T* b64?", update, 0, Flow::own},
-      {"atom" PTX_ORDERING "cas", PTX_BITS "|b128", "=T* A T* T*", update, 0, Flow::own},
+      PTX_ATOMIC("$logic b32|b64"),
+      PTX_ATOMIC("add $word|u64|f32|f64"),
+      PTX_ATOMIC("inc|dec u32"),
+      PTX_ATOMIC("min|max $long"),
+      PTX_ATOMIC("add noftz $half|$bfloat"),
+      PTX_ATOMIC("v2|v4|v8 *"),
+      {"atom" PTX_ORDERING "exch b32|b64|b128", "=T* A T* b64?", update, Flow::own},
+      {"atom" PTX_ORDERING "cas $bits|b128", "=T* A T* T*", update, Flow::own},
   };
   return forms;
 }

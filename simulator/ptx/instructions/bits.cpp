@@ -70,17 +70,24 @@ u64 insert_field(Op op, u64 field, u64 into, u64 position, u64 length) {
 u64 extend_field(Op op, u64 a, u64 length) { return extract_field(op, a, 0, limited(op, length)); }
 u64 make_mask(Op op, u64 position, u64 length) { return low_bits(limited(op, length)) << limited(op, position); }
 
+/// Which of the eight source bytes goes to byte `i` of the result. From 8 on, its sign does.
+u64 byte_selector(Mode mode, u64 control, u64 i) {
+  const u64 variant = control % 4;
+  switch (mode) {
+    case Mode::f4e: return variant + i;
+    case Mode::b4e: return (variant - i) % 8;
+    case Mode::rc8: return variant;
+    case Mode::ecl: return std::max(variant, i);
+    case Mode::ecr: return std::min(variant, i);
+    case Mode::rc16: return variant % 2 * 2 + i % 2;
+    default: return control >> 4 * i & 15;
+  }
+}
+
 u64 permute_bytes(Op op, u64 a, u64 b, u64 control) {
-  const u64 mode = control % 4;
   u64 result = 0;
   for (u64 i = 0; i < 4; ++i) {
-    const u64 selector = op.mode == Mode::f4e    ? mode + i
-                         : op.mode == Mode::b4e  ? (mode - i) % 8
-                         : op.mode == Mode::rc8  ? mode
-                         : op.mode == Mode::ecl  ? std::max(mode, i)
-                         : op.mode == Mode::ecr  ? std::min(mode, i)
-                         : op.mode == Mode::rc16 ? mode % 2 * 2 + i % 2
-                                                 : control >> 4 * i & 15;
+    const u64 selector = byte_selector(op.mode, control, i);
     const u64 byte = (b << 32 | a) >> selector % 8 * 8 & 0xff;
     result |= (selector < 8 ? byte : byte / 128 * 0xff) << 8 * i;
   }
@@ -91,25 +98,25 @@ u64 permute_bytes(Op op, u64 a, u64 b, u64 control) {
 
 Family bit_forms() {
   static constexpr Form forms[] = {
-      {"and", "pred|" PTX_BITS, "=T T T", lanewise<both>, 0, Flow::moved},
-      {"or", "pred|" PTX_BITS, "=T T T", lanewise<either>, 0, Flow::moved},
-      {"xor", "pred|" PTX_BITS, "=T T T", lanewise<just_one>, 0, Flow::bitwise},
-      {"not", "pred|" PTX_BITS, "=T T", lanewise<complement>, 0, Flow::moved},
-      {"cnot", PTX_BITS, "=T T", lanewise<is_zero>},
-      {"lop3", "b32", "=T T T T #", lanewise<by_truth_table>, 0, Flow::bitwise},
-      {"shl", PTX_BITS, "=T T u32", lanewise<shift_left>, 0, Flow::steered},
-      {"shr", PTX_BITS "|" PTX_INTEGERS, "=T T u32", lanewise<shift_right>, 0, Flow::steered},
-      {"shf l|r clamp|wrap", "b32", "=T T T u32", lanewise<funnel_shift>, 0, Flow::steered},
-      {"popc", "b32|b64", "=u32 T", lanewise<count_ones>},
-      {"clz", "b32|b64", "=u32 T", lanewise<leading_zeros>},
-      {"bfind {shiftamt}", "u32|u64|s32|s64", "=u32 T", lanewise<highest_significant>},
-      {"fns", "b32", "=T T u32 s32", lanewise<nth_set_bit>},
-      {"brev", "b32|b64", "=T T", lanewise<reverse_bits>, 0, Flow::moved},
-      {"bfe", "u32|u64|s32|s64", "=T T u32 u32", lanewise<extract_field>, 0, Flow::field},
-      {"bfi", "b32|b64", "=T T T u32 u32", lanewise<insert_field>, 0, Flow::field},
-      {"szext clamp|wrap", "u32|s32", "=T T u32", lanewise<extend_field>, 70},
-      {"bmsk clamp|wrap", "b32", "=T u32 u32", lanewise<make_mask>, 70},
-      {"prmt {f4e|b4e|rc8|ecl|ecr|rc16}", "b32", "=T T T T", lanewise<permute_bytes>, 0, Flow::steered},
+      {"and pred|$bits", "=T T T", lanewise<both>, Flow::moved},
+      {"or pred|$bits", "=T T T", lanewise<either>, Flow::moved},
+      {"xor pred|$bits", "=T T T", lanewise<just_one>, Flow::bitwise},
+      {"not pred|$bits", "=T T", lanewise<complement>, Flow::moved},
+      {"cnot $bits", "=T T", lanewise<is_zero>},
+      {"lop3 b32", "=T T T T #", lanewise<by_truth_table>, Flow::bitwise},
+      {"shl $bits", "=T T u32", lanewise<shift_left>, Flow::steered},
+      {"shr $bits|$int", "=T T u32", lanewise<shift_right>, Flow::steered},
+      {"shf.l|shf.r clamp|wrap b32", "=T T T u32", lanewise<funnel_shift>, Flow::steered},
+      {"popc b32|b64", "=u32 T", lanewise<count_ones>},
+      {"clz b32|b64", "=u32 T", lanewise<leading_zeros>},
+      {"bfind {shiftamt} $long", "=u32 T", lanewise<highest_significant>},
+      {"fns b32", "=T T u32 s32", lanewise<nth_set_bit>},
+      {"brev b32|b64", "=T T", lanewise<reverse_bits>, Flow::moved},
+      {"bfe $long", "=T T u32 u32", lanewise<extract_field>, Flow::field},
+      {"bfi b32|b64", "=T T T u32 u32", lanewise<insert_field>, Flow::field},
+      {"szext clamp|wrap u32|s32", "=T T u32", lanewise<extend_field>},
+      {"bmsk clamp|wrap b32", "=T u32 u32", lanewise<make_mask>},
+      {"prmt {f4e|b4e|rc8|ecl|ecr|rc16} b32", "=T T T T", lanewise<permute_bytes>, Flow::steered},
   };
   return forms;
 }

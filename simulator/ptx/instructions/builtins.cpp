@@ -107,12 +107,14 @@ u64 device_printf(Warp& warp, unsigned lane, const std::byte* arguments) {
 }
 
 u64 fail_assertion(Warp& warp, unsigned lane, const std::byte* arguments) {
+  // The offsets of __assertfail's arguments.
+  constexpr std::size_t condition = 0, file = 8, line = 16, function = 20;
   const auto string_at = [&](std::size_t offset) {
     return read_string(warp, lane, load_bits(arguments + offset, 8), 1024);
   };
   throw Stop{Fault::Kind::assertion, lane,
-             cat("fails the assertion `", string_at(0), "` at ", string_at(8), ":", load_bits(arguments + 16, 4),
-                 " in ", string_at(20))};
+             cat("fails the assertion `", string_at(condition), "` at ", string_at(file), ":",
+                 load_bits(arguments + line, 4), " in ", string_at(function))};
 }
 
 u64 device_malloc(Warp& warp, unsigned, const std::byte* arguments) {

@@ -1,5 +1,5 @@
 // Asynchronous copies and reductions of contiguous bytes: cp.async.bulk, cp.reduce.async.bulk, st.async and red.async.
-#include "ptx/tensor/forms.hpp"
+#include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 
 namespace cushim::ptx::tensor {
@@ -45,8 +45,6 @@ void run_bulk_to_global(Warp& warp, Op op) {
 
 template <std::size_t fixed>
 std::string decode_bulk_copy(Instruction& op, const Program&) {
-  if (op.operation != Operation::none && !is_bulk_reduction(op.operation, op.type()))
-    return cat("there is no such reduction of ", op.type().name);
   return check_operand_count(op, fixed);
 }
 
@@ -59,9 +57,6 @@ void run_bulk_wait(Warp& warp, Op op) {
   for_lanes(warp.lanes,
             [&](unsigned lane) { wait_for_bulk_groups(warp, lane, warp.value(lane, op.operands[0]), only_reads); });
 }
-
-/// There is no cache to fill.
-void run_bulk_prefetch(Warp&, Op) {}
 
 void run_async_store(Warp& warp, Op op) {
   const std::size_t width = op.type().bytes(), size = width * op.width;
@@ -79,27 +74,17 @@ void run_async_store(Warp& warp, Op op) {
   });
 }
 
-#define CUSHIM_COMPLETE_TX " mbarrier::complete_tx::bytes"
-#define CUSHIM_REDUCE_BULK "cp reduce async bulk add|min|max|inc|dec|and|or|xor "
-
 // clang-format off
 constexpr Form bulk_copy_table[] = {
-    {"cp async bulk shared::cluster|shared::cta global {multicast::cluster} {L2::cache_hint}" CUSHIM_COMPLETE_TX, "",
-     "A A u32 A R? R?", run_bulk_to_shared, 90, Flow::decides, decode_bulk_copy<4>},
-    {"cp async bulk shared::cluster shared::cta" CUSHIM_COMPLETE_TX, "", "A A u32 A", run_bulk_to_shared, 90, Flow::decides},
-    {"cp async bulk global shared::cta bulk_group {L2::cache_hint}", "", "A A u32 u64?", run_bulk_to_global, 90,
-     Flow::decides, decode_bulk_copy<3>},
-    {CUSHIM_REDUCE_BULK "shared::cluster shared::cta" CUSHIM_COMPLETE_TX, "s32|u32|s64|u64|b32|b64", "A A u32 A",
-     run_bulk_to_shared, 90, Flow::decides, decode_bulk_copy<4>},
-    {CUSHIM_REDUCE_BULK "global shared::cta bulk_group {L2::cache_hint} {noftz}", "s32|u32|s64|u64|b32|b64|f16|bf16|f32|f64",
-     "A A u32 u64?", run_bulk_to_global, 90, Flow::decides, decode_bulk_copy<3>},
-    {"cp async bulk commit_group", "", "", run_bulk_commit, 90},
-    {"cp async bulk wait_group {read}", "", "#", run_bulk_wait, 90},
-    {"cp async bulk prefetch L2 global {L2::cache_hint}", "", "A u32 u64?", run_bulk_prefetch, 90},
-    {"st async {weak} {shared::cluster} {v2|v4}" CUSHIM_COMPLETE_TX, "b32|b64|u32|u64|s32|s64|f32|f64", "A T* A",
-     run_async_store, 90, Flow::own},
-    {"red async relaxed cluster {shared::cluster} add|min|max|inc|dec|and|or|xor" CUSHIM_COMPLETE_TX, "b32|u32|s32|u64|s64",
-     "A T A", run_async_store, 90, Flow::own},
+    {"cp.async.bulk $any_shared global *", "A A u32 A R? R?", run_bulk_to_shared, Flow::decides, decode_bulk_copy<4>},
+    {"cp.async.bulk|cp.reduce.async.bulk shared::cluster shared::cta *", "A A u32 A", run_bulk_to_shared, Flow::decides},
+    {"cp.async.bulk|cp.reduce.async.bulk bulk_group !cp_mask *", "A A u32 u64?", run_bulk_to_global, Flow::decides,
+     decode_bulk_copy<3>},
+    {"cp.async.bulk.commit_group", "", run_bulk_commit},
+    {"cp.async.bulk.wait_group {read}", "#", run_bulk_wait},
+    {"cp.async.bulk.prefetch *", "A u32 u64?", do_nothing},
+    {"st.async mbarrier::complete_tx::bytes *", "A T* A", run_async_store, Flow::own},
+    {"red.async mbarrier::complete_tx::bytes *", "A T A", run_async_store, Flow::own},
 };
 // clang-format on
 

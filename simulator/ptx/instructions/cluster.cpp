@@ -1,6 +1,6 @@
 // What the blocks of a cluster do together: its barrier, and addresses in each other's shared memory.
 #include "ptx/execute/block.hpp"
-#include "ptx/tensor/forms.hpp"
+#include "ptx/instructions/forms.hpp"
 
 namespace cushim::ptx::tensor {
 namespace {
@@ -110,15 +110,13 @@ void run_wait_for_previous_grid(Warp& warp, Op) {
   if (warp.observer) warp.observer->acquire(warp.site(warp.lanes), {0, SyncObject::previous_grid, 0});
 }
 
-void run_launch_dependents(Warp&, Op) {}
-
 constexpr Form cluster_table[] = {
-    {"barrier cluster arrive {release|relaxed} {aligned}", "", "", run_cluster_arrive, 90},
-    {"barrier cluster wait {acquire} {aligned}", "", "", run_cluster_wait, 90},
-    {"mapa {shared::cluster}", "u32|u64", "=T M u32", run_mapa, 90},
-    {"getctarank {shared::cluster}", "u32|u64", "=u32 M", run_getctarank, 90},
-    {"griddepcontrol wait", "", "", run_wait_for_previous_grid, 90},
-    {"griddepcontrol launch_dependents", "", "", run_launch_dependents, 90},
+    {"barrier.cluster.arrive {release|relaxed} {aligned}", "", run_cluster_arrive},
+    {"barrier.cluster.wait {acquire} {aligned}", "", run_cluster_wait},
+    {"mapa {shared::cluster} u32|u64", "=T M u32", run_mapa},
+    {"getctarank {shared::cluster} u32|u64", "=u32 M", run_getctarank},
+    {"griddepcontrol wait", "", run_wait_for_previous_grid},
+    {"griddepcontrol launch_dependents", "", do_nothing},
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
 // What a warp's lanes do together: shuffles, votes, matches and reductions.
-#include "ptx/instructions/atomic.hpp"
 #include "ptx/instructions/lanewise.hpp"
 #include "ptx/instructions/shuffle.hpp"
 
@@ -97,11 +96,11 @@ LaneMask lanes_with(const Lanes& values, LaneMask members, u64 value) {
 }
 
 /// One lane whose vote is known may settle .any or .all.
-void spread_vote_taints(Warp& warp, LaneMask members, Mode mode, LaneMask ayes) {
+void spread_vote_taints(Warp& warp, LaneMask members, Mode mode, LaneMask true_lanes) {
   if (mode == Mode::ballot) return spread_taints_by_bit(warp, members, false);
   if (!warp.may_have_taints()) return;
   bool is_settled = false;
-  const LaneMask decisive = mode == Mode::any ? ayes : mode == Mode::all ? members & ~ayes : 0;
+  const LaneMask decisive = mode == Mode::any ? true_lanes : mode == Mode::all ? members & ~true_lanes : 0;
   for_lanes(decisive, [&](unsigned lane) { is_settled |= !taint_of(warp, lane, 1); });
   if (!is_settled) return spread_taints(warp, members, 1);
   for_lanes(members, [&](unsigned lane) { give_taint(warp, lane, 0, {}); });
@@ -109,10 +108,11 @@ void spread_vote_taints(Warp& warp, LaneMask members, Mode mode, LaneMask ayes) 
 
 void vote(Warp& warp, LaneMask members) {
   const Mode mode = warp.instruction_of(first_of(members)).mode;
-  const LaneMask ayes = lanes_with(warp.gather(members, 1), members, 1);
-  const bool verdict = mode == Mode::any ? ayes != 0 : ayes == members || (mode == Mode::uni && ayes == 0);
-  spread_vote_taints(warp, members, mode, ayes);
-  give_all(warp, members, 0, mode == Mode::ballot ? ayes : LaneMask{verdict});
+  const LaneMask true_lanes = lanes_with(warp.gather(members, 1), members, 1);
+  const bool verdict =
+      mode == Mode::any ? true_lanes != 0 : true_lanes == members || (mode == Mode::uni && true_lanes == 0);
+  spread_vote_taints(warp, members, mode, true_lanes);
+  give_all(warp, members, 0, mode == Mode::ballot ? true_lanes : LaneMask{verdict});
 }
 
 void match_any(Warp& warp, LaneMask members) {
@@ -169,20 +169,20 @@ void among_running(Warp& warp, Op) {
 
 Family collective_forms() {
   static constexpr Form forms[] = {
-      {"bar warp sync", "", "u32", synchronize, 0, Flow::decides},
-      {"shfl sync up|down|bfly|idx", "b32", "=T| T T T u32", together<shuffle>, 0, Flow::own},
-      {"vote sync all|any|uni", "pred", "=T !pred u32", together<vote>, 0, Flow::own},
-      {"vote sync ballot", "b32", "=T !pred u32", together<vote>, 0, Flow::own},
-      {"shfl up|down|bfly|idx", "b32", "=T| T T T", among_running<shuffle>, 0, Flow::own},
-      {"vote all|any|uni", "pred", "=T !pred", among_running<vote>, 0, Flow::own},
-      {"vote ballot", "b32", "=T !pred", among_running<vote>, 0, Flow::own},
-      {"match any sync", "b32|b64", "=b32 T u32", together<match_any>, 70, Flow::own},
-      {"match all sync", "b32|b64", "=b32| T u32", together<match_all>, 70, Flow::own},
-      {"redux sync add|min|max", "u32|s32", "=T T u32", together<reduce>, 80, Flow::own},
-      {"redux sync and|or|xor", "b32", "=T T u32", together<reduce>, 80, Flow::own},
-      {"redux sync min|max {abs} {NaN}", "f32", "=T T u32", together<reduce>, 100, Flow::own},
-      {"elect sync", "", "=b32| u32", together<elect>, 90, Flow::decides},
-      {"activemask", "b32", "=T", running_lanes},
+      {"bar.warp sync", "u32", synchronize, Flow::decides},
+      {"shfl sync up|down|bfly|idx b32", "=T| T T T u32", together<shuffle>, Flow::own},
+      {"vote sync all|any|uni pred", "=T !pred u32", together<vote>, Flow::own},
+      {"vote sync ballot b32", "=T !pred u32", together<vote>, Flow::own},
+      {"shfl up|down|bfly|idx b32", "=T| T T T", among_running<shuffle>, Flow::own},
+      {"vote all|any|uni pred", "=T !pred", among_running<vote>, Flow::own},
+      {"vote ballot b32", "=T !pred", among_running<vote>, Flow::own},
+      {"match any sync b32|b64", "=b32 T u32", together<match_any>, Flow::own},
+      {"match all sync b32|b64", "=b32| T u32", together<match_all>, Flow::own},
+      {"redux sync add|min|max u32|s32", "=T T u32", together<reduce>, Flow::own},
+      {"redux sync and|or|xor b32", "=T T u32", together<reduce>, Flow::own},
+      {"redux sync min|max {abs} {NaN} f32", "=T T u32", together<reduce>, Flow::own},
+      {"elect sync", "=b32| u32", together<elect>, Flow::decides},
+      {"activemask b32", "=T", running_lanes},
   };
   return forms;
 }

@@ -13,10 +13,9 @@ unsigned order_of(Op op, u64 a, u64 b, unsigned part) {
 }
 
 bool combined(Op op, bool outcome, bool other) {
-  return op.operation == Operation::and_   ? outcome && other
-         : op.operation == Operation::or_  ? outcome || other
-         : op.operation == Operation::xor_ ? outcome != other
-                                           : outcome;
+  if (op.operation == Operation::and_) return outcome && other;
+  if (op.operation == Operation::or_) return outcome || other;
+  return op.operation == Operation::xor_ ? outcome != other : outcome;
 }
 
 void set_predicates(Warp& warp, Op op) {
@@ -52,41 +51,37 @@ u64 select_by_sign(Op op, u64 a, u64 b, u64 c) { return order_of(op, c, 0, 0) & 
 
 }  // namespace
 
-#define PTX_ORDERS "eq|ne|lt|le|gt|ge"
-#define PTX_FLOAT_ORDERS PTX_ORDERS "|equ|neu|ltu|leu|gtu|geu|num|nan"
-
 // Each comparison may also be combined with a predicate.
 // clang-format off
-#define PTX_SETP(orders, types, sm) \
-  {"setp " orders, types, "=pred| T T", set_predicates, sm}, \
-  {"setp " orders " and|or|xor", types, "=pred| T T !pred", set_predicates, sm}
-#define PTX_SET(orders, types, sm) \
-  {"set " orders, types, "=T U U", set_value, sm}, \
-  {"set " orders " and|or|xor", types, "=T U U !pred", set_value, sm}
+#define PTX_SETP(words, types) \
+  {"setp " words " " types, "=pred| T T", set_predicates}, \
+  {"setp " words " $logic " types, "=pred| T T !pred", set_predicates}
+#define PTX_SET(words, types) \
+  {"set " words " " types, "=T U U", set_value}, {"set " words " $logic " types, "=T U U !pred", set_value}
 // clang-format on
 
 Family comparison_forms() {
   static constexpr Form forms[] = {
-      PTX_SETP("eq|ne", PTX_BITS, 0),
-      PTX_SETP(PTX_ORDERS, PTX_SIGNED, 0),
-      PTX_SETP(PTX_ORDERS "|lo|ls|hi|hs", PTX_UNSIGNED, 0),
-      PTX_SETP(PTX_FLOAT_ORDERS " {ftz}", "f32|f16|f16x2", 0),
-      PTX_SETP(PTX_FLOAT_ORDERS, "f64", 0),
-      PTX_SETP(PTX_FLOAT_ORDERS, "bf16|bf16x2", 90),
-      PTX_SET("eq|ne", "u32|s32|f32|f16 " PTX_BITS, 0),
-      PTX_SET(PTX_ORDERS, "u32|s32|f32|f16 " PTX_INTEGERS, 0),
-      PTX_SET("lo|ls|hi|hs", "u32|s32|f32 " PTX_UNSIGNED, 0),
-      PTX_SET(PTX_FLOAT_ORDERS " {ftz}", "u32|s32|f32|f16 f32", 0),
-      PTX_SET(PTX_FLOAT_ORDERS, "u32|s32|f32|f16 f64", 0),
-      PTX_SET(PTX_FLOAT_ORDERS " {ftz}", "u16|s16|u32|s32|f16 f16", 53),
-      PTX_SET(PTX_FLOAT_ORDERS " {ftz}", "u32|s32|f16x2 f16x2", 53),
-      PTX_SET(PTX_FLOAT_ORDERS, "u16|s16|u32|s32|bf16 bf16", 90),
-      PTX_SET(PTX_FLOAT_ORDERS, "u32|s32|bf16x2 bf16x2", 90),
-      PTX_SET(PTX_FLOAT_ORDERS, "bf16 f32|f64", 90),
-      PTX_SET(PTX_ORDERS, "bf16 " PTX_INTEGERS, 90),
-      {"selp", PTX_MOVABLE, "=T T T pred", lanewise<select>, 0, Flow::steered},
-      {"slct", PTX_MOVABLE " s32", "=T T T U", lanewise<select_by_sign>, 0, Flow::steered},
-      {"slct {ftz}", PTX_MOVABLE " f32", "=T T T U", lanewise<select_by_sign>, 0, Flow::steered},
+      PTX_SETP("eq|ne", "$bits"),
+      PTX_SETP("$order", "$signed"),
+      PTX_SETP("$unsigned_order", "$unsigned"),
+      PTX_SETP("$float_order {ftz}", "f32|f16|f16x2"),
+      PTX_SETP("$float_order", "f64"),
+      PTX_SETP("$float_order", "bf16|bf16x2"),
+      PTX_SET("eq|ne", "u32|s32|f32|f16 $bits"),
+      PTX_SET("$order", "u32|s32|f32|f16 $int"),
+      PTX_SET("lo|ls|hi|hs", "u32|s32|f32 $unsigned"),
+      PTX_SET("$float_order {ftz}", "u32|s32|f32|f16 f32"),
+      PTX_SET("$float_order", "u32|s32|f32|f16 f64"),
+      PTX_SET("$float_order {ftz}", "u16|s16|u32|s32|f16 f16"),
+      PTX_SET("$float_order {ftz}", "u32|s32|f16x2 f16x2"),
+      PTX_SET("$float_order", "u16|s16|u32|s32|bf16 bf16"),
+      PTX_SET("$float_order", "u32|s32|bf16x2 bf16x2"),
+      PTX_SET("$float_order", "bf16 f32|f64"),
+      PTX_SET("$order", "bf16 $int"),
+      {"selp $movable", "=T T T pred", lanewise<select>, Flow::steered},
+      {"slct $movable s32", "=T T T U", lanewise<select_by_sign>, Flow::steered},
+      {"slct {ftz} $movable f32", "=T T T U", lanewise<select_by_sign>, Flow::steered},
   };
   return forms;
 }

@@ -73,31 +73,24 @@ void run_not_simulated(Warp& warp, Op op) {
              "the PTX is valid; run this kernel on a GPU, or let Scope::define_kernel stand in for it"};
 }
 
-// clang-format off
-#define PTX_BARRIER(opcode) \
-  {opcode " sync", "", "u32 u32?", wait_at_barrier, 0, Flow::decides}, \
-  {opcode " arrive", "", "u32 u32", wait_at_barrier, 0, Flow::decides}, \
-  {opcode " red popc", "u32", "=T u32 !pred", wait_at_barrier, 0, Flow::decides}, \
-  {opcode " red popc", "u32", "=T u32 u32 !pred", wait_at_barrier, 0, Flow::decides}, \
-  {opcode " red and|or", "pred", "=T u32 !pred", wait_at_barrier, 0, Flow::decides}, \
-  {opcode " red and|or", "pred", "=T u32 u32 !pred", wait_at_barrier, 0, Flow::decides}
-// clang-format on
+#define PTX_BARRIER "bar|bar.cta|barrier|barrier.cta {aligned} "
 
 Family control_forms() {
   static constexpr Form forms[] = {
-      {"bra {uni}", "", "L", jump},
-      {"brx idx {uni}", "", "u32 L", jump_by_index, 0, Flow::decides},
-      {"ret {uni}", "", "", run_return},
-      {"exit", "", "", exit_threads},
-      {"trap", "", "", trap},
-      {"brkpt", "", "", trap},
-      {"nanosleep", "u32", "T", sleep, 70},
-      {"pmevent {mask}", "", "#", do_nothing},
-      {"alloca {local}", "u32|u64", "=T T #?", allocate_on_stack, 52, Flow::decides},
-      {"stacksave", "u32|u64", "=T", save_stack, 52},
-      {"stackrestore", "u32|u64", "T", restore_stack, 52, Flow::decides},
-      PTX_BARRIER("bar {cta}"),
-      PTX_BARRIER("barrier {cta} {aligned}"),
+      {"bra {uni}", "L", jump},
+      {"brx.idx {uni}", "u32 L", jump_by_index, Flow::decides},
+      {"ret {uni}", "", run_return},
+      {"exit", "", exit_threads},
+      {"trap|brkpt", "", trap},
+      {"nanosleep u32", "T", sleep},
+      {"pmevent {mask}", "#", do_nothing},
+      {"alloca {local} u32|u64", "=T T #?", allocate_on_stack, Flow::decides},
+      {"stacksave u32|u64", "=T", save_stack},
+      {"stackrestore u32|u64", "T", restore_stack, Flow::decides},
+      {PTX_BARRIER "sync", "u32 u32?", wait_at_barrier, Flow::decides},
+      {PTX_BARRIER "arrive", "u32 u32", wait_at_barrier, Flow::decides},
+      {PTX_BARRIER "red *", "=T u32 !pred", wait_at_barrier, Flow::decides},
+      {PTX_BARRIER "red *", "=T u32 u32 !pred", wait_at_barrier, Flow::decides},
   };
   return forms;
 }

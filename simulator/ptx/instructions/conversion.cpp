@@ -20,9 +20,8 @@ double source_value(Op op, u64 bits) {
   const double value = to_double(bits, op.source_type().format, flushes(op, op.source_type()));
   if (!op.to_integer) return value;
   if (op.rounding == Rounding::nearest_even) return std::nearbyint(value);
-  return op.rounding == Rounding::down ? std::floor(value)
-         : op.rounding == Rounding::up ? std::ceil(value)
-                                       : std::trunc(value);
+  if (op.rounding == Rounding::down) return std::floor(value);
+  return op.rounding == Rounding::up ? std::ceil(value) : std::trunc(value);
 }
 
 u64 integer_to_integer(Op op, u64 a) {
@@ -137,71 +136,68 @@ u64 scales_to_bfloats(Op, u64 pair) {
 
 }  // namespace
 
-#define PTX_ALL_INTEGERS "u8|s8|" PTX_INTEGERS
-#define PTX_WHOLE "rni|rzi|rmi|rpi"
-
 Family conversion_forms() {
   constexpr std::string_view one = "=~T ~U";
   static constexpr Form forms[] = {
-      {"cvt", PTX_ALL_INTEGERS " " PTX_ALL_INTEGERS, one, lanewise<integer_to_integer>, 0, Flow::moved},
+      {"cvt $anyint $anyint", one, lanewise<integer_to_integer>, Flow::moved},
       // .sat is allowed only where a value can be out of range.
-      {"cvt sat", "u8|u16|u32|u64 s8|" PTX_SIGNED, one, lanewise<integer_to_integer>},
-      {"cvt sat", "u8|s8 " PTX_UNSIGNED, one, lanewise<integer_to_integer>},
-      {"cvt sat", "s8 u8|" PTX_SIGNED, one, lanewise<integer_to_integer>},
-      {"cvt sat", "u16 u32|u64", one, lanewise<integer_to_integer>},
-      {"cvt sat", "s16 u16|u32|u64|s32|s64", one, lanewise<integer_to_integer>},
-      {"cvt sat", "u32|s64 u64", one, lanewise<integer_to_integer>},
-      {"cvt sat", "s32 u32|u64|s64", one, lanewise<integer_to_integer>},
+      {"cvt sat u8|u16|u32|u64 s8|$signed", one, lanewise<integer_to_integer>},
+      {"cvt sat u8|s8 $unsigned", one, lanewise<integer_to_integer>},
+      {"cvt sat s8 u8|$signed", one, lanewise<integer_to_integer>},
+      {"cvt sat u16 u32|u64", one, lanewise<integer_to_integer>},
+      {"cvt sat s16 u16|u32|u64|s32|s64", one, lanewise<integer_to_integer>},
+      {"cvt sat u32|s64 u64", one, lanewise<integer_to_integer>},
+      {"cvt sat s32 u32|u64|s64", one, lanewise<integer_to_integer>},
 
-      {"cvt " PTX_ROUNDING " {ftz} {sat}", "f32 " PTX_ALL_INTEGERS, one, lanewise<integer_to_float>},
-      {"cvt " PTX_ROUNDING " {sat}", "f16|f64 " PTX_ALL_INTEGERS, one, lanewise<integer_to_float>},
-      {"cvt " PTX_ROUNDING, "bf16 " PTX_INTEGERS, one, lanewise<integer_to_float>, 90},
-      {"cvt " PTX_WHOLE " {ftz} {sat}", PTX_ALL_INTEGERS " f32", one, lanewise<float_to_integer>},
-      {"cvt " PTX_WHOLE " {sat}", PTX_ALL_INTEGERS " f16|f64", one, lanewise<float_to_integer>},
-      {"cvt " PTX_WHOLE, PTX_INTEGERS " bf16", one, lanewise<float_to_integer>, 90},
+      {"cvt $round {ftz} {sat} f32 $anyint", one, lanewise<integer_to_float>},
+      {"cvt $round {sat} f16|f64 $anyint", one, lanewise<integer_to_float>},
+      {"cvt $round bf16 $int", one, lanewise<integer_to_float>},
+      {"cvt $whole {ftz} {sat} $anyint f32", one, lanewise<float_to_integer>},
+      {"cvt $whole {sat} $anyint f16|f64", one, lanewise<float_to_integer>},
+      {"cvt $whole $int bf16", one, lanewise<float_to_integer>},
 
-      {"cvt {" PTX_WHOLE "} {ftz} {sat}", "f32 f32", one, lanewise<float_to_float>},
-      {"cvt {" PTX_WHOLE "} {sat}", "f64 f64", one, lanewise<float_to_float>},
-      {"cvt {" PTX_WHOLE "} {sat}", "f16 f16", one, lanewise<float_to_float>},
-      {"cvt {" PTX_WHOLE "}", "bf16 bf16", one, lanewise<float_to_float>, 90},
-      {"cvt {ftz} {sat}", "f32 f16", one, lanewise<float_to_float>},
-      {"cvt {ftz} {sat}", "f64 f32", one, lanewise<float_to_float>},
-      {"cvt {sat}", "f64 f16", one, lanewise<float_to_float>},
-      {"cvt", "f32 bf16", one, lanewise<float_to_float>, 80},
-      {"cvt ftz", "f32 bf16", one, lanewise<float_to_float>, 90},
-      {"cvt", "f64 bf16", one, lanewise<float_to_float>, 90},
-      {"cvt " PTX_ROUNDING " {ftz} {sat}", "f32 f64", one, lanewise<float_to_float>},
-      {"cvt " PTX_ROUNDING " {ftz} {sat}", "f16 f32", one, lanewise<float_to_float>},
-      {"cvt " PTX_ROUNDING " {sat}", "f16 f64", one, lanewise<float_to_float>},
-      {"cvt rn|rz {relu} {satfinite}", "f16|bf16 f32", one, lanewise<float_to_float>},
-      {"cvt " PTX_ROUNDING " {ftz}", "bf16 f32", one, lanewise<float_to_float>, 90},
-      {"cvt " PTX_ROUNDING, "bf16 f64", one, lanewise<float_to_float>, 90},
-      {"cvt {" PTX_ROUNDING "}", "bf16 f16", one, lanewise<float_to_float>, 90},
-      {"cvt {" PTX_ROUNDING "}", "f16 bf16", one, lanewise<float_to_float>, 90},
-      {"cvt rna {satfinite}", "tf32 f32", "=T U", lanewise<float_to_float>, 80},
-      {"cvt rn|rz {relu}", "tf32 f32", "=T U", lanewise<float_to_float>, 90},
-      {"cvt rn|rz {relu} satfinite", "tf32 f32", "=T U", lanewise<float_to_float>, 100},
+      {"cvt {$whole} {ftz} {sat} f32 f32", one, lanewise<float_to_float>},
+      {"cvt {$whole} {sat} f64 f64", one, lanewise<float_to_float>},
+      {"cvt {$whole} {sat} f16 f16", one, lanewise<float_to_float>},
+      {"cvt {$whole} bf16 bf16", one, lanewise<float_to_float>},
+      {"cvt {ftz} {sat} f32 f16", one, lanewise<float_to_float>},
+      {"cvt {ftz} {sat} f64 f32", one, lanewise<float_to_float>},
+      {"cvt {sat} f64 f16", one, lanewise<float_to_float>},
+      {"cvt f32 bf16", one, lanewise<float_to_float>},
+      {"cvt ftz f32 bf16", one, lanewise<float_to_float>},
+      {"cvt f64 bf16", one, lanewise<float_to_float>},
+      {"cvt $round {ftz} {sat} f32 f64", one, lanewise<float_to_float>},
+      {"cvt $round {ftz} {sat} f16 f32", one, lanewise<float_to_float>},
+      {"cvt $round {sat} f16 f64", one, lanewise<float_to_float>},
+      {"cvt rn|rz {relu} {satfinite} f16|bf16 f32", one, lanewise<float_to_float>},
+      {"cvt $round {ftz} bf16 f32", one, lanewise<float_to_float>},
+      {"cvt $round bf16 f64", one, lanewise<float_to_float>},
+      {"cvt {$round} bf16 f16", one, lanewise<float_to_float>},
+      {"cvt {$round} f16 bf16", one, lanewise<float_to_float>},
+      {"cvt rna {satfinite} tf32 f32", "=T U", lanewise<float_to_float>},
+      {"cvt rn|rz {relu} tf32 f32", "=T U", lanewise<float_to_float>},
+      {"cvt rn|rz {relu} satfinite tf32 f32", "=T U", lanewise<float_to_float>},
 
-      {"cvt rn|rz {relu} {satfinite}", "f16x2|bf16x2 f32", "=T U U", lanewise<two_floats_to_pair>, 80},
-      {"cvt rn satfinite {relu}", "e4m3x2|e5m2x2 f32", "=T U U", lanewise<two_floats_to_pair>, 89},
-      {"cvt rn satfinite {relu}", "e4m3x2|e5m2x2 f16x2", "=T U", lanewise<pair_to_pair>, 89},
-      {"cvt rn {relu}", "f16x2 e4m3x2|e5m2x2", "=T U", lanewise<pair_to_pair>, 89},
-      {"cvt pack sat", "u16|s16 s32", "=u32 U U", lanewise<pack_two>, 72},
-      {"cvt pack sat", "u8|s8 s32 b32", "=u32 U U V", lanewise<pack_onto>, 72},
+      {"cvt rn|rz {relu} {satfinite} f16x2|bf16x2 f32", "=T U U", lanewise<two_floats_to_pair>},
+      {"cvt rn satfinite {relu} $f8x2 f32", "=T U U", lanewise<two_floats_to_pair>},
+      {"cvt rn satfinite {relu} $f8x2 f16x2", "=T U", lanewise<pair_to_pair>},
+      {"cvt rn {relu} f16x2 $f8x2", "=T U", lanewise<pair_to_pair>},
+      {"cvt.pack sat u16|s16 s32", "=u32 U U", lanewise<pack_two>},
+      {"cvt.pack sat u8|s8 s32 b32", "=u32 U U V", lanewise<pack_onto>},
   };
   return forms;
 }
 
 Family narrow_conversion_forms() {
   static constexpr Form forms[] = {
-      {"cvt " PTX_ROUNDING, "bf16 u8|s8", "=~T ~U", lanewise<integer_to_float>, 90},
-      {"cvt " PTX_WHOLE, "u8|s8 bf16", "=~T ~U", lanewise<float_to_integer>, 90},
-      {"cvt pack sat u4|s4|u2|s2", "s32 b32", "=u32 T T U", lanewise<pack_small_onto>, 75},
-      {"cvt rn satfinite {relu}", "e2m1x2|e2m3x2|e3m2x2 f32", "=T U U", lanewise<two_floats_to_finite>, 100},
-      {"cvt rn {relu}", "f16x2 e2m1x2|e2m3x2|e3m2x2", "=T U", lanewise<finite_to_halves>, 100},
-      {"cvt rz|rp {satfinite}", "ue8m0x2 f32", "=T U U", lanewise<two_floats_to_scales>, 100},
-      {"cvt rz|rp {satfinite}", "ue8m0x2 bf16x2", "=T U", lanewise<bfloats_to_scales>, 100},
-      {"cvt rn", "bf16x2 ue8m0x2", "=T U", lanewise<scales_to_bfloats>, 100},
+      {"cvt $round bf16 u8|s8", "=~T ~U", lanewise<integer_to_float>},
+      {"cvt $whole u8|s8 bf16", "=~T ~U", lanewise<float_to_integer>},
+      {"cvt.pack sat u4|s4|u2|s2 s32 b32", "=u32 T T U", lanewise<pack_small_onto>},
+      {"cvt rn satfinite {relu} e2m1x2|$f6x2 f32", "=T U U", lanewise<two_floats_to_finite>},
+      {"cvt rn {relu} f16x2 e2m1x2|$f6x2", "=T U", lanewise<finite_to_halves>},
+      {"cvt rz|rp {satfinite} ue8m0x2 f32", "=T U U", lanewise<two_floats_to_scales>},
+      {"cvt rz|rp {satfinite} ue8m0x2 bf16x2", "=T U", lanewise<bfloats_to_scales>},
+      {"cvt rn bf16x2 ue8m0x2", "=T U", lanewise<scales_to_bfloats>},
   };
   return forms;
 }

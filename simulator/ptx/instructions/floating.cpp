@@ -1,61 +1,11 @@
 // Floating-point arithmetic. Narrow types are computed in double and rounded once; f64 uses the host's own modes.
-#include <cfenv>
-
-#if defined(__MINGW32__) && defined(__x86_64__)
-#include <emmintrin.h>
-#endif
-
 #include "ptx/instructions/lanewise.hpp"
 
 namespace cushim::ptx {
 
-HostRounding::HostRounding(Rounding rounding) : is_directed_(rounding != Rounding::nearest_even) {
-  if (!is_directed_) return;
-  std::fesetround(rounding == Rounding::up ? FE_UPWARD : rounding == Rounding::down ? FE_DOWNWARD : FE_TOWARDZERO);
-}
-
-HostRounding::~HostRounding() {
-  if (is_directed_) std::fesetround(FE_TONEAREST);
-}
-
-u64 from_double(Op op, double value, FloatFormat format, bool flush) {
-  if (op.sat) value = value > 0 ? std::min(value, 1.0) : 0.0;
-  if (op.relu && value <= 0) value = 0;
-  const u64 bits = sim::encode_float(value, format, op.rounding), least_normal = u64{1} << format.fraction_bits;
-  if (!flush || (bits & format.nan()) > least_normal) return bits;
-  // A GPU asks whether the result is subnormal as if its exponent had no lower limit.
-  const bool is_tiny = (sim::encode_float(2 * value, format, op.rounding) & format.nan()) < 2 * least_normal;
-  return is_tiny ? bits & format.sign() : bits;
-}
-
-double sum_for_rounding(double a, double b, Rounding rounding) {
-  const double sum = a + b, b_part = sum - a, error = (a - (sum - b_part)) + (b - b_part);
-  if (sum == 0 && rounding == Rounding::down) return -(-a - b);  // x - x is -0 in this mode alone
-  const auto bits = std::bit_cast<u64>(sum);
-  if (!(error < 0 || error > 0) || bits % 2 == 1) return sum;
-  return std::bit_cast<double>((error > 0) == (sum > 0) ? bits + 1 : bits - 1);
-}
-
-double extreme(double a, double b, bool greatest) {
-  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) ? b : a;
-  return (a == b ? std::signbit(a) : a < b) == greatest ? b : a;
-}
-
 namespace {
 
 bool is_wide(Op op) { return op.type().part_bits() == 64; }
-
-#if defined(__MINGW32__) && defined(__x86_64__)
-// MinGW's own fma() and sqrt() round twice.
-double rounded_root(double a) { return _mm_cvtsd_f64(_mm_sqrt_pd(_mm_set1_pd(a))); }
-__attribute__((target("fma"))) double fused_in_hardware(double a, double b, double c) { return __builtin_fma(a, b, c); }
-double fused(double a, double b, double c) {
-  return __builtin_cpu_supports("fma") ? fused_in_hardware(a, b, c) : std::fma(a, b, c);
-}
-#else
-double rounded_root(double a) { return std::sqrt(a); }
-double fused(double a, double b, double c) { return std::fma(a, b, c); }
-#endif
 
 // Each takes three operands, and ignores those that its instruction lacks.
 double float_add(Op op, double a, double b, double) {
@@ -64,7 +14,7 @@ double float_add(Op op, double a, double b, double) {
 double float_subtract(Op op, double a, double b, double) { return float_add(op, a, -b, 0); }
 double float_multiply(Op, double a, double b, double) { return a * b; }
 double float_fma(Op op, double a, double b, double c) {
-  return is_wide(op) ? fused(a, b, c) : sum_for_rounding(a * b, c, op.rounding);
+  return is_wide(op) ? fused_multiply_add(a, b, c) : sum_for_rounding(a * b, c, op.rounding);
 }
 double float_negate(Op, double a, double, double) { return -a; }
 double float_magnitude(Op, double a, double, double) { return std::fabs(a); }
@@ -140,35 +90,35 @@ u64 with_sign_of(Op op, u64 a, u64 b) { return (a & op.type().format.sign()) | (
 u64 has_property(Op op, u64 a) {
   const double value = sim::decode_float(a, op.type().format);
   const bool subnormal = flush_subnormal(a, op.type().format) != a;
-  return op.mode == Mode::finite       ? std::isfinite(value)
-         : op.mode == Mode::infinite   ? std::isinf(value)
-         : op.mode == Mode::number     ? !std::isnan(value)
-         : op.mode == Mode::notanumber ? std::isnan(value)
-         : op.mode == Mode::normal     ? std::isfinite(value) && !subnormal
-                                       : subnormal;
+  switch (op.mode) {
+    case Mode::finite: return std::isfinite(value);
+    case Mode::infinite: return std::isinf(value);
+    case Mode::number: return !std::isnan(value);
+    case Mode::notanumber: return std::isnan(value);
+    case Mode::normal: return std::isfinite(value) && !subnormal;
+    default: return subnormal;
+  }
 }
 
 }  // namespace
 
 // clang-format off
 #define PTX_ARITHMETIC(opcode, function) \
-  {opcode " {" PTX_ROUNDING "} {ftz} {sat}", "f32", "=T T T", floatwise<function>}, \
-  {opcode " {" PTX_ROUNDING "}", "f64", "=T T T", floatwise<function>}, \
-  {opcode " {" PTX_ROUNDING "} {ftz}", "f32x2", "=T T T", floatwise<function>, 100}, \
-  {opcode " {rn} {ftz} {sat}", "f16|f16x2", "=T T T", floatwise<function>, 53}, \
-  {opcode " {rn}", "bf16|bf16x2", "=T T T", floatwise<function>, 90}
+  {opcode " {$round} {ftz} {sat} f32", "=T T T", floatwise<function>}, \
+  {opcode " {$round} f64", "=T T T", floatwise<function>}, \
+  {opcode " {$round} {ftz} f32x2", "=T T T", floatwise<function>}, \
+  {opcode " {rn} {ftz} {sat} $half", "=T T T", floatwise<function>}, \
+  {opcode " {rn} $bfloat", "=T T T", floatwise<function>}
 #define PTX_SIGN(opcode, function) \
-  {opcode " {ftz}", "f32|f16|f16x2", "=T T", floatwise<function>}, \
-  {opcode, "f64", "=T T", floatwise<function>}, \
-  {opcode, "bf16|bf16x2", "=T T", floatwise<function>, 80}
+  {opcode " {ftz} f32|$half", "=T T", floatwise<function>}, \
+  {opcode " f64", "=T T", floatwise<function>}, \
+  {opcode " $bfloat", "=T T", floatwise<function>}
 #define PTX_EXTREME(opcode, function) \
-  {opcode " {ftz}", "f32", "=T T T", floatwise<function>}, \
-  {opcode, "f64", "=T T T", floatwise<function>}, \
-  {opcode " {ftz} NaN", "f32", "=T T T", floatwise<function>, 80}, \
-  {opcode " {ftz} {NaN}", "f16|f16x2", "=T T T", floatwise<function>, 80}, \
-  {opcode " {NaN}", "bf16|bf16x2", "=T T T", floatwise<function>, 80}, \
-  {opcode " {ftz} {NaN} xorsign abs", "f32|f16|f16x2", "=T T T", floatwise<function>, 86}, \
-  {opcode " {NaN} xorsign abs", "bf16|bf16x2", "=T T T", floatwise<function>, 86}
+  {opcode " f64", "=T T T", floatwise<function>}, \
+  {opcode " {ftz} {NaN} f32|$half", "=T T T", floatwise<function>}, \
+  {opcode " {NaN} $bfloat", "=T T T", floatwise<function>}, \
+  {opcode " {ftz} {NaN} xorsign abs f32|$half", "=T T T", floatwise<function>}, \
+  {opcode " {NaN} xorsign abs $bfloat", "=T T T", floatwise<function>}
 // clang-format on
 
 Family float_forms() {
@@ -180,37 +130,37 @@ Family float_forms() {
       PTX_SIGN("abs", float_magnitude),
       PTX_EXTREME("min", float_extreme<false>),
       PTX_EXTREME("max", float_extreme<true>),
-      {"fma " PTX_ROUNDING " {ftz} {sat}", "f32", "=T T T T", floatwise<float_fma>},
-      {"mad " PTX_ROUNDING " {ftz} {sat}", "f32", "=T T T T", floatwise<float_fma>},
-      {"fma " PTX_ROUNDING, "f64", "=T T T T", floatwise<float_fma>},
-      {"mad " PTX_ROUNDING, "f64", "=T T T T", floatwise<float_fma>},
-      {"fma rn {ftz} {sat}", "f16|f16x2", "=T T T T", floatwise<float_fma>, 53},
-      {"fma rn {ftz} relu", "f16|f16x2", "=T T T T", floatwise<float_fma>, 80},
-      {"fma rn {relu}", "bf16|bf16x2", "=T T T T", floatwise<float_fma>, 80},
-      {"fma " PTX_ROUNDING " {ftz}", "f32x2", "=T T T T", floatwise<float_fma>, 100},
-      {"fma " PTX_ROUNDING " {sat}", "f32 f16|bf16", "=T U U T", with_mixed_precision<float_fma>, 100},
-      {"add {" PTX_ROUNDING "} {sat}", "f32 f16|bf16", "=T U T", with_mixed_precision<float_add>, 100},
-      {"sub {" PTX_ROUNDING "} {sat}", "f32 f16|bf16", "=T U T", with_mixed_precision<float_subtract>, 100},
-      {"min {ftz} {NaN} {abs}", "f32", "=T T T T", floatwise<extreme_of_three<false>>, 100},
-      {"max {ftz} {NaN} {abs}", "f32", "=T T T T", floatwise<extreme_of_three<true>>, 100},
-      {"div approx|full|" PTX_ROUNDING " {ftz}", "f32", "=T T T", floatwise<float_divide>},
-      {"div " PTX_ROUNDING, "f64", "=T T T", floatwise<float_divide>},
-      {"rcp approx|" PTX_ROUNDING " {ftz}", "f32", "=T T", floatwise<reciprocal>},
-      {"rcp " PTX_ROUNDING, "f64", "=T T", floatwise<reciprocal>},
-      {"rcp approx ftz", "f64", "=T T", floatwise<reciprocal>},
-      {"sqrt approx|" PTX_ROUNDING " {ftz}", "f32", "=T T", floatwise<square_root>},
-      {"sqrt " PTX_ROUNDING, "f64", "=T T", floatwise<square_root>},
-      {"rsqrt approx {ftz}", "f32|f64", "=T T", floatwise<reciprocal_root>},
-      {"sin approx {ftz}", "f32", "=T T", floatwise<sine>},
-      {"cos approx {ftz}", "f32", "=T T", floatwise<cosine>},
-      {"lg2 approx {ftz}", "f32", "=T T", floatwise<binary_logarithm>},
-      {"ex2 approx {ftz}", "f32", "=T T", floatwise<binary_power>},
-      {"ex2 approx", "f16|f16x2", "=T T", floatwise<binary_power>, 75},
-      {"ex2 approx ftz", "bf16|bf16x2", "=T T", floatwise<binary_power>, 90},
-      {"tanh approx", "f32|f16|f16x2", "=T T", floatwise<hyperbolic_tangent>, 75},
-      {"tanh approx", "bf16|bf16x2", "=T T", floatwise<hyperbolic_tangent>, 90},
-      {"copysign", "f32|f64", "=T T T", lanewise<with_sign_of>},
-      {"testp finite|infinite|number|notanumber|normal|subnormal", "f32|f64", "=pred T", lanewise<has_property>},
+      {"fma|mad $round {ftz} {sat} f32", "=T T T T", floatwise<float_fma>},
+      {"fma|mad $round f64", "=T T T T", floatwise<float_fma>},
+      {"fma rn {ftz} {sat} $half", "=T T T T", floatwise<float_fma>},
+      {"fma rn {ftz} relu $half", "=T T T T", floatwise<float_fma>},
+      {"fma rn {relu} $bfloat", "=T T T T", floatwise<float_fma>},
+      {"fma $round {ftz} f32x2", "=T T T T", floatwise<float_fma>},
+      {"fma $round {sat} f32 f16|bf16", "=T U U T", with_mixed_precision<float_fma>},
+      {"add {$round} {sat} f32 f16|bf16", "=T U T", with_mixed_precision<float_add>},
+      {"sub {$round} {sat} f32 f16|bf16", "=T U T", with_mixed_precision<float_subtract>},
+      {"min {ftz} {NaN} {abs} f32", "=T T T T", floatwise<extreme_of_three<false>>, Flow::mixed, nullptr,
+       &isa::third_source_of_min_or_max},
+      {"max {ftz} {NaN} {abs} f32", "=T T T T", floatwise<extreme_of_three<true>>, Flow::mixed, nullptr,
+       &isa::third_source_of_min_or_max},
+      {"div approx|full|$round {ftz} f32", "=T T T", floatwise<float_divide>},
+      {"div $round f64", "=T T T", floatwise<float_divide>},
+      {"rcp approx|$round {ftz} f32", "=T T", floatwise<reciprocal>},
+      {"rcp $round f64", "=T T", floatwise<reciprocal>},
+      {"rcp approx ftz f64", "=T T", floatwise<reciprocal>},
+      {"sqrt approx|$round {ftz} f32", "=T T", floatwise<square_root>},
+      {"sqrt $round f64", "=T T", floatwise<square_root>},
+      {"rsqrt approx {ftz} f32|f64", "=T T", floatwise<reciprocal_root>},
+      {"sin approx {ftz} f32", "=T T", floatwise<sine>},
+      {"cos approx {ftz} f32", "=T T", floatwise<cosine>},
+      {"lg2 approx {ftz} f32", "=T T", floatwise<binary_logarithm>},
+      {"ex2 approx {ftz} f32", "=T T", floatwise<binary_power>},
+      {"ex2 approx $half", "=T T", floatwise<binary_power>},
+      {"ex2 approx ftz $bfloat", "=T T", floatwise<binary_power>},
+      {"tanh approx f32|$half", "=T T", floatwise<hyperbolic_tangent>},
+      {"tanh approx $bfloat", "=T T", floatwise<hyperbolic_tangent>},
+      {"copysign f32|f64", "=T T T", lanewise<with_sign_of>},
+      {"testp finite|infinite|number|notanumber|normal|subnormal f32|f64", "=pred T", lanewise<has_property>},
   };
   return forms;
 }

@@ -13,17 +13,6 @@ std::size_t element_of(unsigned lane, unsigned half, bool transposed) {
   return transposed ? column * 8 + row : row * 8 + column;
 }
 
-bool gather_whole_warp(Warp& warp) {
-  if (!warp.converge()) return false;
-  if (warp.lanes != all_lanes)
-    throw Stop{Fault::Kind::illegal_instruction, first_of(warp.lanes), "needs all 32 threads of the warp"};
-  return true;
-}
-
-void observe_synchronization(Warp& warp) {
-  if (warp.observer) warp.observer->warp_synchronized(warp.site(all_lanes), true);
-}
-
 /// Lanes 8i to 8i+7 give the addresses of the rows of matrix i.
 class MatrixRows {
  public:
@@ -32,10 +21,10 @@ class MatrixRows {
     const unsigned count = 8 * op.width;
     for (unsigned lane = 0; lane < count; ++lane)
       rows_[lane] = locate(warp, lane, op.space(), addresses[lane], row_bytes, row_bytes, access);
-    observe_synchronization(warp);
+    warp.observe_convergence();
     for (unsigned lane = 0; warp.observer && lane < count; ++lane)
       observe_range(warp, lane, rows_[lane], row_bytes, access);
-    observe_synchronization(warp);
+    warp.observe_convergence();
   }
 
   Location element(unsigned matrix, unsigned lane, unsigned half) const {
@@ -79,7 +68,7 @@ Taint moved_half(Taint taint, unsigned from, unsigned to) {
 }
 
 void load_matrices(Warp& warp, Op op) {
-  if (!gather_whole_warp(warp)) return;
+  if (!warp.converge_whole()) return;
   const MatrixRows rows(warp, op, op.operands[op.width], Access::read);
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Operand& result = op.operands[matrix];
@@ -95,7 +84,7 @@ void load_matrices(Warp& warp, Op op) {
 }
 
 void store_matrices(Warp& warp, Op op) {
-  if (!gather_whole_warp(warp)) return;
+  if (!warp.converge_whole()) return;
   const MatrixRows rows(warp, op, op.operands[0], Access::write);
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Operand& source = op.operands[matrix + 1];
@@ -112,7 +101,7 @@ void store_matrices(Warp& warp, Op op) {
 }
 
 void transpose_matrix(Warp& warp, Op op) {
-  if (!gather_whole_warp(warp)) return;
+  if (!warp.converge_whole()) return;
   const Lanes pairs = warp.read(op, 1);
   Lanes results{};
   std::array<Taint, warp_size> taints;
@@ -131,11 +120,9 @@ void transpose_matrix(Warp& warp, Op op) {
 
 Family matrix_move_forms() {
   static constexpr Form forms[] = {
-      {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta}", "b16", "=b32* A", load_matrices, 75,
-       Flow::own},
-      {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta}", "b16", "A b32*", store_matrices, 90,
-       Flow::own},
-      {"movmatrix sync aligned m8n8 trans", "b16", "=b32 b32", transpose_matrix, 75, Flow::own},
+      {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "=b32* A", load_matrices, Flow::own},
+      {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "A b32*", store_matrices, Flow::own},
+      {"movmatrix sync aligned m8n8 trans b16", "=b32 b32", transpose_matrix, Flow::own},
   };
   return forms;
 }

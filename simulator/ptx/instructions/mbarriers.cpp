@@ -1,6 +1,6 @@
 // The mbarrier instructions.
 #include "ptx/instructions/async_copy.hpp"
-#include "ptx/tensor/forms.hpp"
+#include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 
 namespace cushim::ptx::tensor {
@@ -96,26 +96,22 @@ void run_mbarrier_wait(Warp& warp, Op op) {
   if (completed != warp.lanes) warp.poll(explain_mbarrier_wait);
 }
 
-#define CUSHIM_OWN_SHARED "{shared|shared::cta}"
-#define CUSHIM_ANY_SHARED "{cta|cluster} {shared|shared::cta|shared::cluster}"
-#define CUSHIM_ACQUIRING "{acquire|relaxed} {cta|cluster} " CUSHIM_OWN_SHARED
-
 // clang-format off
 constexpr Form mbarrier_table[] = {
-    {"mbarrier init " CUSHIM_OWN_SHARED, "b64", "A u32", run_mbarrier_init, 80, Flow::decides},
-    {"mbarrier inval " CUSHIM_OWN_SHARED, "b64", "A", run_mbarrier_inval, 80, Flow::decides},
-    {"mbarrier expect_tx {relaxed} " CUSHIM_ANY_SHARED, "b64", "A u32", run_expect_tx, 90, Flow::decides},
-    {"mbarrier complete_tx {relaxed} " CUSHIM_ANY_SHARED, "b64", "A u32", run_complete_tx, 90, Flow::decides},
-    {"mbarrier arrive|arrive_drop {release|relaxed} " CUSHIM_ANY_SHARED, "b64", "=T A u32", run_mbarrier_arrive, 90, Flow::decides},
-    {"mbarrier arrive|arrive_drop {release|relaxed} " CUSHIM_ANY_SHARED, "b64", "=T A", run_mbarrier_arrive, 80, Flow::decides},
-    {"mbarrier arrive|arrive_drop expect_tx {release|relaxed} " CUSHIM_ANY_SHARED, "b64", "=T A u32", run_mbarrier_arrive, 90, Flow::decides},
-    {"mbarrier arrive|arrive_drop noComplete {release} {cta} " CUSHIM_OWN_SHARED, "b64", "=T A u32", run_mbarrier_arrive, 80, Flow::decides},
-    {"mbarrier test_wait " CUSHIM_ACQUIRING, "b64", "=pred A T", run_mbarrier_wait<state_parity_bit>, 80, Flow::decides},
-    {"mbarrier test_wait parity " CUSHIM_ACQUIRING, "b64", "=pred A u32", run_mbarrier_wait<0>, 80, Flow::decides},
-    {"mbarrier try_wait " CUSHIM_ACQUIRING, "b64", "=pred A T u32?", run_mbarrier_wait<state_parity_bit>, 90, Flow::decides},
-    {"mbarrier try_wait parity " CUSHIM_ACQUIRING, "b64", "=pred A u32 u32?", run_mbarrier_wait<0>, 90, Flow::decides},
-    {"mbarrier pending_count", "b64", "=u32 T", run_pending_count, 80},
-    {"cp async mbarrier arrive {noinc} " CUSHIM_OWN_SHARED, "b64", "A", run_arrive_after_copies, 80, Flow::decides},
+    {"mbarrier.init *", "A u32", run_mbarrier_init, Flow::decides},
+    {"mbarrier.inval *", "A", run_mbarrier_inval, Flow::decides},
+    {"mbarrier.expect_tx *", "A u32", run_expect_tx, Flow::decides},
+    {"mbarrier.complete_tx *", "A u32", run_complete_tx, Flow::decides},
+    {"mbarrier.arrive|mbarrier.arrive_drop expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides},
+    {"mbarrier.arrive|mbarrier.arrive_drop !expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides, nullptr,
+     &isa::count_of_arrivals},
+    {"mbarrier.arrive|mbarrier.arrive_drop !expect_tx|noComplete *", "=T A", run_mbarrier_arrive, Flow::decides},
+    {"mbarrier.test_wait !parity *", "=pred A T", run_mbarrier_wait<state_parity_bit>, Flow::decides},
+    {"mbarrier.test_wait parity *", "=pred A u32", run_mbarrier_wait<0>, Flow::decides},
+    {"mbarrier.try_wait !parity *", "=pred A T u32?", run_mbarrier_wait<state_parity_bit>, Flow::decides},
+    {"mbarrier.try_wait parity *", "=pred A u32 u32?", run_mbarrier_wait<0>, Flow::decides},
+    {"mbarrier.pending_count b64", "=u32 T", run_pending_count},
+    {"cp.async.mbarrier.arrive *", "A", run_arrive_after_copies, Flow::decides},
 };
 // clang-format on
 

@@ -7,41 +7,16 @@ namespace cushim::ptx {
 namespace {
 
 constexpr std::size_t widest_access = 32;
-using Locations = std::array<Location, warp_size>;
-
-/// Tells the observer of the lanes' accesses, those to one space and one block together.
-void observe_lanes(Warp& warp, const Locations& locations, Access kind, std::size_t size, const std::byte* values) {
-  Lanes addresses{};
-  std::array<const std::byte*, warp_size> old{};
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    addresses[lane] = locations[lane].address;
-    old[lane] = locations[lane].bytes;
-  });
-  for (LaneMask untold = warp.lanes; untold != 0;) {
-    const Location& first = locations[first_of(untold)];
-    LaneMask alike = 0;
-    for_lanes(untold, [&](unsigned lane) {
-      if (locations[lane].space == first.space && locations[lane].owner == first.owner) alike |= bit_of(lane);
-    });
-    untold &= ~alike;
-    if (first.space != Space::global && first.space != Space::shared) continue;
-    MemoryAccess access = access_by(warp, alike, first, kind, size);
-    access.addresses = addresses.data();
-    access.old = old.data();
-    access.values = values;
-    warp.observer->access(access);
-  }
-}
 
 /// Another thread may be writing the bytes between those that a widened load wants.
-void observe_used_bytes(Warp& warp, Locations locations, u64 used) {
+void observe_used_bytes(Warp& warp, LaneLocations locations, u64 used) {
   while (used != 0) {
     const auto skipped = static_cast<std::size_t>(std::countr_zero(used));
     used >>= skipped;
     const auto size = static_cast<std::size_t>(std::countr_one(used));
     used &= ~low_bits(size);
     for_lanes(warp.lanes, [&](unsigned lane) { locations[lane] = locations[lane] + skipped; });
-    observe_lanes(warp, locations, Access::read, size, nullptr);
+    observe_lanes(warp, warp.lanes, locations, size, Access::read);
   }
 }
 
@@ -58,7 +33,7 @@ void load(Warp& warp, Op op) {
   const std::size_t total = size * op.width;
   const auto used = static_cast<std::size_t>(std::bit_width(op.used_bytes & low_bits(total)));
   const Lanes addresses = warp.read(op, op.width);
-  Locations locations;
+  LaneLocations locations;
   for_lanes(warp.lanes, [&](unsigned lane) {
     locations[lane] =
         locate(warp, lane, op.space(), addresses[lane], std::max<std::size_t>(used, 1), total, Access::read);
@@ -99,7 +74,7 @@ void store(Warp& warp, Op op) {
   const std::size_t size = op.type().bytes();
   const std::size_t total = size * op.width;
   const Lanes addresses = warp.read(op, 0);
-  Locations locations;
+  LaneLocations locations;
   for_lanes(warp.lanes, [&](unsigned lane) {
     locations[lane] = locate(warp, lane, op.space(), addresses[lane], total, total, Access::write);
   });
@@ -110,7 +85,7 @@ void store(Warp& warp, Op op) {
     const unsigned first = first_of(warp.lanes);
     note_for_polling(warp, op, locations[first], values[first], Access::write);
   }
-  if (warp.observer) observe_lanes(warp, locations, Access::write, total, bytes.data());
+  if (warp.observer) observe_lanes(warp, warp.lanes, locations, total, Access::write, bytes.data());
 
   std::bitset<widest_access> padding;
   for (std::size_t i = 1; i < op.width && warp.has_taints(); ++i) padding[i] = is_padding(warp, op, i);
@@ -142,42 +117,28 @@ void make_policy(Warp& warp, Op op) { warp.write(op, 0, Lanes{}); }
 
 }  // namespace
 
-#define PTX_STORABLE "b8|u8|s8|b128|" PTX_MOVABLE
-#define PTX_WRITABLE "global|local|param|param::func|" PTX_SHARED
-#define PTX_PRIORITIES "L2::evict_last|L2::evict_normal|L2::evict_first|L2::evict_unchanged"
-#define PTX_HINTS                                                                                                      \
-  " {v2|v4|v8} {L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate} {" PTX_PRIORITIES \
-  "} {L2::cache_hint}"
+#define PTX_HINTED " {$L1} {$L2|L2::evict_unchanged} {L2::cache_hint} {v2|v4|v8} $scalar|b128"
 
 Family memory_forms() {
   constexpr std::string_view loaded = "=~T* A b64?", stored = "A ~T* b64?";
   static constexpr Form forms[] = {
-      {"ld {weak|volatile} {const|param::entry|" PTX_WRITABLE "} {ca|cg|cs|lu|cv}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE,
-       loaded, in_order<load>, 0, Flow::own},
-      {"ld {mmio} relaxed|acquire " PTX_SCOPES " {global|" PTX_SHARED "}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE, loaded,
-       in_order<load>, 70, Flow::own},
-      {"ld global nc {ca|cg|cs}" PTX_HINTS PTX_PREFETCH, PTX_STORABLE, loaded, load, 0, Flow::own},
-      {"ldu {global} {v2|v4}", PTX_STORABLE, "=~T* A", load, 0, Flow::own},
-      {"st {weak|volatile} {" PTX_WRITABLE "} {wb|cg|cs|wt}" PTX_HINTS, PTX_STORABLE, stored, in_order<store>, 0,
+      {"ld {weak|volatile} {$space} {ca|cg|cs|lu|cv} {$prefetch}" PTX_HINTED, loaded, in_order<load>, Flow::own},
+      {"ld {mmio} relaxed|acquire $scope {global|$any_shared} {$prefetch}" PTX_HINTED, loaded, in_order<load>,
        Flow::own},
-      {"st {mmio} relaxed|release " PTX_SCOPES " {global|" PTX_SHARED "}" PTX_HINTS, PTX_STORABLE, stored,
-       in_order<store>, 70, Flow::own},
-      {"membar cta|gl|sys", "", "", fence},
-      {"fence {sc|acq_rel|acquire|release} "
-       "{mbarrier_init|sync_restrict::shared::cta|sync_restrict::shared::cluster} " PTX_SCOPES,
-       "", "", fence, 70},
+      {"ld global nc {ca|cg|cs} {$prefetch}" PTX_HINTED, loaded, load, Flow::own},
+      {"ldu *", "=~T* A", load, Flow::own},
+      {"st {weak|volatile} {global|local|param|param::func|$any_shared} {wb|cg|cs|wt}" PTX_HINTED, stored,
+       in_order<store>, Flow::own},
+      {"st {mmio} relaxed|release $scope {global|$any_shared}" PTX_HINTED, stored, in_order<store>, Flow::own},
+      {"membar|fence *", "", fence},
       // There are no caches and no proxies here, so these have nothing to do.
-      {"fence proxy tensormap::generic acquire " PTX_SCOPES, "", "A #", do_nothing, 90},
-      {"fence proxy *", "", "", do_nothing, 70},
-      {"membar proxy *", "", "", do_nothing, 70},
-      {"prefetch {global|local} L1|L2|L2::evict_last|L2::evict_normal", "", "A", do_nothing},
-      {"prefetch {const|param} tensormap", "", "A", do_nothing, 90},
-      {"prefetchu L1", "", "A", do_nothing},
-      {"applypriority {global} L2::evict_normal", "", "A #", do_nothing, 80},
-      {"discard {global} L2", "", "A #", do_nothing, 80},
-      {"createpolicy fractional " PTX_PRIORITIES " {" PTX_PRIORITIES "}", "b64", "=T f32?", make_policy, 80},
-      {"createpolicy range {global} " PTX_PRIORITIES " {" PTX_PRIORITIES "}", "b64", "=T A u32 u32", make_policy, 80},
-      {"createpolicy cvt L2", "b64", "=T T", make_policy, 80},
+      {"fence.proxy tensormap::generic acquire $scope", "A #", do_nothing},
+      {"fence.proxy|membar.proxy *", "", do_nothing},
+      {"prefetch|prefetchu *", "A", do_nothing},
+      {"applypriority|discard *", "A #", do_nothing},
+      {"createpolicy.fractional *", "=T f32?", make_policy},
+      {"createpolicy.range *", "=T A u32 u32", make_policy},
+      {"createpolicy.cvt *", "=T T", make_policy},
   };
   return forms;
 }

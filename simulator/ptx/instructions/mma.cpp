@@ -1,7 +1,6 @@
 // mma.sync and wmma.mma: a warp multiplies matrices that lie in its registers.
-#include "ptx/tensor/forms.hpp"
+#include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/registers.hpp"
-#include "ptx/tensor/shapes.hpp"
 
 namespace cushim::ptx::tensor {
 namespace {
@@ -12,7 +11,7 @@ struct Mma {
 };
 
 void run_mma(Warp& warp, Op op) {
-  if (!converge_whole_warp(warp)) return;
+  if (!warp.converge_whole()) return;
   const auto& mma = op.decoded<Mma>();
   std::vector<u64> elements(mma.a.size() + mma.b.size() + mma.c.size());
   const Matrix a = Matrix(elements).first(mma.a.size());
@@ -32,18 +31,6 @@ void run_mma(Warp& warp, Op op) {
   taints.apply(warp, mma.d, op.group(0));
 }
 
-std::string check_mma_modifiers(Unit unit, const MatrixSpelling& spelling, Op op) {
-  const Product& product = spelling.product;
-  const bool is_usual_layout = spelling.is_row_major[0] && !spelling.is_row_major[1];
-  const bool has_any_layout = unit == Unit::wmma ? product.a->bits >= 8 : is_quad_pair_shape(product);
-  if (!is_usual_layout && !has_any_layout) return "this shape and type take only .row.col";
-  if ((product.a->bits == 1) != op.spelling->has("popc"))
-    return ".xor.popc or .and.popc goes with .b1, and only with it";
-  if (product.rounding != Rounding::nearest_even && product.a->bits != 64) return "only .f64 takes a rounding mode";
-  if (product.saturates && product.a->is_float() && unit == Unit::mma) return "only integers take .satfinite";
-  return {};
-}
-
 template <Unit unit>
 std::string decode_mma(Instruction& op, const Program& program) {
   MatrixSpelling spelling(op);
@@ -53,16 +40,12 @@ std::string decode_mma(Instruction& op, const Program& program) {
     const Element* const f16 = find_element("f16");
     types = std::vector{types[0], f16, f16, types[1]};
   }
-  if (types.size() != 4 || spelling.is_row_major.size() != 2 || spelling.shape.empty())
-    return "it takes a shape, the layouts of A and B, and the types of D, A, B and C";
 
   Product& product = spelling.product;
   product.d = types[0];
   product.a = types[1];
   product.b = types[2];
   product.c = types[3];
-  if (std::string wrong = check_product(unit, product, program.sm); !wrong.empty()) return wrong;
-  if (std::string wrong = check_mma_modifiers(unit, spelling, op); !wrong.empty()) return wrong;
   product.summation = summation_for(program.target.sm, unit, product);
   if (unit == Unit::mma && is_quad_pair_shape(product)) product.m = product.n = 32;
 
@@ -83,8 +66,8 @@ std::string decode_mma(Instruction& op, const Program& program) {
 }
 
 constexpr Form mma_table[] = {
-    {"mma sync aligned *", "*", "=R+ R+ R+ R+", run_mma, 70, Flow::own, decode_mma<Unit::mma>},
-    {"wmma mma sync *", "*", "=R+ R+ R+ R+", run_mma, 70, Flow::own, decode_mma<Unit::wmma>},
+    {"mma !$sparse|block_scale *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::mma>},
+    {"wmma.mma *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::wmma>},
 };
 
 }  // namespace

@@ -53,21 +53,20 @@ void test_space(Warp& warp, Op op) {
 
 }  // namespace
 
-#define PTX_ANY_SPACE "global|local|const|param|param::entry|" PTX_SHARED
-
 Family move_forms() {
   static constexpr Form forms[] = {
-      {"mov", "pred|" PTX_MOVABLE, "=T M", lanewise<same_bits>, 0, Flow::moved},
-      {"mov", PTX_BITS, "=T P", pack_or_unpack, 0, Flow::moved},
-      {"mov", PTX_BITS, "=P T", pack_or_unpack, 0, Flow::moved},
-      {"mov", "b128", "=T* T*", move_vector, 70, Flow::moved},
-      {"mov", "b128", "=T* b32+", pack_or_unpack, 70, Flow::moved,
+      {"mov pred|$movable", "=T M", lanewise<same_bits>, Flow::moved},
+      {"mov $bits", "=T P", pack_or_unpack, Flow::moved},
+      {"mov $bits", "=P T", pack_or_unpack, Flow::moved},
+      {"mov b128", "=T* T*", move_vector, Flow::moved},
+      {"mov b128", "=T* b32+", pack_or_unpack, Flow::moved,
        [](Instruction& op, const Program&) -> std::string { return op.operands.size() == 6 ? "" : "it packs four"; }},
-      {"mov", "b128", "=b32+ T*", pack_or_unpack, 70, Flow::moved,
+      {"mov b128", "=b32+ T*", pack_or_unpack, Flow::moved,
        [](Instruction& op, const Program&) -> std::string { return op.operands.size() == 6 ? "" : "it unpacks four"; }},
-      {"mov v2|v4", PTX_MOVABLE, "=T* T*", move_vector, 0, Flow::moved},
-      {"cvta {to} " PTX_ANY_SPACE, "u64", "=T M", lanewise<convert_address>, 0, Flow::carried},
-      {"isspacep " PTX_ANY_SPACE, "", "=pred u64", test_space},
+      {"mov v2|v4 $movable", "=T* T*", move_vector, Flow::moved},
+      {"cvta|cvta.to global|local|const|param|param::entry|$any_shared u64", "=T M", lanewise<convert_address>,
+       Flow::carried},
+      {"isspacep global|local|const|param|param::entry|$any_shared", "=pred u64", test_space},
   };
   return forms;
 }

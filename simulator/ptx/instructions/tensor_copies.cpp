@@ -1,6 +1,6 @@
 // cp.async.bulk.tensor and its reduction: copies of a box between a tensor in global memory and shared memory.
+#include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/box.hpp"
-#include "ptx/tensor/forms.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 #include "ptx/tensor/swizzle.hpp"
 
@@ -129,31 +129,22 @@ template <std::size_t position, std::size_t fixed>
 std::string decode_tensor_copy(Instruction& op, const Program&) {
   const std::size_t rank = op.group(position).size() - 1;
   if (!op.spelling->has(cat(rank, "d"))) return cat("its dimensions do not match its ", rank, " coordinates");
-  if (is_im2col(op) && rank < 3) return "im2col needs 3 dimensions or more";
   const bool has_offsets = op.spelling->has("im2col");
   if (std::string wrong = check_operand_count(op, fixed + (has_offsets ? 1 : 0)); !wrong.empty()) return wrong;
   return has_offsets && op.group(fixed).size() != rank - 2 ? cat("it takes ", rank - 2, " im2col offsets") : "";
 }
 
-#define CUSHIM_TENSOR "tensor 1d|2d|3d|4d|5d {L2::cache_hint} "
-#define CUSHIM_TENSOR_LOAD                                           \
-  "cp async bulk " CUSHIM_TENSOR                                     \
-  "shared::cluster|shared::cta global mbarrier::complete_tx::bytes " \
-  "{multicast::cluster} "                                            \
-  "{cta_group::1} "
-#define CUSHIM_TENSOR_STORE CUSHIM_TENSOR "global shared::cta {tile|im2col_no_offs} bulk_group"
-
 // clang-format off
 constexpr Form tensor_copy_table[] = {
-    {CUSHIM_TENSOR_LOAD "{tile}", "", "A C A R? R?", run_tensor_load, 90, Flow::decides, decode_tensor_copy<1, 3>},
-    {CUSHIM_TENSOR_LOAD "im2col", "", "A C A R+ R? R?", run_tensor_load, 90, Flow::decides, decode_tensor_copy<1, 3>},
-    {"cp async bulk " CUSHIM_TENSOR_STORE, "", "C A u64?", run_tensor_store, 90, Flow::decides, decode_tensor_copy<0, 2>},
-    {"cp reduce async bulk add|min|max|inc|dec|and|or|xor " CUSHIM_TENSOR_STORE, "", "C A u64?", run_tensor_store, 90,
+    {"cp.async.bulk.tensor $any_shared !$im2col|tile::gather4|cta_group::2 *", "A C A R? R?", run_tensor_load, Flow::decides,
+     decode_tensor_copy<1, 3>},
+    {"cp.async.bulk.tensor $any_shared im2col !cta_group::2 *", "A C A R+ R? R?", run_tensor_load, Flow::decides,
+     decode_tensor_copy<1, 3>},
+    {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor bulk_group !tile::scatter4 *", "C A u64?", run_tensor_store,
      Flow::decides, decode_tensor_copy<0, 2>},
-    {"cp async bulk prefetch " CUSHIM_TENSOR "L2 global {tile}", "", "C u64?", run_tensor_prefetch, 90, Flow::decides,
+    {"cp.async.bulk.prefetch.tensor !$im2col|tile::gather4 *", "C u64?", run_tensor_prefetch, Flow::decides,
      decode_tensor_copy<0, 1>},
-    {"cp async bulk prefetch " CUSHIM_TENSOR "L2 global im2col", "", "C R+ u64?", run_tensor_prefetch, 90, Flow::decides,
-     decode_tensor_copy<0, 1>},
+    {"cp.async.bulk.prefetch.tensor im2col *", "C R+ u64?", run_tensor_prefetch, Flow::decides, decode_tensor_copy<0, 1>},
 };
 // clang-format on
 

@@ -1,6 +1,6 @@
 // Instructions with which a kernel builds a tensor map of its own.
 #include "ptx/execute/block.hpp"
-#include "ptx/tensor/forms.hpp"
+#include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/tensor_map.hpp"
 
 namespace cushim::ptx::tensor {
@@ -57,25 +57,20 @@ std::string decode_element_type(Instruction& op, const Program& program) {
 void run_copy_and_fence(Warp& warp, Op op) {
   if (!warp.converge()) return;
   const unsigned lane = first_of(warp.lanes);
-  if (warp.observer) warp.observer->warp_synchronized(warp.site(warp.lanes), true);
+  warp.observe_convergence();
   const Location from = locate_map(warp, lane, Space::shared, op.operands[1], Access::read);
   const Location to = locate_map(warp, lane, op.space(), op.operands[0], Access::write);
   copy_bytes(warp, lane, to, from, TensorMap::size_in_memory);
-  if (warp.observer) warp.observer->warp_synchronized(warp.site(warp.lanes), true);
+  warp.observe_convergence();
 }
-
-#define CUSHIM_REPLACE "tensormap replace tile {global|shared::cta} b1024 "
 
 // clang-format off
 constexpr Form tensor_map_table[] = {
-    {CUSHIM_REPLACE "global_address", "b64", "A T", run_replace, 90, Flow::decides},
-    {CUSHIM_REPLACE "rank", "b32", "A T", run_replace, 90, Flow::decides},
-    {CUSHIM_REPLACE "box_dim|global_dim|element_stride", "b32", "A # T", run_replace, 90, Flow::decides, decode_axis},
-    {CUSHIM_REPLACE "global_stride", "b64", "A # T", run_replace, 90, Flow::decides, decode_axis},
-    {CUSHIM_REPLACE "elemtype", "b32", "A #", run_replace, 90, Flow::decides, decode_element_type},
-    {CUSHIM_REPLACE "interleave_layout|swizzle_mode|fill_mode", "b32", "A #", run_replace, 90, Flow::decides},
-    {"tensormap cp_fenceproxy global shared::cta tensormap::generic release cta|cluster|gpu|sys sync aligned", "", "A A #",
-     run_copy_and_fence, 90, Flow::decides},
+    {"tensormap.replace global_address|rank *", "A T", run_replace, Flow::decides},
+    {"tensormap.replace box_dim|global_dim|element_stride|global_stride *", "A # T", run_replace, Flow::decides, decode_axis},
+    {"tensormap.replace elemtype *", "A #", run_replace, Flow::decides, decode_element_type},
+    {"tensormap.replace interleave_layout|swizzle_mode|fill_mode *", "A #", run_replace, Flow::decides},
+    {"tensormap.cp_fenceproxy *", "A A #", run_copy_and_fence, Flow::decides},
 };
 // clang-format on
 

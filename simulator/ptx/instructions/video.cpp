@@ -35,24 +35,16 @@ u64 on_fields(Op op, u64 a, u64 b, u64 sum) {
 
 }  // namespace
 
-// clang-format off
-// NOLINTBEGIN(bugprone-macro-parentheses): templates and their arguments take none
-#define PTX_VIDEO(opcode, modifiers, types, function) \
-  {opcode "2 " modifiers, types, "=u32 u32 u32 u32", lanewise<on_fields<function>>}, \
-  {opcode "4 " modifiers, types, "=u32 u32 u32 u32", lanewise<on_fields<function>>}
-// NOLINTEND(bugprone-macro-parentheses)
-// clang-format on
-
 Family video_forms() {
-  constexpr std::string_view three = "u32|s32 u32|s32 u32|s32";
+  constexpr std::string_view words = "=u32 u32 u32 u32";
   static constexpr Form forms[] = {
-      PTX_VIDEO("vadd", "{sat|add}", three, packed_sum),
-      PTX_VIDEO("vsub", "{sat|add}", three, packed_difference),
-      PTX_VIDEO("vavrg", "{sat|add}", three, packed_average),
-      PTX_VIDEO("vabsdiff", "{sat|add}", three, packed_distance),
-      PTX_VIDEO("vmin", "{sat|add}", three, packed_least),
-      PTX_VIDEO("vmax", "{sat|add}", three, packed_greatest),
-      PTX_VIDEO("vset", "eq|ne|lt|le|gt|ge {add}", "u32|s32 u32|s32", packed_comparison),
+      {"vadd2|vadd4 *", words, lanewise<on_fields<packed_sum>>},
+      {"vsub2|vsub4 *", words, lanewise<on_fields<packed_difference>>},
+      {"vavrg2|vavrg4 *", words, lanewise<on_fields<packed_average>>},
+      {"vabsdiff2|vabsdiff4 *", words, lanewise<on_fields<packed_distance>>},
+      {"vmin2|vmin4 *", words, lanewise<on_fields<packed_least>>},
+      {"vmax2|vmax4 *", words, lanewise<on_fields<packed_greatest>>},
+      {"vset2|vset4 *", words, lanewise<on_fields<packed_comparison>>},
   };
   return forms;
 }

@@ -1,10 +1,9 @@
 // wgmma: four warps multiply matrices in shared memory, each for 16 of the 64 rows. And setmaxnreg.
 #include <numeric>
 
+#include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/accumulators.hpp"
-#include "ptx/tensor/forms.hpp"
 #include "ptx/tensor/registers.hpp"
-#include "ptx/tensor/shapes.hpp"
 #include "ptx/tensor/shared_operand.hpp"
 #include "ptx/tensor/warpgroup.hpp"
 
@@ -20,12 +19,12 @@ struct Wgmma {
 };
 
 void run_wgmma(Warp& warp, Op op) {
-  if (!converge_whole_warp(warp)) return;
+  if (!warp.converge_whole()) return;
   const auto& wgmma = op.decoded<Wgmma>();
   const Product& product = wgmma.product;
   const u64 sequence = warp.extensions.get<WgmmaProgress>().issued;
   const u64 async = issue_wgmma(warp);
-  if (warp.observer) warp.observer->warp_synchronized(warp.site(all_lanes), true);
+  warp.observe_convergence();
 
   std::vector<u64> a(wgmma.a.size()), b(std::size_t{product.k} * product.n), sums(wgmma.d.size());
   ProductTaints taints(product);
@@ -68,7 +67,6 @@ std::string decode_signs_and_transposes(Op op, const Program& program, Wgmma& wg
 
 std::string decode_wgmma(Instruction& op, const Program& program) {
   const MatrixSpelling spelling(op);
-  if (spelling.types.size() != 3 || spelling.shape.empty()) return "it takes a shape, and the types of D, A and B";
   const auto wgmma = std::make_shared<Wgmma>();
   op.payload = wgmma;
   Product& product = wgmma->product;
@@ -76,7 +74,8 @@ std::string decode_wgmma(Instruction& op, const Program& program) {
   product.c = product.d = spelling.types[0];
   product.a = spelling.types[1];
   product.b = spelling.types[2];
-  if (std::string wrong = check_product(Unit::wgmma, product, program.sm); !wrong.empty()) return wrong;
+  if (!product.a->is_float() && product.n > 32 && product.n % 16 != 0)
+    return "with integers, an n above 32 is a multiple of 16";
   product.summation = summation_for(program.target.sm, Unit::wgmma, product);
   product.m = rows_per_warp;
 
@@ -91,14 +90,14 @@ std::string decode_wgmma(Instruction& op, const Program& program) {
   return decode_signs_and_transposes(op, program, *wgmma);
 }
 
-void run_wgmma_fence(Warp& warp, Op) { converge_whole_warp(warp); }
+void run_wgmma_fence(Warp& warp, Op) { warp.converge_whole(); }
 
 void run_wgmma_commit(Warp& warp, Op) {
-  if (converge_whole_warp(warp)) commit_wgmmas(warp);
+  if (warp.converge_whole()) commit_wgmmas(warp);
 }
 
 void run_wgmma_wait(Warp& warp, Op op) {
-  if (converge_whole_warp(warp)) wait_for_wgmmas(warp, warp.value(0, op.operands[0]));
+  if (warp.converge_whole()) wait_for_wgmmas(warp, warp.value(0, op.operands[0]));
 }
 
 /// Nothing is allocated, but a block cannot have more registers than its multiprocessor.
@@ -135,11 +134,11 @@ std::string decode_setmaxnreg(Instruction& op, const Program& program) {
 }
 
 constexpr Form wgmma_table[] = {
-    {"wgmma mma_async sync aligned *", "*", "=R+ R+ u64 R #? #? #? #?", run_wgmma, 90, Flow::own, decode_wgmma},
-    {"wgmma fence sync aligned", "", "", run_wgmma_fence, 90},
-    {"wgmma commit_group sync aligned", "", "", run_wgmma_commit, 90},
-    {"wgmma wait_group sync aligned", "", "#", run_wgmma_wait, 90},
-    {"setmaxnreg inc|dec sync aligned", "u32", "#", run_setmaxnreg, 90, Flow::mixed, decode_setmaxnreg},
+    {"wgmma.mma_async !sp *", "=R+ R+ u64 R #? #? #? #?", run_wgmma, Flow::own, decode_wgmma},
+    {"wgmma.fence *", "", run_wgmma_fence},
+    {"wgmma.commit_group *", "", run_wgmma_commit},
+    {"wgmma.wait_group *", "#", run_wgmma_wait},
+    {"setmaxnreg inc|dec sync aligned u32", "#", run_setmaxnreg, Flow::mixed, decode_setmaxnreg},
 };
 
 }  // namespace

@@ -1,8 +1,7 @@
 // wmma.load and wmma.store: a warp moves a matrix between memory and its fragment.
 #include "ptx/execute/block.hpp"
-#include "ptx/tensor/forms.hpp"
+#include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/registers.hpp"
-#include "ptx/tensor/shapes.hpp"
 
 namespace cushim::ptx::tensor {
 namespace {
@@ -98,11 +97,11 @@ class FragmentMover {
 };
 
 void run_wmma_move(Warp& warp, Op op) {
-  if (!converge_whole_warp(warp)) return;
+  if (!warp.converge_whole()) return;
   const auto& move = op.decoded<WmmaMove>();
   FragmentMover mover(warp, op);
   const std::span<const Operand> registers = op.group(move.is_store ? 1 : 0);
-  if (warp.observer) warp.observer->warp_synchronized(warp.site(all_lanes), true);
+  warp.observe_convergence();
   for (std::size_t i = 0; i < registers.size(); ++i) {
     if (move.is_store) {
       mover.store(i, registers[i]);
@@ -110,20 +109,14 @@ void run_wmma_move(Warp& warp, Op op) {
       mover.load(i, registers[i]);
     }
   }
-  if (warp.observer) warp.observer->warp_synchronized(warp.site(all_lanes), true);
+  warp.observe_convergence();
 }
 
 std::string decode_wmma_move(Instruction& op, const Program& program) {
   const MatrixSpelling spelling(op);
-  if (spelling.types.size() != 1 || spelling.is_row_major.size() != 1) return "it takes a layout, a shape and a type";
   const Role role = op.spelling->has("a") ? Role::a : op.spelling->has("b") ? Role::b : Role::accumulator;
   const Product& shape = spelling.product;
   const Fragment fragment{role, shape.m, shape.n, shape.k, spelling.types[0], spelling.is_row_major[0]};
-  if (!is_wmma_fragment(shape, *fragment.type, role != Role::accumulator))
-    return cat("this matrix has no shape ", spelling.shape, " for ", fragment.type->name);
-  if (fragment.type->bits < 8 && fragment.is_row_major != (role == Role::a))
-    return "with this type, A is .row and B is .col";
-
   const auto move = std::make_shared<WmmaMove>(
       WmmaMove{{fragment, wmma_layout(fragment, program.target.sm)}, fragment.is_row_major, op.spelling->has("store")});
   op.payload = move;
@@ -131,8 +124,8 @@ std::string decode_wmma_move(Instruction& op, const Program& program) {
 }
 
 constexpr Form wmma_move_table[] = {
-    {"wmma load a|b|c sync *", "*", "=R+ A u32?", run_wmma_move, 70, Flow::own, decode_wmma_move},
-    {"wmma store d sync *", "*", "A R+ u32?", run_wmma_move, 70, Flow::own, decode_wmma_move},
+    {"wmma.load.a|wmma.load.b|wmma.load.c *", "=R+ A u32?", run_wmma_move, Flow::own, decode_wmma_move},
+    {"wmma.store.d *", "A R+ u32?", run_wmma_move, Flow::own, decode_wmma_move},
 };
 
 }  // namespace

@@ -111,16 +111,16 @@ std::span<const Syntax> arithmetic_syntax() {
       {"set $float_order {$logic} bf16 f16|bf16|f32|f64", {78, "90"}},
       {"set $float_order {$logic} u16|s16|$word bf16", {78, "90"}},
       {"set $float_order {$logic} bf16x2|$word bf16x2", {78, "90"}},
-      {"selp $bits|$int|f32|f64"},
-      {"slct $bits|$int|f32|f64 s32"},
-      {"slct {ftz} $bits|$int|f32|f64 f32"},
+      {"selp $movable"},
+      {"slct $movable s32"},
+      {"slct {ftz} $movable f32"},
   };
   return rows;
 }
 
 std::span<const Syntax> conversion_syntax() {
   static constexpr Syntax rows[] = {
-      {"mov {v2|v4} pred|$bits|$int|f32|f64"},
+      {"mov {v2|v4} pred|$movable"},
       {"mov b128"},
 
       // Between integers. It may saturate only where the source's range is not within the result's.

@@ -9,44 +9,28 @@
 
 namespace cushim::ptx::isa {
 
-struct Requirement {
-  int version = 0;
-  /// Any one will do. "80" is sm_80 and later, "90a" is sm_90a alone, and "100f" is each a or f target of that family.
-  std::string_view targets = "";
-  int removed_in = 0;  ///< the first version that no longer has it, or 0
-
-  /// What the header lacks, such as "needs .target sm_80 or higher". Empty if it lacks nothing.
-  std::string unmet_by(const Header& header) const;
-};
-
 /// A set of legal spellings.
 struct Syntax {
-  /// The opcode, then a group for each modifier and type. `a|b` is a choice, `{a|b}` an optional one, and `$name`
-  /// stands for a list in word_lists(). `n#` in a matrix shape stands for n8, n16 and so on up to n256.
-  /// Types, state spaces and layouts must each come in the order given; the rest may come in any.
   std::string_view pattern;
   Requirement needs = {};
 };
 
-/// A name with a list of words, or with what each instruction that uses the name needs.
-struct WordList {
-  std::string_view name;
-  std::string_view words;
-};
+/// What each use of these words, directives or special registers needs.
 struct Feature {
-  std::string_view names;
+  std::string_view names;  ///< a choice, as in a pattern
   Requirement needs;
 };
 
-std::span<const WordList> word_lists();
+const std::map<std::string_view, std::string_view>& word_lists();
 std::span<const Feature> features();
 
-/// Words that do not go together, though a pattern allows each: the opcode, then groups that a name must not all meet.
-/// It meets `!a|b` by having neither.
+/// Patterns of words that do not go together, though a row allows each.
 std::span<const std::string_view> conflicts();
 /// Words that need more together than each does alone.
 std::span<const Syntax> combinations();
 
+/// All of the rows below.
+const PatternTable<Syntax>& syntax_table();
 std::span<const Syntax> arithmetic_syntax();
 std::span<const Syntax> conversion_syntax();
 std::span<const Syntax> memory_syntax();

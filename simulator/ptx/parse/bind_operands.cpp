@@ -132,22 +132,22 @@ std::string Parser::bind_labels(std::string_view name, Instruction& instruction)
   return {};
 }
 
-std::string Parser::bind_operand(std::string_view rule, const Spelling& spelling, const Syntax& given,
+std::string Parser::bind_operand(std::string_view rule, const Spelling& spelling, const ParsedOperand& given,
                                  Instruction& instruction) {
   const std::string_view core = core_of(rule);
   if (given.after_bar && !rule_has(rule, '|')) return "cannot be followed by '|'";
   if (core == "A" || core == "C") {
     const bool is_address =
-        given.shape == Syntax::brackets || (given.shape == Syntax::single && given.atoms[0].is_element);
+        given.shape == ParsedOperand::brackets || (given.shape == ParsedOperand::single && given.atoms[0].is_element);
     if (!is_address || (given.atoms.size() > 1) != (core == "C"))
       return core == "A" ? "must be an address in brackets" : "must be an address and coordinates in brackets";
-    std::string misfit =
+    std::string mismatch =
         bind_address(given.atoms[0], core == "A" ? space_of_next_address(instruction) : Space::generic, instruction);
-    for (std::size_t i = 1; i < given.atoms.size() && misfit.empty(); ++i)
-      misfit = bind_value(given.atoms[i], *find_type("s32"), "", instruction);
-    return misfit;
+    for (std::size_t i = 1; i < given.atoms.size() && mismatch.empty(); ++i)
+      mismatch = bind_value(given.atoms[i], *find_type("s32"), "", instruction);
+    return mismatch;
   }
-  if (given.shape == Syntax::brackets) return "cannot be an address";
+  if (given.shape == ParsedOperand::brackets) return "cannot be an address";
   if (core == "L")
     return given.atoms[0].kind == Atom::label ? bind_labels(given.atoms[0].spelling, instruction) : "must be a label";
 
@@ -162,16 +162,19 @@ std::string Parser::bind_operand(std::string_view rule, const Spelling& spelling
     return cat("must be ", wanted, " value(s), not ", count);
   }
   for (const Atom& atom : given.atoms) {
-    if (std::string misfit = bind_value(atom, type ? *type : own_type(atom), rule, instruction); !misfit.empty())
-      return misfit;
+    if (std::string mismatch = bind_value(atom, type ? *type : own_type(atom), rule, instruction); !mismatch.empty())
+      return mismatch;
   }
   return rule_has(rule, '|') ? bind_value(given.after_bar.value_or(Atom{}), *find_type("pred"), "=", instruction) : "";
 }
 
-std::string Parser::bind(const Form& form, const Spelling& spelling, std::span<const Syntax> given,
+std::string Parser::bind(const Form& form, const Spelling& spelling, std::span<const ParsedOperand> given,
                          Instruction& instruction) {
-  std::vector<std::string_view>& rules = operand_rules_[&form];
-  if (rules.empty()) rules = words_of(form.operands);
+  if (form.operands_need) {
+    if (const std::string unmet = form.operands_need->unmet_by(header_); !unmet.empty()) return "it " + unmet;
+  }
+  std::vector<std::string>& rules = operand_rules_[&form];
+  if (rules.empty()) rules = split(form.operands, " ");
   const auto optional = static_cast<std::size_t>(std::count(form.operands.begin(), form.operands.end(), '?'));
   if (given.size() > rules.size() || given.size() + optional < rules.size())
     return cat("it takes ", rules.size() - optional, " operand(s), not ", given.size());
@@ -180,8 +183,8 @@ std::string Parser::bind(const Form& form, const Spelling& spelling, std::span<c
   instruction.operands.reserve(given.size() + 1);
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (form.decode) instruction.starts.push_back(static_cast<std::uint16_t>(instruction.operands.size()));
-    if (const std::string misfit = bind_operand(rules[i], spelling, given[i], instruction); !misfit.empty())
-      return cat("operand ", i + 1, " ", misfit);
+    if (const std::string mismatch = bind_operand(rules[i], spelling, given[i], instruction); !mismatch.empty())
+      return cat("operand ", i + 1, " ", mismatch);
   }
   return {};
 }

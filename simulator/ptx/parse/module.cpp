@@ -2,7 +2,7 @@
 #include <cstring>
 #include <utility>
 
-#include "ptx/device_runtime.hpp"
+#include "ptx/parse/device_runtime.hpp"
 #include "ptx/parse/parser.hpp"
 
 namespace cushim::ptx {

@@ -27,8 +27,9 @@ void Parser::emit(Instruction&& instruction) {
 
 const Parser::Decoded& Parser::decode(const std::string& name) {
   if (const auto known = decoded_.find(name); known != decoded_.end()) return known->second;
-  const Spelling& spelling = program_.spellings.emplace_back(make_spelling(name));
-  return decoded_[name] = {&spelling, find_forms(spelling), isa::check_instruction(name, header_)};
+  const isa::Mnemonic mnemonic(name);
+  const Spelling& spelling = program_.spellings.emplace_back(make_spelling(mnemonic));
+  return decoded_[name] = {&spelling, find_forms(mnemonic), isa::check_instruction(mnemonic, header_)};
 }
 
 void Parser::emit_implicit(Run run, const std::string& name) {
@@ -83,8 +84,8 @@ void Parser::parse_block() {
 void Parser::parse_guard(Instruction& instruction) {
   std::vector<Atom> guard;
   parse_atoms(guard);
-  if (const std::string misfit = bind_value(guard[0], *find_type("pred"), "!", instruction); !misfit.empty())
-    in_.error("the guard " + misfit);
+  if (const std::string mismatch = bind_value(guard[0], *find_type("pred"), "!", instruction); !mismatch.empty())
+    in_.error("the guard " + mismatch);
   instruction.guard = instruction.operands[0];
   instruction.operands.clear();
   instruction.guarded = true;
@@ -147,8 +148,8 @@ Atom Parser::emit_computed(const std::string& name, std::initializer_list<Atom> 
   result.kind = Atom::in_register;
   result.type = fresh.type;
   result.operand = register_operand(fresh, 0);
-  std::vector<Syntax> operands{{Syntax::single, {result}, {}}};
-  for (const Atom& source : sources) operands.push_back({Syntax::single, {source}, {}});
+  std::vector<ParsedOperand> operands{{ParsedOperand::single, {result}, {}}};
+  for (const Atom& source : sources) operands.push_back({ParsedOperand::single, {source}, {}});
 
   const Decoded& decoded = decode(name);
   Instruction instruction;
@@ -159,23 +160,23 @@ Atom Parser::emit_computed(const std::string& name, std::initializer_list<Atom> 
   return result;
 }
 
-void Parser::emit_bound(const Instruction& instruction, const Decoded& decoded, std::span<const Syntax> operands) {
-  std::string misfit;
+void Parser::emit_bound(const Instruction& instruction, const Decoded& decoded,
+                        std::span<const ParsedOperand> operands) {
+  std::string mismatch;
   for (const Form* form : decoded.forms) {
     Instruction bound = instruction;
     bound.run = form->run;
     bound.general = form->run;
     bound.flow = form->flow;
-    std::string why = program_.sm < form->least_sm ? cat("it needs .target sm_", form->least_sm, " or higher")
-                                                   : bind(*form, *decoded.spelling, operands, bound);
+    std::string why = bind(*form, *decoded.spelling, operands, bound);
     if (why.empty() && form->decode) {
       why = form->decode(bound, program_);
       bound.general = bound.run;
     }
     if (why.empty()) return emit(std::move(bound));
-    if (misfit.empty()) misfit = why;
+    if (mismatch.empty()) mismatch = why;
   }
-  refuse(instruction.line, cat(in_quotes(decoded.spelling->name), ": ", misfit));
+  refuse(instruction.line, cat(in_quotes(decoded.spelling->name), ": ", mismatch));
 }
 
 std::vector<Place> Parser::parse_call_list(bool written) {

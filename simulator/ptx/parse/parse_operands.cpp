@@ -159,28 +159,28 @@ void Parser::parse_atom_list(std::vector<Atom>& atoms) {
   in_.expect("}");
 }
 
-void Parser::parse_operand(Syntax& syntax) {
-  syntax.shape = Syntax::single;
-  syntax.atoms.clear();
-  syntax.after_bar.reset();
+void Parser::parse_operand(ParsedOperand& operand) {
+  operand.shape = ParsedOperand::single;
+  operand.atoms.clear();
+  operand.after_bar.reset();
   if (in_.accept("{")) {
-    syntax.shape = Syntax::braces;
-    return parse_atom_list(syntax.atoms);
+    operand.shape = ParsedOperand::braces;
+    return parse_atom_list(operand.atoms);
   }
-  if (in_.accept("[")) syntax.shape = Syntax::brackets;
-  parse_atoms(syntax.atoms);
-  Atom& atom = syntax.atoms[0];
-  if (syntax.atoms.size() > 1 && syntax.shape == Syntax::single) syntax.shape = Syntax::braces;
+  if (in_.accept("[")) operand.shape = ParsedOperand::brackets;
+  parse_atoms(operand.atoms);
+  Atom& atom = operand.atoms[0];
+  if (operand.atoms.size() > 1 && operand.shape == ParsedOperand::single) operand.shape = ParsedOperand::braces;
   if ((atom.kind == Atom::address_of || atom.kind == Atom::in_register) &&
-      (in_.at("+") || (in_.at("-") && syntax.shape != Syntax::brackets))) {
+      (in_.at("+") || (in_.at("-") && operand.shape != ParsedOperand::brackets))) {
     atom.operand.offset += in_.constant().bits;
   }
-  if (syntax.shape == Syntax::brackets) {
+  if (operand.shape == ParsedOperand::brackets) {
     while (in_.accept(",")) {
       if (in_.accept("{")) {
-        parse_atom_list(syntax.atoms);
+        parse_atom_list(operand.atoms);
       } else {
-        parse_atoms(syntax.atoms);
+        parse_atoms(operand.atoms);
       }
     }
     in_.expect("]");
@@ -189,11 +189,11 @@ void Parser::parse_operand(Syntax& syntax) {
   if (in_.accept("|")) {
     std::vector<Atom> second;
     parse_atoms(second);
-    syntax.after_bar = second[0];
+    operand.after_bar = second[0];
   }
 }
 
-std::span<const Syntax> Parser::parse_operands() {
+std::span<const ParsedOperand> Parser::parse_operands() {
   std::size_t count = 0;
   for (bool more = !in_.at(";"); more; more = in_.accept(",")) {
     if (count == operands_.size()) operands_.emplace_back();

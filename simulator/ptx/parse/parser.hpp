@@ -4,8 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "ptx/forms.hpp"
-#include "ptx/isa/isa.hpp"
+#include "ptx/instructions/forms.hpp"
 #include "ptx/parse/lexer.hpp"
 
 namespace cushim::ptx {
@@ -54,7 +53,7 @@ struct Atom {
   bool is_element = false;  ///< such as s[1], which may stand for an address in brackets
 };
 
-struct Syntax {
+struct ParsedOperand {
   enum Shape { single, braces, brackets };
 
   Shape shape = single;
@@ -131,7 +130,7 @@ class Parser {
   /// The same, which computes a 64-bit value into a new register.
   Atom emit_computed(const std::string& name, std::initializer_list<Atom> sources);
   /// Takes the first form that the operands fit.
-  void emit_bound(const Instruction& instruction, const Decoded& decoded, std::span<const Syntax> operands);
+  void emit_bound(const Instruction& instruction, const Decoded& decoded, std::span<const ParsedOperand> operands);
   void emit(Instruction&& instruction);
 
   // parse_operands.cpp
@@ -144,12 +143,13 @@ class Parser {
   void parse_register_atoms(Name& name, std::size_t member, Atom atom, std::vector<Atom>& atoms);
   void parse_atom_list(std::vector<Atom>& atoms);
   void parse_element(const Name& array, Atom& atom);
-  void parse_operand(Syntax& syntax);
-  std::span<const Syntax> parse_operands();
+  void parse_operand(ParsedOperand& operand);
+  std::span<const ParsedOperand> parse_operands();
 
   // bind_operands.cpp. Each returns what does not fit, or nothing.
-  std::string bind(const Form& form, const Spelling& spelling, std::span<const Syntax> given, Instruction& instruction);
-  std::string bind_operand(std::string_view rule, const Spelling& spelling, const Syntax& given,
+  std::string bind(const Form& form, const Spelling& spelling, std::span<const ParsedOperand> given,
+                   Instruction& instruction);
+  std::string bind_operand(std::string_view rule, const Spelling& spelling, const ParsedOperand& given,
                            Instruction& instruction);
   std::string bind_value(const Atom& atom, const Type& type, std::string_view rule, Instruction& instruction);
   std::string bind_address(const Atom& base, Space space, Instruction& instruction);
@@ -164,7 +164,7 @@ class Parser {
   Function* function_ = nullptr;
   std::unordered_map<u64, std::uint32_t> constant_slots_;
   std::unordered_map<std::string, Decoded> decoded_;
-  std::unordered_map<const Form*, std::vector<std::string_view>> operand_rules_;
+  std::unordered_map<const Form*, std::vector<std::string>> operand_rules_;
   /// The latest .loc for each file, line and column, which an inlined_at may name.
   std::map<std::array<std::size_t, 3>, u32> source_lines_;
   u32 source_line_ = 0;
@@ -172,9 +172,13 @@ class Parser {
   u32 statement_offset_ = 0;
   // These keep their memory from one instruction to the next.
   std::string instruction_name_;
-  std::vector<Syntax> operands_;
+  std::vector<ParsedOperand> operands_;
 };
 
+Spelling make_spelling(const isa::Mnemonic& mnemonic);
+/// Ends the decoding of a function whose body is complete: shares planes among short-lived registers, and gives each
+/// instruction its specialised code.
+void finish_function(Program& program, Function& function);
 /// A constant's bits as that type. Nothing if it cannot be one.
 std::optional<u64> convert_constant(const Constant& value, const Type& type);
 /// Works out what each kernel can reach, and checks its limits.

@@ -116,7 +116,8 @@ void round_sums(const ExactSums& sums, const Product& product, u64* results) {
   s32 abnormal = 0;
   CUSHIM_VECTOR_LOOP
   for (unsigned column = 0; column < panel_width; ++column) {
-    const auto truncated = static_cast<float>(std::bit_cast<double>(std::bit_cast<u64>(sums.counts[column]) & kept_bits));
+    const auto truncated =
+        static_cast<float>(std::bit_cast<double>(std::bit_cast<u64>(sums.counts[column]) & kept_bits));
     const auto bits = std::bit_cast<u32>(truncated);
     const s32 unit = sums.units[column] & -s32{bits << 1 != 0};
     abnormal |= s32{unit < least_normal_unit} | s32{unit > greatest_normal_unit};
@@ -143,8 +144,8 @@ struct Group {
   unsigned size;
 };
 
-/// Counts `factor` * 2^`exponent` times each term in units of 2^`units`, and drops what is left of each. One that is not
-/// finite counts as zero.
+/// Counts `factor` * 2^`exponent` times each term in units of 2^`units`, and drops what is left of each. One that is
+/// not finite counts as zero.
 template <bool may_be_special>
 void add_aligned(Panel<s32>& counts, float factor, s32 exponent, const Unpacked& terms, const Panel<s32>& units) {
   constexpr s32 vanishing_shift = -2;
@@ -170,7 +171,8 @@ void add_group(const Group& group, const Unpacked& addends, const Product& produ
   const s32 least_exponent = least_unit(product) + aligned_bits;
   Panel<s32> units;
   CUSHIM_VECTOR_LOOP
-  for (unsigned column = 0; column < panel_width; ++column) units[column] = larger(addends.exponents[column], least_exponent);
+  for (unsigned column = 0; column < panel_width; ++column)
+    units[column] = larger(addends.exponents[column], least_exponent);
   for (unsigned i = 0; i < group.size; ++i) {
     const s32 exponent = group.a_exponent(i);
     const Unpacked& row = group.b_row(i);

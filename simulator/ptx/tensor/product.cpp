@@ -1,12 +1,11 @@
 #include "ptx/tensor/product.hpp"
 
 #include <algorithm>
-#include <cfenv>
 #include <cmath>
 #include <vector>
 
+#include "ptx/arithmetic.hpp"
 #include "ptx/tensor/fused_sum.hpp"
-#include "ptx/types.hpp"
 
 namespace cushim::ptx::tensor {
 namespace {
@@ -65,7 +64,8 @@ void add_integer_products(const Product& product, Matrix a, Matrix b, Matrix sum
 /// Which NaN comes out is the GPU's choice, and not the host's.
 u64 multiply_and_add_f64(u64 a, u64 b, u64 sum) {
   constexpr u64 quiet_bit = u64{1} << 51, default_nan = 0xfff8'0000'0000'0000;
-  const double result = std::fma(std::bit_cast<double>(a), std::bit_cast<double>(b), std::bit_cast<double>(sum));
+  const double result =
+      fused_multiply_add(std::bit_cast<double>(a), std::bit_cast<double>(b), std::bit_cast<double>(sum));
   if (!std::isnan(result)) return std::bit_cast<u64>(result);
   for (const u64 operand : {b, sum, a}) {
     if (std::isnan(std::bit_cast<double>(operand))) return operand | quiet_bit;
@@ -74,14 +74,11 @@ u64 multiply_and_add_f64(u64 a, u64 b, u64 sum) {
 }
 
 void add_f64_products(const Product& product, Matrix a, Matrix b, Matrix sums) {
-  constexpr int host_modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD, FE_UPWARD};
-  const int before = std::fegetround();
-  std::fesetround(host_modes[static_cast<int>(product.rounding)]);
+  const HostRounding rounding(product.rounding);
   const std::size_t n = product.n, k = product.k;
   for (std::size_t at = 0; at < sums.size(); ++at) {
     for (std::size_t i = 0; i < k; ++i) sums[at] = multiply_and_add_f64(a[at / n * k + i], b[i * n + at % n], sums[at]);
   }
-  std::fesetround(before);
 }
 
 void add_products_without_tensor_cores(const Product& product, Matrix a, Matrix b, Matrix sums) {

@@ -2,8 +2,6 @@
 
 #include <charconv>
 
-#include "ptx/forms.hpp"
-
 namespace cushim::ptx::tensor {
 namespace {
 
@@ -113,7 +111,8 @@ void ProductTaints::apply(Warp& warp, const RegisterMatrix& result, std::span<co
 }
 
 MatrixSpelling::MatrixSpelling(Op op) {
-  for (const std::string_view word : words_of(op.spelling->name, '.')) {
+  std::string shape;  // such as "m16n8k16"
+  for (const std::string& word : split(op.spelling->name, ".")) {
     if (const Element* type = find_element(word)) types.push_back(type);
     if (word == "row" || word == "col") is_row_major.push_back(word == "row");
     if (word.starts_with('m') && extent_in(word, 'm') != 0) shape = word;
@@ -124,32 +123,6 @@ MatrixSpelling::MatrixSpelling(Op op) {
   product.rounding = op.rounding;
   product.saturates = op.satfinite;
   product.uses_xor = op.spelling->has("xor");
-}
-
-void observe_lanes(Warp& warp, LaneMask lanes, const LaneLocations& locations, std::size_t size, Access kind,
-                   const std::byte* values, u64 async) {
-  const Location& first = locations[first_of(lanes)];
-  if (lanes == 0 || (first.space != Space::global && first.space != Space::shared)) return;
-  Lanes addresses{};
-  std::array<const std::byte*, warp_size> old{};
-  for_lanes(lanes, [&](unsigned lane) {
-    addresses[lane] = locations[lane].address;
-    old[lane] = locations[lane].bytes;
-  });
-  MemoryAccess access = access_by(warp, lanes, first, kind, size);
-  access.addresses = addresses.data();
-  access.old = old.data();
-  access.values = values;
-  access.async = async;
-  warp.observer->access(access);
-}
-
-bool converge_whole_warp(Warp& warp) {
-  if (!warp.converge()) return false;
-  if (warp.lanes == all_lanes) return true;
-  throw Stop{Fault::Kind::illegal_instruction, first_of(warp.lanes),
-             cat("needs all 32 threads of the warp, but only ", std::popcount(warp.lanes), " run it"),
-             "make the block a multiple of 32 threads, and let none return early"};
 }
 
 }  // namespace cushim::ptx::tensor

@@ -47,19 +47,9 @@ class ProductTaints {
 struct MatrixSpelling {
   explicit MatrixSpelling(Op op);
 
-  std::string_view shape;  ///< such as "m16n8k16"
   Product product;
   std::vector<const Element*> types;
   std::vector<bool> is_row_major;  ///< for each .row or .col
 };
-
-using LaneLocations = std::array<Location, warp_size>;
-
-/// Tells the observer of one access by each of `lanes`, all in one space. `values` and `async` are as in MemoryAccess.
-void observe_lanes(Warp& warp, LaneMask lanes, const LaneLocations& locations, std::size_t size, Access kind,
-                   const std::byte* values, u64 async);
-
-/// Stops the launch unless all 32 threads run the instruction. Returns false if it is to be retried.
-bool converge_whole_warp(Warp& warp);
 
 }  // namespace cushim::ptx::tensor

@@ -5,7 +5,7 @@
 #include <deque>
 #include <utility>
 
-#include "ptx/instructions/atomic.hpp"
+#include "ptx/arithmetic.hpp"
 
 namespace cushim::ptx::tensor {
 namespace {

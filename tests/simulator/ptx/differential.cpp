@@ -5,7 +5,8 @@
 #include <stdexcept>
 
 #include "common/failure.hpp"
-#include "ptx/forms.hpp"
+#include "ptx/instructions/forms.hpp"
+#include "ptx/isa/syntax.hpp"
 #include "simulator/ptx/bare_device.hpp"
 
 namespace differential {
@@ -18,20 +19,29 @@ using Names = std::vector<std::string>;
 
 bool has(const std::string& name, std::string_view part) { return (name + ".").find(part) != std::string::npos; }
 
-/// Every way to take one of each word's choices. Ordering and cache hints, which change no number, are left out.
-Names expand(const std::vector<std::string_view>& words) {
-  Names spellings{""};
-  for (std::string_view word : words) {
-    if (word.starts_with("{relaxed") || word.starts_with("{cta") || word.starts_with("{L2")) continue;
-    if (word.starts_with("{global")) word = "global|shared";
-    Names longer = word.starts_with('{') ? spellings : Names{};
-    for (const std::string_view choice :
-         ptx::words_of(word.starts_with('{') ? word.substr(1, word.size() - 2) : word, '|')) {
-      for (const std::string& start : spellings) longer.push_back(cat(start, ".", choice));
-    }
-    spellings = longer;
+Names choices_in(std::string_view group) {
+  Names choices;
+  for (const std::string& choice : split(group, "{|}")) {
+    const Names more =
+        choice.starts_with('$') ? choices_in(ptx::isa::word_lists().at(choice.substr(1))) : Names{choice};
+    choices.insert(choices.end(), more.begin(), more.end());
   }
-  return spellings;
+  return choices;
+}
+
+/// Every name that a pattern takes. Ordering and cache hints, which change no number, are left out.
+Names expand(std::string_view pattern) {
+  Names names{""};
+  for (std::string group : split(pattern, " ")) {
+    if (group == "{$semantics}" || group == "{$scope}" || group.starts_with("{L2")) continue;
+    if (group.starts_with("{global")) group = "global|shared";
+    Names longer = group.starts_with('{') ? names : Names{};
+    for (const std::string& choice : choices_in(group)) {
+      for (const std::string& start : names) longer.push_back(start.empty() ? choice : cat(start, ".", choice));
+    }
+    names = longer;
+  }
+  return names;
 }
 
 Words edge_values(const Type& type) {
@@ -98,9 +108,11 @@ std::string register_for(const Type& type, std::size_t index) {
 
 /// A thread loads its operands, sets the carry flag from its fourth word, and stores the result and a second one:
 /// the other predicate, the carry flag, or what an atomic left in memory.
-Case make_case(const ptx::Form& form, const std::string& name, const std::string& types) {
-  Case made{name + types, cat(ptx::words_of(form.spelling)[0], types), "", {}};
-  const std::vector<std::string_view> suffixes = ptx::words_of(types, '.');
+Case make_case(const ptx::Form& form, const std::string& name) {
+  Case made{name, name.substr(0, name.find('.')), "", {}};
+  Names suffixes = split(name, ".");
+  std::erase_if(suffixes, [](const std::string& word) { return !ptx::find_type(word); });
+  for (const std::string& suffix : suffixes) made.group += "." + suffix;
   std::string before, operands, after;
   const auto input = [&](const Type& type) {
     const std::size_t i = made.inputs.size();
@@ -110,7 +122,7 @@ Case make_case(const ptx::Form& form, const std::string& name, const std::string
                   : cat("ld.b", std::max(type.bits, 16U), " ", register_for(type, i), ", [%in+", 8 * i, "];\n");
     return register_for(type, i);
   };
-  for (const std::string_view rule : ptx::words_of(form.operands)) {
+  for (const std::string_view rule : split(form.operands, " ")) {
     std::string_view core = rule.substr(rule.find_first_not_of("=~!"));
     core = core.substr(0, core.find_first_of("|*"));
     if (core.ends_with('?')) continue;
@@ -165,16 +177,16 @@ double part_value(const Type& type, u64 word, unsigned part) {
 
 std::vector<Case> all_cases() {
   std::vector<Case> cases;
+  const ptx::isa::Header hopper{ptx::isa::described_version, {90}};
   std::set<std::string> seen;
   for (const ptx::Family family : {ptx::integer_forms(), ptx::bit_forms(), ptx::float_forms(), ptx::comparison_forms(),
                                    ptx::conversion_forms(), ptx::atomic_forms()}) {
     for (const ptx::Form& form : family) {
-      if (form.least_sm > 90) continue;
-      for (const std::string& name : expand(ptx::words_of(form.spelling))) {
-        for (const std::string& types : expand(ptx::words_of(form.types))) {
-          if (!has(name, ".v") && types != ".b128" && seen.insert(name + types).second)
-            cases.push_back(make_case(form, name.substr(1), types));
-        }
+      if (form.operands_need) continue;
+      for (const std::string& name : expand(form.pattern)) {
+        if (has(name, ".v") || has(name, ".b128.") || !seen.insert(name).second) continue;
+        if (ptx::isa::check_instruction(ptx::isa::Mnemonic(name), hopper).empty())
+          cases.push_back(make_case(form, name));
       }
     }
   }

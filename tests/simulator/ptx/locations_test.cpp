@@ -21,12 +21,14 @@ $L__info_string0:
 .b8 104,101,108
 .b8 112,0
 $L__info_string1:
-.b8 32,)", bytes, "0\n}\n");
+.b8 32,)",
+             bytes, "0\n}\n");
 }
 
 std::string chain_of(const ptx::SourceLocation& location) {
   std::string chain;
-  for (const ptx::SourceFrame& frame : location.frames) chain += cat(frame.function, " ", frame.file, ":", frame.line, ";");
+  for (const ptx::SourceFrame& frame : location.frames)
+    chain += cat(frame.function, " ", frame.file, ":", frame.line, ";");
   return chain;
 }
 
@@ -44,7 +46,8 @@ TEST_CASE("a location has a frame for each function that it was inlined into, an
 }
 
 TEST_CASE("without line information, the only frame is the PTX function") {
-  const ptx::Module module = parsed(".version 8.0 .target sm_80 .address_size 64 .func f() { trap; } .entry k() { trap; }");
+  const ptx::Module module =
+      parsed(".version 8.0 .target sm_80 .address_size 64 .func f() { trap; } .entry k() { trap; }");
   CHECK(chain_of(module.location(0)) == "f :0;");
   CHECK(chain_of(module.location(2)) == "k :0;");
 }

@@ -1,7 +1,7 @@
 // The specialised code, for each set of vector instructions that the host has, against the general code.
 #include <random>
 
-#include "ptx/forms.hpp"
+#include "ptx/specialized/specialized.hpp"
 #include "simulator/ptx/differential.hpp"
 #include "simulator/ptx/small_kernel.hpp"
 
@@ -102,7 +102,7 @@ TEST_CASE("specialised arithmetic gives the general code's bits") {
   if (under_tsan) skip("the interpreter runs on one thread, and TSan makes it slow");
   int checked = 0;
   for (const differential::Case& of : differential::all_cases()) {
-    if (ptx::make_spelling(of.name).specializations.empty()) continue;
+    if (ptx::find_specializations(ptx::isa::Mnemonic(of.name)).empty()) continue;
     differential::Words operands = of.operands();
     add_random_operands(of, operands);
     const auto run = [&](const ptx::Target& target) {

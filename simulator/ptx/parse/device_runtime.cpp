@@ -1,4 +1,4 @@
-#include "ptx/device_runtime.hpp"
+#include "ptx/parse/device_runtime.hpp"
 
 namespace cushim::ptx {
 namespace {

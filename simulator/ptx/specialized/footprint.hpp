@@ -1,7 +1,7 @@
 // Where a warp's lanes access memory, when all lie in one piece of it and nothing is wrong.
 #pragma once
 
-#include "ptx/instructions/specialized/planes.hpp"
+#include "ptx/specialized/planes.hpp"
 
 namespace cushim::ptx {
 

@@ -1,26 +1,9 @@
 // What the words of an instruction's name mean.
-#include "ptx/forms.hpp"
-#include "ptx/instructions/specialized/specialized.hpp"
+#include "ptx/parse/parser.hpp"
+#include "ptx/specialized/specialized.hpp"
 
 namespace cushim::ptx {
 namespace {
-
-using enum Type::Kind;
-
-// clang-format off
-constexpr Type all_types[] = {
-    {"b8", untyped, 8}, {"b16", untyped, 16}, {"b32", untyped, 32}, {"b64", untyped, 64}, {"b128", untyped, 128},
-    {"u8", unsigned_int, 8}, {"u16", unsigned_int, 16}, {"u32", unsigned_int, 32}, {"u64", unsigned_int, 64},
-    {"s8", signed_int, 8}, {"s16", signed_int, 16}, {"s32", signed_int, 32}, {"s64", signed_int, 64},
-    {"u16x2", unsigned_int, 32, {}, 2}, {"s16x2", signed_int, 32, {}, 2}, {"pred", predicate, 1},
-    {"f16", floating, 16, sim::f16_format}, {"f16x2", floating, 32, sim::f16_format, 2},
-    {"bf16", floating, 16, sim::bf16_format}, {"bf16x2", floating, 32, sim::bf16_format, 2},
-    {"e4m3x2", floating, 16, sim::e4m3_format, 2}, {"e5m2x2", floating, 16, sim::e5m2_format, 2},
-    {"e2m1x2", floating, 8, {2, 1}, 2}, {"e2m3x2", floating, 16, {2, 3}, 2}, {"e3m2x2", floating, 16, {3, 2}, 2},
-    {"ue8m0x2", floating, 16, {8, 0}, 2}, {"f32x2", floating, 64, sim::f32_format, 2},
-    {"tf32", floating, 32, sim::tf32_format}, {"f32", floating, 32, sim::f32_format}, {"f64", floating, 64, sim::f64_format},
-};
-// clang-format on
 
 template <class Value>
 using Meaning = std::pair<std::string_view, Value>;
@@ -108,20 +91,12 @@ Modifiers modifiers_of(const Spelling& spelling) {
 
 }  // namespace
 
-const Type* find_type(std::string_view name) {
-  for (const Type& type : all_types) {
-    if (type.name == name) return &type;
-  }
-  return nullptr;
-}
-
-bool Spelling::has(std::string_view word) const { return std::find(words.begin(), words.end(), word) != words.end(); }
-
-Spelling make_spelling(std::string_view name) {
+Spelling make_spelling(const isa::Mnemonic& mnemonic) {
+  const std::string& name = mnemonic.name;
   Spelling spelling;
   spelling.name = name;
   spelling.opcode = name.substr(0, name.find('.'));
-  for (const std::string_view word : words_of(name.substr(spelling.opcode.size()), '.')) {
+  for (const std::string& word : split(name.substr(spelling.opcode.size()), ".")) {
     if (const Type* type = find_type(word)) {
       spelling.types.push_back(type);
     } else {
@@ -129,7 +104,7 @@ Spelling make_spelling(std::string_view name) {
     }
   }
   spelling.modifiers = modifiers_of(spelling);
-  spelling.specializations = find_specializations(spelling);
+  spelling.specializations = find_specializations(mnemonic);
   return spelling;
 }
 

@@ -1,5 +1,5 @@
 // setp, and the instructions that work on predicates alone.
-#include "ptx/instructions/specialized/floats.hpp"
+#include "ptx/specialized/floats.hpp"
 
 namespace cushim::ptx {
 namespace fast_comparison {
@@ -9,9 +9,8 @@ void set_results(Warp& warp, Op op, LaneMask holds) {
   if (op.operation == Operation::none && op.operands[1].is_sink()) return warp.set_predicate(op.operands[0], holds);
   const LaneMask other = op.operation == Operation::none ? 0 : warp.predicate(op.operands.back());
   const auto combined = [&](LaneMask mask) {
-    return op.operation == Operation::and_  ? mask & other
-           : op.operation == Operation::or_ ? mask | other
-                                            : mask ^ other;
+    if (op.operation == Operation::and_) return mask & other;
+    return op.operation == Operation::or_ ? mask | other : mask ^ other;
   };
   warp.set_predicate(op.operands[1], combined(~holds));
   warp.set_predicate(op.operands[0], combined(holds));
@@ -50,31 +49,31 @@ void move(Warp& warp, Op op) {
 
 void vote(Warp& warp, Op op) {
   if (!is_whole_warp(warp, op)) return op.general(warp, op);
-  const LaneMask ayes = warp.predicate(op.operands[1]);
-  if (op.mode == Mode::ballot) return warp.result_planes(op.operands[0])->fill(ayes);
-  const bool verdict = op.mode == Mode::any ? ayes != 0 : ayes == all_lanes;
+  const LaneMask true_lanes = warp.predicate(op.operands[1]);
+  if (op.mode == Mode::ballot) return warp.result_planes(op.operands[0])->fill(true_lanes);
+  const bool verdict = op.mode == Mode::any ? true_lanes != 0 : true_lanes == all_lanes;
   warp.set_predicate(op.operands[0], verdict ? all_lanes : 0);
 }
 
 constexpr Specialization rows[] = {
-    {"setp *", "b32|u32", variants_of<compare<u32>>(has_no_offsets)},
-    {"setp *", "s32", variants_of<compare<s32>>(has_no_offsets)},
-    {"setp *", "b64|u64", variants_of<compare<u64>>(has_no_offsets)},
-    {"setp *", "s64", variants_of<compare<s64>>(has_no_offsets)},
-    {"setp *", "b16|u16", variants_of<compare<std::uint16_t>>(has_no_offsets)},
-    {"setp *", "s16", variants_of<compare<std::int16_t>>(has_no_offsets)},
-    {"setp ftz *", "f32", variants_of<compare<float, fast_float::flushed>>(has_no_offsets)},
-    {"setp *", "f32", variants_of<compare<float>>(has_no_offsets)},
-    {"setp *", "f64", variants_of<compare<double>>(has_no_offsets)},
-    {"setp *", "f16",
+    {"setp b32|u32 *", variants_of<compare<u32>>(has_no_offsets)},
+    {"setp s32 *", variants_of<compare<s32>>(has_no_offsets)},
+    {"setp b64|u64 *", variants_of<compare<u64>>(has_no_offsets)},
+    {"setp s64 *", variants_of<compare<s64>>(has_no_offsets)},
+    {"setp b16|u16 *", variants_of<compare<std::uint16_t>>(has_no_offsets)},
+    {"setp s16 *", variants_of<compare<std::int16_t>>(has_no_offsets)},
+    {"setp ftz f32 *", variants_of<compare<float, fast_float::flushed>>(has_no_offsets)},
+    {"setp f32 *", variants_of<compare<float>>(has_no_offsets)},
+    {"setp f64 *", variants_of<compare<double>>(has_no_offsets)},
+    {"setp f16 *",
      variants_of<compare<u32, fast_float::from_half>>([](Op op) { return !op.ftz && has_no_offsets(op); })},
 
-    {"and", "pred", portable_only<combine<std::bit_and<>>>(has_no_offsets)},
-    {"or", "pred", portable_only<combine<std::bit_or<>>>(has_no_offsets)},
-    {"xor", "pred", portable_only<combine<std::bit_xor<>>>(has_no_offsets)},
-    {"not", "pred", portable_only<move<all_lanes>>(has_no_offsets)},
-    {"mov", "pred", portable_only<move<0>>(has_no_offsets)},
-    {"vote sync any|all|ballot", "*", variants_of<vote>(has_no_offsets)},
+    {"and pred", portable_only<combine<std::bit_and<>>>(has_no_offsets)},
+    {"or pred", portable_only<combine<std::bit_or<>>>(has_no_offsets)},
+    {"xor pred", portable_only<combine<std::bit_xor<>>>(has_no_offsets)},
+    {"not pred", portable_only<move<all_lanes>>(has_no_offsets)},
+    {"mov pred", portable_only<move<0>>(has_no_offsets)},
+    {"vote sync any|all|ballot *", variants_of<vote>(has_no_offsets)},
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Floating-point arithmetic and conversions, in the host's own float.
-#include "ptx/instructions/specialized/floats.hpp"
+#include "ptx/specialized/floats.hpp"
 
 namespace cushim::ptx {
 namespace fast_float {
@@ -156,9 +156,9 @@ using FusedFloats = Elementwise<OnFloats<fused<float>>::plain>;
 
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): templates and their arguments take none
-#define PTX_FLUSHABLE(spelling, types, compiled, function) \
-  {spelling, types, compiled<OnFloats<function>::plain>}, {spelling " ftz", types, compiled<OnFloats<function>::flushing>}
-#define PTX_FLOAT(spelling, function) PTX_FLUSHABLE(spelling, "f32", each, function)
+#define PTX_FLUSHABLE(pattern, compiled, function) \
+  {pattern, compiled<OnFloats<function>::plain>}, {pattern " ftz", compiled<OnFloats<function>::flushing>}
+#define PTX_FLOAT(words, function) PTX_FLUSHABLE(words " f32", each, function)
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
@@ -175,58 +175,58 @@ constexpr Specialization rows[] = {
     PTX_FLOAT("abs", absolute<float>),
     PTX_FLOAT("min", extreme_of<false>),
     PTX_FLOAT("max", extreme_of<true>),
-    {"fma|mad rn", "f32", each<OnFloats<fused<float>>::plain, OnFloats<portable_fused>::plain>},
-    {"fma|mad rn ftz", "f32", each<OnFloats<fused<float>>::flushing, OnFloats<portable_fused>::flushing>},
-    {"fma rz|rm|rp", "f32", variants_of<directed<FusedFloats::run>, in_general>(FusedFloats::fits)},
-    {"ex2 approx {ftz}", "f32", each<power_of_two>},
-    PTX_FLUSHABLE("sin approx", "f32", each_portably, sine),
-    PTX_FLUSHABLE("cos approx", "f32", each_portably, cosine),
-    PTX_FLUSHABLE("lg2 approx", "f32", each_portably, logarithm),
-    {"tanh approx", "f32", each_portably<OnFloats<hyperbolic_tangent>::plain>},
-    {"copysign", "f32", each_portably<with_sign_of>},
+    {"fma|mad rn f32", each<OnFloats<fused<float>>::plain, OnFloats<portable_fused>::plain>},
+    {"fma|mad rn ftz f32", each<OnFloats<fused<float>>::flushing, OnFloats<portable_fused>::flushing>},
+    {"fma rz|rm|rp f32", variants_of<directed<FusedFloats::run>, in_general>(FusedFloats::fits)},
+    {"ex2 approx {ftz} f32", each<power_of_two>},
+    PTX_FLUSHABLE("sin approx f32", each_portably, sine),
+    PTX_FLUSHABLE("cos approx f32", each_portably, cosine),
+    PTX_FLUSHABLE("lg2 approx f32", each_portably, logarithm),
+    {"tanh approx f32", each_portably<OnFloats<hyperbolic_tangent>::plain>},
+    {"copysign f32", each_portably<with_sign_of>},
 
-    {"add {rn}", "f64", each<sum<double>>},
-    {"sub {rn}", "f64", each<difference<double>>},
-    {"mul {rn}", "f64", each<product<double>>},
-    {"div rn", "f64", each<quotient<double>>},
-    {"rcp rn", "f64", each_portably<inverse<double>>},
-    {"neg", "f64", each_portably<negative<double>>},
-    {"abs", "f64", each_portably<absolute<double>>},
-    {"min", "f64", each_portably<wide_extreme<false>>},
-    {"max", "f64", each_portably<wide_extreme<true>>},
-    {"fma|mad rn", "f64", variants_of<Elementwise<fused<double>>::run, in_general>(Elementwise<fused<double>>::fits)},
+    {"add {rn} f64", each<sum<double>>},
+    {"sub {rn} f64", each<difference<double>>},
+    {"mul {rn} f64", each<product<double>>},
+    {"div rn f64", each<quotient<double>>},
+    {"rcp rn f64", each_portably<inverse<double>>},
+    {"neg f64", each_portably<negative<double>>},
+    {"abs f64", each_portably<absolute<double>>},
+    {"min f64", each_portably<wide_extreme<false>>},
+    {"max f64", each_portably<wide_extreme<true>>},
+    {"fma|mad rn f64", variants_of<Elementwise<fused<double>>::run, in_general>(Elementwise<fused<double>>::fits)},
 
-    {"add {rn}", "f16|f16x2", each<on_both_halves<sum<float>, u32, u32>>},
-    {"sub {rn}", "f16|f16x2", each<on_both_halves<difference<float>, u32, u32>>},
-    {"mul {rn}", "f16|f16x2", each<on_both_halves<product<float>, u32, u32>>},
-    {"fma rn", "f16|f16x2", each<on_both_halves<fused_for_half, u32, u32, u32>>},
-    {"min", "f16|f16x2", each_portably<on_both_halves<extreme_of<false>, u32, u32>>},
-    {"max", "f16|f16x2", each_portably<on_both_halves<extreme_of<true>, u32, u32>>},
-    {"add {rn}", "bf16|bf16x2", each_portably<on_both_bfloats<sum<float>>>},
-    {"sub {rn}", "bf16|bf16x2", each_portably<on_both_bfloats<difference<float>>>},
-    {"mul {rn}", "bf16|bf16x2", each_portably<on_both_bfloats<product<float>>>},
+    {"add {rn} f16|f16x2", each<on_both_halves<sum<float>, u32, u32>>},
+    {"sub {rn} f16|f16x2", each<on_both_halves<difference<float>, u32, u32>>},
+    {"mul {rn} f16|f16x2", each<on_both_halves<product<float>, u32, u32>>},
+    {"fma rn f16|f16x2", each<on_both_halves<fused_for_half, u32, u32, u32>>},
+    {"min f16|f16x2", each_portably<on_both_halves<extreme_of<false>, u32, u32>>},
+    {"max f16|f16x2", each_portably<on_both_halves<extreme_of<true>, u32, u32>>},
+    {"add {rn} bf16|bf16x2", each_portably<on_both_bfloats<sum<float>>>},
+    {"sub {rn} bf16|bf16x2", each_portably<on_both_bfloats<difference<float>>>},
+    {"mul {rn} bf16|bf16x2", each_portably<on_both_bfloats<product<float>>>},
 
-    {"cvt rn", "f32 s32", each<to_float<s32>>},
-    {"cvt rn", "f32 u32", each<to_float<u32>>},
-    {"cvt rzi {ftz}", "s32 f32", each<truncated>},
-    {"cvt rn", "f32 s16", each_portably<to_float<std::int16_t>>},
-    {"cvt rn", "f32 u16", each_portably<to_float<std::uint16_t>>},
-    {"cvt rn", "f64 s32", each_portably<to_wide<s32>>},
-    {"cvt rn", "f64 s64", each_portably<to_wide<s64>>},
-    {"cvt", "f64 f32", each<to_wide<float>>},
-    {"cvt rn", "f32 f64", each<narrowed>},
-    {"cvt rni {ftz}", "s32 f32", each_portably<rounded_to_integer>},
-    PTX_FLUSHABLE("cvt rni", "f32 f32", each_portably, whole<Rounding::nearest_even>),
-    PTX_FLUSHABLE("cvt rzi", "f32 f32", each_portably, whole<Rounding::toward_zero>),
-    PTX_FLUSHABLE("cvt rmi", "f32 f32", each_portably, whole<Rounding::down>),
-    PTX_FLUSHABLE("cvt rpi", "f32 f32", each_portably, whole<Rounding::up>),
-    PTX_FLUSHABLE("cvt sat", "f32 f32", each, saturated),
-    {"cvt", "f32 f16", each<OnFloats<from_half>::plain>},
-    {"cvt", "f32 bf16", each<OnFloats<from_bfloat>::plain>},
-    {"cvt rn", "f16 f32", each<to_half>},
-    {"cvt rn", "bf16 f32", each<to_bfloat>},
-    {"cvt rn", "f16x2 f32", each<to_pair<to_half>>},
-    {"cvt rn", "bf16x2 f32", each<to_pair<to_bfloat>>},
+    {"cvt rn f32 s32", each<to_float<s32>>},
+    {"cvt rn f32 u32", each<to_float<u32>>},
+    {"cvt rzi {ftz} s32 f32", each<truncated>},
+    {"cvt rn f32 s16", each_portably<to_float<std::int16_t>>},
+    {"cvt rn f32 u16", each_portably<to_float<std::uint16_t>>},
+    {"cvt rn f64 s32", each_portably<to_wide<s32>>},
+    {"cvt rn f64 s64", each_portably<to_wide<s64>>},
+    {"cvt f64 f32", each<to_wide<float>>},
+    {"cvt rn f32 f64", each<narrowed>},
+    {"cvt rni {ftz} s32 f32", each_portably<rounded_to_integer>},
+    PTX_FLUSHABLE("cvt rni f32 f32", each_portably, whole<Rounding::nearest_even>),
+    PTX_FLUSHABLE("cvt rzi f32 f32", each_portably, whole<Rounding::toward_zero>),
+    PTX_FLUSHABLE("cvt rmi f32 f32", each_portably, whole<Rounding::down>),
+    PTX_FLUSHABLE("cvt rpi f32 f32", each_portably, whole<Rounding::up>),
+    PTX_FLUSHABLE("cvt sat f32 f32", each, saturated),
+    {"cvt f32 f16", each<OnFloats<from_half>::plain>},
+    {"cvt f32 bf16", each<OnFloats<from_bfloat>::plain>},
+    {"cvt rn f16 f32", each<to_half>},
+    {"cvt rn bf16 f32", each<to_bfloat>},
+    {"cvt rn f16x2 f32", each<to_pair<to_half>>},
+    {"cvt rn bf16x2 f32", each<to_pair<to_bfloat>>},
 };
 
 }  // namespace

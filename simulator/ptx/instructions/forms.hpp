@@ -1,10 +1,12 @@
-// The table of instructions. Each family's file under instructions/ has its rows and their meaning.
+// The table of instructions. Each family's file has its rows and their meaning.
+// The tables in isa/ say which names are legal on which target, so a row need only tell its names from the others.
 #pragma once
 
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "ptx/isa/isa.hpp"
 #include "ptx/program.hpp"
 
 namespace cushim::ptx {
@@ -15,10 +17,8 @@ using Decode = std::string (*)(Instruction&, const Program&);
 
 /// One row: every spelling of an instruction that has the same operands and the same code.
 struct Form {
-  /// The opcode, then a word for each modifier: `a|b` is a choice, `{a|b}` an optional one, and a last `*` any others.
-  std::string_view spelling;
-  /// A choice for each type suffix, in order, or `*` for any suffixes.
-  std::string_view types;
+  /// As in isa/pattern.hpp. One that ends in `*` takes only names that the ISA's tables describe.
+  std::string_view pattern;
   /// A word for each operand:
   ///   T, U, V  the first, second or third type    W    twice as wide as T    u32, pred, …  that type
   ///   =x       written                            =x|  may be followed by |predicate
@@ -31,9 +31,9 @@ struct Form {
   ///   M        what a mov reads: a symbol too     P    two or four parts of T, in braces
   std::string_view operands;
   Run run;
-  int least_sm = 0;
   Flow flow = Flow::mixed;
   Decode decode = nullptr;
+  const isa::Requirement* operands_need = nullptr;  ///< where that is more than the name needs
 };
 
 using Family = std::span<const Form>;
@@ -54,15 +54,22 @@ Family matrix_move_forms();
 Family narrow_conversion_forms();
 Family video_forms();
 
-/// Takes a name such as "ld.global.f32" apart.
-Spelling make_spelling(std::string_view name);
-/// Several rows may match, and differ in their operands.
-std::vector<const Form*> find_forms(const Spelling& spelling);
-/// Whether a spelling is one of those that a Form's first two fields describe.
-bool matches(std::string_view words, std::string_view types, const Spelling& spelling);
+namespace tensor {
+Family mma_forms();
+Family wmma_move_forms();
+Family wgmma_forms();
+Family mbarrier_forms();
+Family bulk_copy_forms();
+Family tensor_copy_forms();
+Family tensor_map_forms();
+Family cluster_forms();
+}  // namespace tensor
 
-/// The parts of `list` that are not empty.
-std::vector<std::string_view> words_of(std::string_view list, char separator = ' ');
+/// Several rows may match, and differ in their operands.
+std::vector<const Form*> find_forms(const isa::Mnemonic& mnemonic);
+
+/// For an instruction that has nothing to do here, such as a hint to the caches.
+inline void do_nothing(Warp&, Op) {}
 
 // The parser emits these itself.
 void run_call(Warp& warp, Op op);

@@ -1,6 +1,7 @@
 // Faster code for the instructions that kernels spend their time in. Each gives exactly what its form's handler does.
 #pragma once
 
+#include "ptx/isa/pattern.hpp"
 #include "ptx/program.hpp"
 
 namespace cushim::ptx {
@@ -12,8 +13,7 @@ struct Variants {
 };
 
 struct Specialization {
-  std::string_view spelling;  ///< as in a Form, but the opcode may be a choice too
-  std::string_view types;
+  std::string_view pattern;
   Variants variants;
 };
 
@@ -22,7 +22,7 @@ std::span<const Specialization> float_specializations();
 std::span<const Specialization> comparison_specializations();
 std::span<const Specialization> memory_specializations();
 
-std::vector<const Specialization*> find_specializations(const Spelling& spelling);
+std::vector<const Specialization*> find_specializations(const isa::Mnemonic& mnemonic);
 /// Null if there is nothing faster.
 Run specialize(Op op, const Program& program);
 

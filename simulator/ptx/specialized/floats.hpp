@@ -1,7 +1,7 @@
 // The bits of f32, f16 and bf16, with no branch.
 #pragma once
 
-#include "ptx/instructions/specialized/planes.hpp"
+#include "ptx/specialized/planes.hpp"
 
 namespace cushim::ptx::fast_float {
 

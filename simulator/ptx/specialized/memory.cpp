@@ -1,6 +1,6 @@
 // Loads, stores and atomics that have Halves or a Footprint. The others go to the general code.
-#include "ptx/instructions/atomic.hpp"
-#include "ptx/instructions/specialized/rows.hpp"
+#include "ptx/specialized/floats.hpp"
+#include "ptx/specialized/rows.hpp"
 
 namespace cushim::ptx {
 namespace fast_memory {
@@ -165,9 +165,8 @@ Word updated_integer(Op op, Word old, Word operand) {
 }
 
 u32 updated_float(u32 old, u32 operand, bool flushes) {
-  const auto flushed = [flushes](u32 bits) { return flushes && (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; };
-  const float sum = std::bit_cast<float>(flushed(old)) + std::bit_cast<float>(flushed(operand));
-  return std::isnan(sum) ? 0x7fffffff : flushed(std::bit_cast<u32>(sum));
+  const auto flushed = [flushes](float value) { return flushes ? fast_float::flushed(value) : value; };
+  return fast_float::canonical(flushed(flushed(std::bit_cast<float>(old)) + flushed(std::bit_cast<float>(operand))));
 }
 
 template <class Word, bool is_float = false>
@@ -228,7 +227,7 @@ bool has_plain_operands(Op op) {
 
 template <std::size_t size>
 bool is_plain_access(Op op) {
-  return !op.spelling->has("async") && std::size_t{op.type().bytes()} * op.width == size && has_plain_operands(op) &&
+  return std::size_t{op.type().bytes()} * op.width == size && has_plain_operands(op) &&
          (op.used_bytes & low_bits(size)) == low_bits(size);
 }
 
@@ -242,37 +241,36 @@ bool is_plain_atomic(Op op) {
   return op.operation != Operation::cas && op.width == 1 && is_plain_access<size>(op);
 }
 
-#define PTX_WORDS "b32|u32|s32|f32|b64|u64|s64|f64|b128"
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses): templates and their arguments take none
-#define PTX_TIERS(spelling, types, Kind, Word, count, is_shared, fits) \
-  {spelling, types, tiers_of<Kind<Word, count>::by_halves<is_shared>, Kind<Word, count>::run>(fits<sizeof(Word) * (count)>)}
+#define PTX_TIERS(words, types, Kind, Word, count, is_shared, fits) \
+  {words " " types " *", tiers_of<Kind<Word, count>::by_halves<is_shared>, Kind<Word, count>::run>(fits<sizeof(Word) * (count)>)}
 #define PTX_USUAL(types, Word, count) \
-  PTX_TIERS("ld shared|shared::cta *", types, Load, Word, count, true, is_plain_access), \
-  PTX_TIERS("st shared|shared::cta *", types, Store, Word, count, true, is_plain_access), \
-  PTX_TIERS("ld|ldu *", types, Load, Word, count, false, may_be_global), \
-  PTX_TIERS("st *", types, Store, Word, count, false, may_be_global), \
+  PTX_TIERS("ld $shared", types, Load, Word, count, true, is_plain_access), \
+  PTX_TIERS("st $shared", types, Store, Word, count, true, is_plain_access), \
+  PTX_TIERS("ld|ldu", types, Load, Word, count, false, may_be_global), \
+  PTX_TIERS("st", types, Store, Word, count, false, may_be_global), \
   PTX_ACCESS(types, variants_of, Word, count)
 #define PTX_ACCESS(types, compiled, Word, count) \
-  {"ld|ldu *", types, compiled<Load<Word, count>::run>(is_plain_access<sizeof(Word) * (count)>)}, \
-  {"st *", types, compiled<Store<Word, count>::run>(is_plain_access<sizeof(Word) * (count)>)}
+  {"ld|ldu " types " *", compiled<Load<Word, count>::run>(is_plain_access<sizeof(Word) * (count)>)}, \
+  {"st " types " *", compiled<Store<Word, count>::run>(is_plain_access<sizeof(Word) * (count)>)}
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 constexpr Specialization rows[] = {
-    {"ld param|param::entry", "b32|u32|s32|f32|b64|u64|s64|f64", variants_of<load_parameter>(is_kernel_parameter)},
+    {"ld param|param::entry $32bit|$64bit", variants_of<load_parameter>(is_kernel_parameter)},
     PTX_ACCESS("b8|u8|s8", variants_of, u8, 1),
     PTX_ACCESS("b8|u8|s8", portable_only, u8, 2),
     PTX_ACCESS("b8|u8|s8", portable_only, u8, 4),
     PTX_USUAL("b16|u16|s16", u16, 1),
     PTX_ACCESS("b16|u16|s16", portable_only, u16, 2),
     PTX_ACCESS("b16|u16|s16", portable_only, u16, 4),
-    PTX_USUAL(PTX_WORDS, u32, 1),
-    PTX_USUAL(PTX_WORDS, u32, 2),
-    PTX_USUAL(PTX_WORDS, u32, 4),
-    {"atom|red *", "b32|u32|s32", portable_only<update_words<u32>>(is_plain_atomic<4>)},
-    {"atom|red *", "b64|u64|s64", portable_only<update_words<u64>>(is_plain_atomic<8>)},
-    {"atom|red add *", "f32", portable_only<update_words<u32, true>>(is_plain_atomic<4>)},
+    PTX_USUAL("$32bit|$64bit|b128", u32, 1),
+    PTX_USUAL("$32bit|$64bit|b128", u32, 2),
+    PTX_USUAL("$32bit|$64bit|b128", u32, 4),
+    {"atom|red b32|u32|s32 *", portable_only<update_words<u32>>(is_plain_atomic<4>)},
+    {"atom|red b64|u64|s64 *", portable_only<update_words<u64>>(is_plain_atomic<8>)},
+    {"atom|red add f32 *", portable_only<update_words<u32, true>>(is_plain_atomic<4>)},
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ptx/instructions/lanewise.hpp"
-#include "ptx/instructions/specialized/specialized.hpp"
+#include "ptx/specialized/specialized.hpp"
 
 namespace cushim::ptx {
 
@@ -164,12 +164,12 @@ struct Elementwise<function> {
       write_plane(warp, result[0], low);
       write_plane(warp, result[1], high);
     } else if constexpr (std::is_same_v<Result, Attempt>) {
-      u32 doubts = 0;
+      u32 any_unsure = 0;
       for (unsigned lane = 0; lane < warp_size; ++lane) {
         low[lane] = function(sources[lane]...).bits;
-        doubts |= u32{low[lane] == Attempt::unsure};
+        any_unsure |= u32{low[lane] == Attempt::unsure};
       }
-      if (doubts != 0) return op.general(warp, op);
+      if (any_unsure != 0) return op.general(warp, op);
       write_plane(warp, result[0], low);
     } else {
       for (unsigned lane = 0; lane < warp_size; ++lane) low[lane] = static_cast<u32>(function(sources[lane]...));

@@ -1,7 +1,7 @@
 // The commonest access: each half of a whole warp touches a row of neighbours, or one place.
 #pragma once
 
-#include "ptx/instructions/specialized/footprint.hpp"
+#include "ptx/specialized/footprint.hpp"
 
 namespace cushim::ptx {
 

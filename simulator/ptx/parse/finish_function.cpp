@@ -1,8 +1,8 @@
 // Compilers give each value a register of its own. Sharing planes among them keeps a block's registers in the cache.
 #include <utility>
 
-#include "ptx/instructions/specialized/specialized.hpp"
-#include "ptx/program.hpp"
+#include "ptx/parse/parser.hpp"
+#include "ptx/specialized/specialized.hpp"
 
 namespace cushim::ptx {
 namespace {
