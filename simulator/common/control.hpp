@@ -7,9 +7,9 @@
 
 namespace cushim::sim {
 
-/// What a test has asked for. It ends with the test's scope.
-struct Orders {
-  struct Fault {
+/// What a test has changed of the simulated GPU's behaviour. It ends with the test's scope.
+struct Overrides {
+  struct InjectedFailure {
     std::string function;
     int status;
     int calls_to_go;
@@ -17,29 +17,31 @@ struct Orders {
   /// Returns what went wrong, or nothing.
   using HostKernel = std::function<std::string(const testing::HostLaunch&)>;
 
-  std::vector<Fault> faults;
+  std::vector<InjectedFailure> failures;
   std::map<std::string, HostKernel> kernels;
   std::optional<std::uint64_t> instruction_budget;
   std::optional<std::size_t> memory_limit;
   bool heuristics_withheld = false;
 };
 
-struct Journal {
-  std::vector<testing::Call> calls;
-  std::vector<std::string> problems;
-};
-
+/// All but the first two need an open scope. Those that testing::Scope also has do as it says.
 class Control {
  public:
   /// Returns what is wrong with it, or nothing.
   virtual std::string configure(const testing::Simulation& simulation) noexcept = 0;
-
   /// False if one is open already.
   virtual bool begin_scope() noexcept = 0;
+  /// Returns the problems that were not taken.
   virtual std::vector<std::string> end_scope() noexcept = 0;
-  /// Runs `edit` under the driver's lock.
-  virtual void access(const std::function<void(Orders&, Journal&)>& edit) noexcept = 0;
+
+  virtual void report_mistake(std::string_view mistake) noexcept = 0;
+  virtual std::vector<std::string> take_problems() noexcept = 0;
+  virtual std::vector<testing::Call> calls() noexcept = 0;
+  virtual void clear_log() noexcept = 0;
   virtual std::vector<testing::LiveAllocation> live_allocations() noexcept = 0;
+
+  /// Runs `edit` under the driver's lock.
+  virtual void edit_overrides(const std::function<void(Overrides&)>& edit) noexcept = 0;
   virtual void limit_memory(std::size_t bytes) noexcept = 0;
   virtual void detect(const std::set<testing::Detect>& what) noexcept = 0;
 

@@ -15,15 +15,12 @@
 #include "common/failure.hpp"
 #include "common/profiles.hpp"
 #include "common/range.hpp"
+#include "hooks.h"
 
 struct CUctx_st;
 struct CUstream_st;
 
-#ifdef _WIN32
-#define CUSHIM_SIM_EXPORT extern "C"  // exported by the generated .def file
-#else
-#define CUSHIM_SIM_EXPORT extern "C" __attribute__((visibility("default")))
-#endif
+#define CUSHIM_SIM_EXPORT extern "C" CUSHIM_SIM_VISIBLE
 
 namespace cushim::sim {
 
@@ -136,9 +133,7 @@ class Services {
   ~Services() = default;
 };
 
-CUSHIM_SIM_EXPORT Services* cushimSimServices();
-
-inline Services& services() { return *cushimSimServices(); }
+inline Services& services() { return *static_cast<Services*>(cushimSimServices()); }
 
 /// Like fail(), for a bug in the caller that hardware might let pass, or for something that is not simulated. It is
 /// also reported, so that it shows even where the caller drops the status.

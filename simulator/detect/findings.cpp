@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "device/journal.hpp"
+#include "device/call_log.hpp"
+#include "device/problems.hpp"
 
 namespace cushim::detect {
 namespace {

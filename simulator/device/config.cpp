@@ -12,14 +12,8 @@ namespace {
 
 constexpr unsigned most_jobs = 1024;
 
-std::string typed_value(const char* name) { return std::string(tidy(platform::environment(name).value_or(""))); }
-
-std::vector<std::string> typed_words(std::string_view list) {
-  std::vector<std::string> words;
-  for (const std::string& part : split(list, ",;:+ \t\r\n")) {
-    if (!tidy(part).empty()) words.push_back(lowercase(tidy(part)));
-  }
-  return words;
+std::vector<std::string> typed_list(const char* variable) {
+  return typed_words(platform::typed_value(variable).value_or(""));
 }
 
 long long number_or_minus_one(std::string_view word) {
@@ -73,15 +67,15 @@ void leave_out(Config& config, std::string_view library) {
 
 void add_detection(Config& config, const std::string& word) {
   using testing::Detect;
-  if (word == "races" || word == "race") {
+  if (is_one_of(word, {"races", "race"})) {
     config.detect.insert(Detect::races);
-  } else if (word == "uninitialized" || word == "uninitialised") {
+  } else if (is_one_of(word, {"uninitialized", "uninitialised"})) {
     config.detect.insert(Detect::uninitialized);
   } else if (word == "precision") {
     config.detect.insert(Detect::precision);
-  } else if (contains(" all 1 true on yes ", cat(" ", word, " "))) {
+  } else if (word == "all" || parse_switch(word) == true) {
     config.detect = {Detect::races, Detect::uninitialized, Detect::precision};
-  } else if (!contains(" none 0 false off no ", cat(" ", word, " "))) {
+  } else if (word != "none" && parse_switch(word) != false) {
     config.mistake = cat("there is no detector named \"", printable(word),
                          "\"; choose from races, uninitialized, precision and all");
   }
@@ -125,26 +119,27 @@ std::optional<int> gpu_named(const std::string& word, int count) {
 }  // namespace
 
 Config Config::from_environment() {
+  using platform::typed_value;
   Config config;
   const auto positive = [&config](const char* name, auto parse, std::uint64_t otherwise) {
-    const std::string value = typed_value(name);
-    const std::uint64_t number = value.empty() ? otherwise : parse(value).value_or(0);
-    if (!value.empty() && number == 0) config.mistake = cat(name, " must be a whole number above 0");
+    const std::optional<std::string> value = typed_value(name);
+    if (!value) return otherwise;
+    const std::uint64_t number = parse(*value).value_or(0);
+    if (number == 0) config.mistake = cat(name, " must be a whole number above 0");
     return number;
   };
-  if (const std::string gpus = typed_value("CUSHIM_SIM_GPU"); !gpus.empty()) set_gpus(config, gpus);
-  if (const std::string count = typed_value("CUSHIM_SIM_COUNT"); !count.empty())
-    set_count(config, number_or_minus_one(count));
-  if (const auto parts = split(typed_value("CUSHIM_SIM_DRIVER"), "."); !parts.empty())
+  if (const auto gpus = typed_value("CUSHIM_SIM_GPU")) set_gpus(config, *gpus);
+  if (const auto count = typed_value("CUSHIM_SIM_COUNT")) set_count(config, number_or_minus_one(*count));
+  if (const auto parts = split(typed_value("CUSHIM_SIM_DRIVER").value_or(""), "."); !parts.empty())
     set_driver(config, number_or_minus_one(parts[0]), parts.size() > 1 ? number_or_minus_one(parts[1]) : 0);
-  for (const std::string& library : typed_words(typed_value("CUSHIM_SIM_WITHOUT"))) leave_out(config, library);
-  for (const std::string& word : typed_words(typed_value("CUSHIM_SIM_DETECT"))) add_detection(config, word);
+  for (const std::string& library : typed_list("CUSHIM_SIM_WITHOUT")) leave_out(config, library);
+  for (const std::string& word : typed_list("CUSHIM_SIM_DETECT")) add_detection(config, word);
   config.memory = positive("CUSHIM_SIM_MEMORY", parse_bytes, 0);
   config.instruction_budget = positive("CUSHIM_SIM_BUDGET", parse_number, config.instruction_budget);
   const std::uint64_t jobs = positive("CUSHIM_SIM_JOBS", parse_number, 1);
   if (jobs == 0 || jobs > most_jobs) config.mistake = cat("the number of jobs must be from 1 to ", most_jobs);
   config.jobs = static_cast<unsigned>(jobs);
-  config.trace_file = typed_value("CUSHIM_SIM_TRACE");
+  config.trace_file = typed_value("CUSHIM_SIM_TRACE").value_or("");
   config.problem_file = platform::environment("CUSHIM_SIM_PROBLEM_LOG").value_or("");
   return config;
 }

@@ -19,7 +19,7 @@ Outcome install_devices(Gpu& state) {
     device.index = index;
     device.profile = &config.profile_at(index);
     device.capacity = config.capacity_at(index);
-    if (state.orders.memory_limit) device.limit = std::min(*state.orders.memory_limit, device.capacity);
+    if (state.overrides.memory_limit) device.limit = std::min(*state.overrides.memory_limit, device.capacity);
   }
   return {};
 }

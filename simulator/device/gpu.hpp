@@ -9,15 +9,17 @@
 
 #include "base/numbers.hpp"
 #include "common/control.hpp"
+#include "device/call_log.hpp"
 #include "device/config.hpp"
 #include "device/context.hpp"
 #include "device/graph.hpp"
-#include "device/handles.hpp"
-#include "device/journal.hpp"
 #include "device/memory.hpp"
 #include "device/monitor.hpp"
+#include "device/handles.hpp"
+#include "device/problems.hpp"
 #include "device/scheduler.hpp"
 #include "device/stream.hpp"
+#include "device/test_scope.hpp"
 
 namespace cushim::sim {
 
@@ -37,13 +39,15 @@ struct Gpu {
   AddressSpace memory;
   Scheduler scheduler;
 
-  Orders orders;
+  Overrides overrides;
   std::set<testing::Detect> detect;  ///< the configuration's, unless a scope has chosen
   std::unique_ptr<Monitor> monitor;
   std::uint64_t scope_changes = 0;  ///< counts each scope's beginning and end
 };
 
 Gpu& gpu();
+/// What services() leads to, from every stand-in.
+Services& driver_services();
 
 /// Does what cuInit does, and fails as it does.
 void start_driver();

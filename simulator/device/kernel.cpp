@@ -105,7 +105,7 @@ std::string argument_text(const ptx::Parameter& parameter, std::span<const std::
   return members + "}";
 }
 
-Outcome run_on_host(const Orders::HostKernel& body, const Operation& operation) {
+Outcome run_on_host(const Overrides::HostKernel& body, const Operation& operation) {
   testing::HostLaunch launch{describe(std::get<KernelLaunch>(operation.work)), {}};
   launch.call.stream = stream_name(operation.origin.stream);
   const std::string& name = launch.call.name;
@@ -155,7 +155,7 @@ ptx::Launch for_interpreter(const Operation& operation) {
   launch.dynamic_shared_bytes = work.shape.dynamic_shared_bytes;
   launch.parameters = work.parameters;
   launch.variable_addresses = work.function->module->variable_addresses;
-  launch.instruction_budget = state.orders.instruction_budget.value_or(state.config.instruction_budget);
+  launch.instruction_budget = state.overrides.instruction_budget.value_or(state.config.instruction_budget);
   launch.print = print;
   launch.cluster = work.shape.cluster;
   if (!launch.cluster && work.function->required_cluster[0] != 0) launch.cluster = work.function->required_cluster;
@@ -180,7 +180,7 @@ Progress run_kernel(Operation& operation) {
   const Function& function = *std::get<KernelLaunch>(operation.work).function;
   if (!operation.kernel) {
     operation.kernel = std::make_shared<RunningKernel>(*operation.context);
-    const auto& host_kernels = gpu().orders.kernels;
+    const auto& host_kernels = gpu().overrides.kernels;
     if (const auto body = host_kernels.find(function.kernel().name); body != host_kernels.end())
       return ended(run_on_host(body->second, operation));
     operation.kernel->grid.emplace(function.module->code, function.index, for_interpreter(operation),

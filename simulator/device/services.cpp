@@ -29,12 +29,12 @@ bool works_before_init(std::string_view name) {
 
 std::optional<int> injected_status(std::string_view name) {
   std::optional<int> status;
-  std::erase_if(gpu().orders.faults, [&](const Orders::Fault& fault) {
-    const bool due = fault.function == name && fault.calls_to_go == 1;
-    if (due) status = fault.status;
-    return due;
-  });
-  for (Orders::Fault& fault : gpu().orders.faults) fault.calls_to_go -= fault.function == name ? 1 : 0;
+  for (Overrides::InjectedFailure& failure : gpu().overrides.failures) {
+    if (failure.function != name) continue;
+    --failure.calls_to_go;
+    if (failure.calls_to_go == 0) status = failure.status;
+  }
+  std::erase_if(gpu().overrides.failures, [](const auto& failure) { return failure.calls_to_go == 0; });
   return status;
 }
 
@@ -164,7 +164,7 @@ class DriverServices final : public Services {
     attempt([&] { report_problem(cat(subject, ": ", problem)); });
   }
 
-  bool heuristics_withheld() noexcept override { return gpu().orders.heuristics_withheld; }
+  bool heuristics_withheld() noexcept override { return gpu().overrides.heuristics_withheld; }
   bool detects_races() noexcept override { return gpu().detect.contains(testing::Detect::races); }
   bool detects_precision() noexcept override { return gpu().detect.contains(testing::Detect::precision); }
 
@@ -190,12 +190,13 @@ class DriverServices final : public Services {
   const char* last_message() noexcept override { return this_thread().message; }
 };
 
-constinit DriverServices driver_services;
-
 }  // namespace
 
-bool is_forked_child() { return forked; }
+Services& driver_services() {
+  static constinit DriverServices services;
+  return services;
+}
 
-CUSHIM_SIM_EXPORT Services* cushimSimServices() { return &driver_services; }
+bool is_forked_child() { return forked; }
 
 }  // namespace cushim::sim

@@ -12,8 +12,8 @@ namespace {
 sim::Control* control() { return static_cast<sim::Control*>(detail::simulation_control()); }
 
 /// Does nothing for a scope that is not open, which has its own problem to report.
-void edit(bool open, const std::function<void(sim::Orders&, sim::Journal&)>& change) {
-  if (open) control()->access(change);
+void edit_overrides(bool open, const std::function<void(sim::Overrides&)>& edit) {
+  if (open) control()->edit_overrides(edit);
 }
 
 }  // namespace
@@ -52,16 +52,10 @@ std::vector<std::string> Scope::finish() {
 }
 
 std::vector<std::string> Scope::take_problems() {
-  std::vector<std::string> problems = std::exchange(own_problems_, {});
-  edit(open_, [&](auto&, sim::Journal& journal) { problems.swap(journal.problems); });
-  return problems;
+  return open_ ? control()->take_problems() : std::exchange(own_problems_, {});
 }
 
-std::vector<Call> Scope::calls() const {
-  std::vector<Call> calls;
-  edit(open_, [&](auto&, sim::Journal& journal) { calls = journal.calls; });
-  return calls;
-}
+std::vector<Call> Scope::calls() const { return open_ ? control()->calls() : std::vector<Call>{}; }
 
 std::vector<Call> Scope::launches() const {
   std::vector<Call> launches = calls();
@@ -76,7 +70,7 @@ std::string Scope::log() const {
 }
 
 void Scope::clear_log() {
-  edit(open_, [](auto&, sim::Journal& journal) { journal.calls.clear(); });
+  if (open_) control()->clear_log();
 }
 
 std::vector<LiveAllocation> Scope::live_allocations() const {
@@ -87,10 +81,12 @@ void Scope::fail(std::string_view function, int status, int nth) {
   // The driver goes by the name that users write, without _v2.
   if (function.size() > 3 && function.substr(function.size() - 3, 2) == "_v" && function.back() <= '5')
     function.remove_suffix(3);
-  edit(open_, [&](sim::Orders& orders, sim::Journal& journal) {
-    if (status != 0 && nth >= 1) return orders.faults.push_back({std::string(function), status, nth});
-    journal.problems.push_back("fail(\"" + std::string(function) + "\") needs a status other than 0, and nth from 1");
-  });
+  const std::string name(function);
+  if (status != 0 && nth >= 1) {
+    edit_overrides(open_, [&](sim::Overrides& overrides) { overrides.failures.push_back({name, status, nth}); });
+  } else if (open_) {
+    control()->report_mistake("fail(\"" + name + "\") needs a status other than 0, and nth from 1");
+  }
 }
 
 void Scope::limit_memory(std::size_t bytes) {
@@ -102,11 +98,11 @@ void Scope::detect(const std::set<Detect>& what) {
 }
 
 void Scope::withhold_heuristics(bool withheld) {
-  edit(open_, [&](sim::Orders& orders, auto&) { orders.heuristics_withheld = withheld; });
+  edit_overrides(open_, [&](sim::Overrides& overrides) { overrides.heuristics_withheld = withheld; });
 }
 
 void Scope::set_instruction_budget(std::uint64_t instructions) {
-  edit(open_, [&](sim::Orders& orders, auto&) { orders.instruction_budget = instructions; });
+  edit_overrides(open_, [&](sim::Overrides& overrides) { overrides.instruction_budget = instructions; });
 }
 
 void Scope::define_kernel(std::string_view name, std::function<void(const HostLaunch&)> body) {
@@ -120,7 +116,7 @@ void Scope::define_kernel(std::string_view name, std::function<void(const HostLa
       return "it threw";
     }
   };
-  edit(open_, [&](sim::Orders& orders, auto&) { orders.kernels[std::string(name)] = guarded; });
+  edit_overrides(open_, [&](sim::Overrides& overrides) { overrides.kernels[std::string(name)] = guarded; });
 }
 
 }  // namespace cushim::testing

@@ -12,9 +12,9 @@ namespace {
 /// All are null on a real driver. They are looked up, and not linked, so that the stand-in loads on one.
 struct Hooks {
   Services* services = nullptr;
-  int (*own_resources)(int step) = nullptr;
-  const char* (*exchange_function_name)(const char* name) = nullptr;
-  std::uint64_t (*scope_changes)() = nullptr;
+  decltype(&cushimSimOwnedScope) own_resources = nullptr;
+  decltype(&cushimSimRuntimeFunction) exchange_function_name = nullptr;
+  decltype(&cushimSimScopeChanges) scope_changes = nullptr;
 };
 
 template <class Function>
@@ -28,12 +28,12 @@ Hooks find_hooks() {
   const platform::LibraryHandle driver = path ? platform::open_library(*path).handle : nullptr;
   if (!driver) return {};
   Hooks found;
-  Services* (*get_services)() = nullptr;
+  decltype(&cushimSimServices) get_services = nullptr;
   find_hook(driver, "cushimSimServices", get_services);
   find_hook(driver, "cushimSimOwnedScope", found.own_resources);
   find_hook(driver, "cushimSimRuntimeFunction", found.exchange_function_name);
   find_hook(driver, "cushimSimScopeChanges", found.scope_changes);
-  if (get_services) found.services = get_services();
+  if (get_services) found.services = static_cast<Services*>(get_services());
   return found;
 }
 
