@@ -24,6 +24,13 @@ struct Overrides {
   bool heuristics_withheld = false;
 };
 
+/// Where a scope's problems go at its end.
+enum class ProblemsGoTo {
+  test,            ///< they are taken, and fail nothing
+  reporter,        ///< they fail the command's run, and the reporter decides about the process
+  standard_error,  ///< they fail the process
+};
+
 /// All but the first two need an open scope. Those that testing::Scope also has do as it says.
 class Control {
  public:
@@ -31,8 +38,8 @@ class Control {
   virtual std::string configure(const testing::Simulation& simulation) noexcept = 0;
   /// False if one is open already.
   virtual bool begin_scope() noexcept = 0;
-  /// Returns the problems that were not taken.
-  virtual std::vector<std::string> end_scope() noexcept = 0;
+  /// Returns the problems that were not taken, unless they go to stderr.
+  virtual std::vector<std::string> end_scope(ProblemsGoTo destination) noexcept = 0;
 
   virtual void report_mistake(std::string_view mistake) noexcept = 0;
   virtual std::vector<std::string> take_problems() noexcept = 0;

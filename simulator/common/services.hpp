@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "common/failure.hpp"
+#include "common/problem.hpp"
 #include "common/profiles.hpp"
 #include "common/range.hpp"
 #include "hooks.h"
@@ -111,8 +112,8 @@ class Services {
   virtual void log_call(CUstream_st* stream, std::string_view details) noexcept = 0;
   /// "buffer1", "buffer1+16", "null" or "host": never an address.
   virtual std::string pointer_name(const void* pointer) noexcept = 0;
-  /// Records a problem against the test's scope, or prints it if there is none. Prefer reject(), below.
-  virtual void report(std::string_view problem) noexcept = 0;
+  /// Reports a problem of the call in progress. Prefer reject() and its like, below.
+  virtual void report(ProblemKind kind, std::string_view problem) noexcept = 0;
   /// Whether the test asked that heuristics find no algorithm.
   virtual bool heuristics_withheld() noexcept = 0;
 
@@ -135,10 +136,23 @@ class Services {
 
 inline Services& services() { return *static_cast<Services*>(cushimSimServices()); }
 
-/// Like fail(), for a bug in the caller that hardware might let pass, or for something that is not simulated. It is
-/// also reported, so that it shows even where the caller drops the status.
+// Like fail(), but these are also reported, so that they show even where the caller drops the status.
+
+/// For a call that a GPU refuses too. That is the program's to handle, so it does not fail the run.
+[[noreturn]] inline void fail_and_explain(int status, std::string_view message) {
+  services().report(ProblemKind::refused, message);
+  fail(status, message);
+}
+
+/// For a bug in the caller that a GPU might let pass. It fails the run.
 [[noreturn]] inline void reject(int status, std::string_view message) {
-  services().report(message);
+  services().report(ProblemKind::misuse, message);
+  fail(status, message);
+}
+
+/// For what a GPU can do, and the simulated one cannot. It fails the run.
+[[noreturn]] inline void fail_not_simulated(int status, std::string_view message) {
+  services().report(ProblemKind::not_simulated, message);
   fail(status, message);
 }
 

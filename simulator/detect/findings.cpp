@@ -48,8 +48,9 @@ std::string hint_between_operations(const sim::Origin& a, const sim::Origin& b) 
 
 void Reporter::report(const std::string& key, const std::string& message) {
   if (keys_.size() > most_reports || !keys_.insert(key).second) return;
-  if (keys_.size() <= most_reports) return sim::report_problem(message);
-  sim::report_problem(cat("more than ", most_reports, " races and uninitialized values; the rest are not reported"));
+  if (keys_.size() <= most_reports) return sim::report_problem({sim::ProblemKind::race, message});
+  sim::report_problem({sim::ProblemKind::race,
+                       cat("more than ", most_reports, " races and uninitialized values; the rest are not reported")});
 }
 
 std::string line_key(const sim::Function& function, u32 instruction) {

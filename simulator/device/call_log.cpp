@@ -21,7 +21,8 @@ CallLog& call_log() {
 void trace(const testing::Call& call) {
   const std::string& file = gpu().config.trace_file;
   if (file.empty() || platform::append_to_file(file, call.to_text() + "\n")) return;
-  if (!std::exchange(call_log().trace_failed, true)) report_problem("cannot write the trace to " + file);
+  if (!std::exchange(call_log().trace_failed, true))
+    report_problem({ProblemKind::setup, "cannot write the trace to " + file});
 }
 
 }  // namespace

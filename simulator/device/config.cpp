@@ -4,7 +4,9 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "cli/tally.hpp"
 #include "common/failure.hpp"
+#include "platform/files.hpp"
 #include "platform/process.hpp"
 
 namespace cushim::sim {
@@ -81,6 +83,27 @@ void add_detection(Config& config, const std::string& word) {
   }
 }
 
+void set_error_exit_code(Config& config, const std::string& text) {
+  const long long code = number_or_minus_one(text);
+  if (code < 0 || code > 255) {
+    config.mistake = cat("the error exit code must be from 0 to 255, not \"", printable(text), "\"");
+  } else {
+    config.error_exit_code = static_cast<int>(code);
+  }
+}
+
+/// `files` has a path on each line. CCCL's lie beside the driver.
+void load_suppressions(Config& config, std::string_view files) {
+  std::vector<std::string> paths = split(files, "\r\n");
+  const std::string shipped =
+      platform::join(platform::parent(platform::real_path(platform::own_binary_path())), "cccl.supp");
+  if (platform::is_file(shipped)) paths.push_back(shipped);
+  for (const std::string& path : paths) {
+    const std::string mistake = config.suppressions.add_file(path);
+    if (!mistake.empty()) config.mistake = mistake;
+  }
+}
+
 /// "4096", "64M", "8 GiB". The units are powers of 1024.
 std::optional<std::uint64_t> parse_bytes(const std::string& value) {
   const std::size_t digits = std::min(value.find_first_not_of("0123456789"), value.size());
@@ -140,7 +163,10 @@ Config Config::from_environment() {
   if (jobs == 0 || jobs > most_jobs) config.mistake = cat("the number of jobs must be from 1 to ", most_jobs);
   config.jobs = static_cast<unsigned>(jobs);
   config.trace_file = typed_value("CUSHIM_SIM_TRACE").value_or("");
-  config.problem_file = platform::environment("CUSHIM_SIM_PROBLEM_LOG").value_or("");
+  config.report_file = typed_value("CUSHIM_SIM_REPORT").value_or("");
+  load_suppressions(config, typed_value("CUSHIM_SIM_SUPPRESSIONS").value_or(""));
+  if (const auto code = typed_value("CUSHIM_SIM_ERROR_EXITCODE")) set_error_exit_code(config, *code);
+  config.tally_name = typed_value(cli::tally_variable).value_or("");
   return config;
 }
 
@@ -149,8 +175,8 @@ Config Config::with(const testing::Simulation& simulation) const {
   if (!simulation.gpu.empty()) set_gpus(config, simulation.gpu);
   if (simulation.count) set_count(config, *simulation.count);
   if (simulation.driver) set_driver(config, simulation.driver->major, simulation.driver->minor);
-  constexpr const char* names[] = {"driver", "blas",   "blas_lt", "dnn",  "nvrtc", "fft",
-                                   "rand",   "sparse", "solver",  "nccl", "nvml",  "jit_link"};
+  constexpr const char* names[] = {"driver", "blas",   "blas_lt", "dnn",  "nvrtc",    "fft",   "rand",
+                                   "sparse", "solver", "nccl",    "nvml", "jit_link", "cudart"};
   static_assert(std::size(names) == known_libraries.size());
   for (const Library library : simulation.without)
     leave_out(config, names[static_cast<std::size_t>(library) % std::size(names)]);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/profiles.hpp"
+#include "common/suppressions.hpp"
 #include "cushim/testing.hpp"
 #include "ptx/ptx.hpp"
 
@@ -27,8 +28,11 @@ struct Config {
   std::set<testing::Detect> detect;
   unsigned jobs = 1;
   std::string trace_file;
-  std::string problem_file;  ///< gets a line for each problem, for the command's --error-exitcode
-  std::string mistake;       ///< what was wrong with the description, for cuInit to fail with
+  std::string report_file;
+  Suppressions suppressions;
+  int error_exit_code = 0;
+  std::string tally_name;  ///< empty unless `cushim simulate` counts the run's problems
+  std::string mistake;     ///< what was wrong with the description, for cuInit to fail with
 
   static Config from_environment();
   Config with(const testing::Simulation& simulation) const;

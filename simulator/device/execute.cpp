@@ -164,7 +164,8 @@ Progress execute(Operation& operation) {
   if (thrown.status == 0) return progress;
   // A range that is refused has been reported already.
   if (thrown.status == CUDA_ERROR_INVALID_VALUE) return {Outcome{CUDA_ERROR_ILLEGAL_ADDRESS, thrown.message}};
-  attempt([&] { report_problem(cat(operation.origin.call, ": ", thrown.message)); });
+  const char* call = operation.origin.call;
+  attempt([&] { report_problem(problem_of_call(ProblemKind::fault, call, cat(call, ": ", thrown.message))); });
   return {Outcome{CUDA_ERROR_LAUNCH_FAILED, thrown.message}};
 }
 
@@ -172,7 +173,7 @@ Outcome report_deadlock(const Operation& operation) {
   const std::string place = gpu().memory.describe(std::get<WaitForValue>(operation.work).word.address);
   const std::string message = cat("deadlock: ", operation.origin.call, " on ", stream_name(operation.origin.stream),
                                   " waits for a value ", place, ", which nothing writes");
-  report_problem(message);
+  report_problem(problem_of_call(ProblemKind::fault, operation.origin.call, message));
   return {CUDA_ERROR_LAUNCH_TIMEOUT, message};
 }
 

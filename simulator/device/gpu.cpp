@@ -2,16 +2,23 @@
 
 #include <atomic>
 
+#include "device/verdict.hpp"
+#include "platform/process.hpp"
+
 namespace cushim::sim {
 namespace {
 
 Outcome install_devices(Gpu& state) {
   const Config& config = state.config;
   if (!config.mistake.empty()) {
-    report_problem(config.mistake);
+    report_problem({ProblemKind::setup, config.mistake});
     return {CUDA_ERROR_INVALID_VALUE, config.mistake};
   }
   const std::optional<std::vector<int>> visible = config.visible_gpus();
+  if (!visible || visible->empty()) {
+    const std::string list = platform::untrusted_environment("CUDA_VISIBLE_DEVICES").value_or("");
+    note_gpu_denied(cat("CUDA_VISIBLE_DEVICES is \"", list, "\""));
+  }
   if (!visible) return {CUDA_ERROR_INVALID_DEVICE, "CUDA_VISIBLE_DEVICES repeats a device"};
   if (visible->empty()) return {CUDA_ERROR_NO_DEVICE, "no simulated GPU is visible"};
   for (const int index : *visible) {
@@ -21,6 +28,7 @@ Outcome install_devices(Gpu& state) {
     device.capacity = config.capacity_at(index);
     if (state.overrides.memory_limit) device.limit = std::min(*state.overrides.memory_limit, device.capacity);
   }
+  note_gpu_granted();
   return {};
 }
 

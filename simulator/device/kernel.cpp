@@ -169,8 +169,10 @@ ptx::Launch for_interpreter(const Operation& operation) {
   return launch;
 }
 
-Progress ended(Outcome outcome) {
-  if (outcome.status != 0) report_problem(outcome.message);
+Progress ended(const Function& function, Outcome outcome, std::vector<ProblemAccess> accesses = {}) {
+  const ProblemKind kind = outcome.status == CUDA_ERROR_NOT_SUPPORTED ? ProblemKind::not_simulated : ProblemKind::fault;
+  if (outcome.status != 0)
+    report_problem({kind, outcome.message, ptx::demangled(function.kernel().name), {}, std::move(accesses)});
   return {std::move(outcome)};
 }
 
@@ -182,15 +184,16 @@ Progress run_kernel(Operation& operation) {
     operation.kernel = std::make_shared<RunningKernel>(*operation.context);
     const auto& host_kernels = gpu().overrides.kernels;
     if (const auto body = host_kernels.find(function.kernel().name); body != host_kernels.end())
-      return ended(run_on_host(body->second, operation));
+      return ended(function, run_on_host(body->second, operation));
     operation.kernel->grid.emplace(function.module->code, function.index, for_interpreter(operation),
                                    *operation.kernel);
   }
   ptx::Grid& grid = *operation.kernel->grid;
   const ptx::Grid::Status status = grid.step();
-  if (status == ptx::Grid::Status::finished) return ended({});
-  if (status == ptx::Grid::Status::faulted) return ended({static_cast<int>(grid.fault().kind), grid.fault().message});
-  return {std::nullopt, status == ptx::Grid::Status::running};
+  if (status == ptx::Grid::Status::finished) return {Outcome{}};
+  if (status != ptx::Grid::Status::faulted) return {std::nullopt, status == ptx::Grid::Status::running};
+  const ptx::Fault& fault = grid.fault();
+  return ended(function, {static_cast<int>(fault.kind), fault.message}, {access_at("fault", fault.location)});
 }
 
 bool uses_host_memory(const RunningKernel& kernel) { return kernel.uses_host_memory; }

@@ -6,6 +6,7 @@
 
 #include "device/execute.hpp"
 #include "device/gpu.hpp"
+#include "device/verdict.hpp"
 #include "platform/process.hpp"
 
 namespace cushim::sim {
@@ -48,7 +49,7 @@ Outcome run_entry(const Entry& entry, const std::function<Outcome()>* body) {
   const bool only_names_an_error = std::string_view(entry.name).starts_with("cuGetError");
   if (!body || (this_thread().work_depth > 0 && !only_names_an_error)) {
     const char* why = body ? "a host function or host kernel may not call CUDA" : "it is not simulated";
-    services().report(why);
+    services().report(body ? ProblemKind::misuse : ProblemKind::not_simulated, why);
     return {body && of_driver ? CUDA_ERROR_NOT_PERMITTED : entry.not_supported, why};
   }
   if (of_driver && (!state.started || state.started->status != 0) && !works_before_init(entry.name))
@@ -156,12 +157,14 @@ class DriverServices final : public Services {
 
   std::string pointer_name(const void* pointer) noexcept override { return gpu().memory.name_of(address_of(pointer)); }
 
-  void report(std::string_view problem) noexcept override {
+  void report(ProblemKind kind, std::string_view problem) noexcept override {
     const DriverLock lock;
     const ThreadState& thread = this_thread();
     const char* subject = thread.work_depth > 0 || !thread.entry ? "enqueued work" : thread.entry->name;
     if (thread.runtime_function && thread.work_depth == 0) subject = thread.runtime_function;
-    attempt([&] { report_problem(cat(subject, ": ", problem)); });
+    // Work that has been queued can no longer be refused.
+    if (kind == ProblemKind::refused && thread.work_depth > 0) kind = ProblemKind::fault;
+    attempt([&] { report_problem(problem_of_call(kind, subject, cat(subject, ": ", problem))); });
   }
 
   bool heuristics_withheld() noexcept override { return gpu().overrides.heuristics_withheld; }
@@ -176,6 +179,7 @@ class DriverServices final : public Services {
     }
     const DriverLock lock;
     gpu().scheduler.note_call();
+    check_again_at_exit();
     ThreadState& thread = this_thread();
     const Entry* outer = std::exchange(thread.entry, &entry);
     Outcome outcome;

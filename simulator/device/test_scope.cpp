@@ -1,7 +1,10 @@
 #include "device/test_scope.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "device/gpu.hpp"
+#include "device/verdict.hpp"
 
 namespace cushim::sim {
 namespace {
@@ -18,7 +21,7 @@ bool finish_all_work() {
 
 void end_open_captures() {
   for (const std::shared_ptr<Capture>& capture : std::vector(gpu().captures)) {
-    report_problem("a capture was never ended");
+    report_problem({ProblemKind::misuse, "a capture was never ended"});
     end_capture(capture);
   }
 }
@@ -31,6 +34,13 @@ void clear_faults() {
       gpu().memory.release(*allocation);
     }
   }
+}
+
+std::vector<std::string> messages_of(const std::vector<Problem>& problems) {
+  std::vector<std::string> messages;
+  messages.reserve(problems.size());
+  for (const Problem& problem : problems) messages.push_back(problem.message);
+  return messages;
 }
 
 class TestScope final : public Control {
@@ -52,35 +62,40 @@ class TestScope final : public Control {
     start_detecting(gpu().config.detect);
     restart_stream_numbers();
     tracked.clear();
+    hold_problems();
     open = true;
     ++gpu().scope_changes;
     return true;
   }
 
-  std::vector<std::string> end_scope() noexcept override {
+  std::vector<std::string> end_scope(ProblemsGoTo destination) noexcept override {
     const DriverLock lock;
     Gpu& state = gpu();
     const Outcome settled = attempt([this] { settle(); });
-    if (settled.status != 0) report_problem(settled.message);
+    if (settled.status != 0) report_problem({ProblemKind::fault, settled.message});
     for (const Overrides::InjectedFailure& failure : state.overrides.failures)
-      report_problem(cat("the fault for ", failure.function, " was never reached"));
+      report_problem({ProblemKind::setup, cat("the fault for ", failure.function, " was never reached")});
     state.overrides = {};
     for (Device& device : state.devices) device.limit.reset();
     start_detecting(state.config.detect);
     clear_log();
     open = false;
     ++state.scope_changes;
-    return count_held_problems();
+    const std::vector<Problem> problems =
+        destination == ProblemsGoTo::standard_error ? std::vector<Problem>{} : sim::take_problems();
+    if (destination == ProblemsGoTo::reporter) std::for_each(problems.begin(), problems.end(), fail_run);
+    stop_holding_problems();
+    return messages_of(problems);
   }
 
   void report_mistake(std::string_view mistake) noexcept override {
     const DriverLock lock;
-    report_problem(mistake);
+    report_problem({ProblemKind::setup, std::string(mistake)});
   }
 
   std::vector<std::string> take_problems() noexcept override {
     const DriverLock lock;
-    return take_held_problems();
+    return messages_of(sim::take_problems());
   }
 
   std::vector<testing::Call> calls() noexcept override {
@@ -136,8 +151,10 @@ class TestScope final : public Control {
 
   void report_leaks() {
     for (const testing::LiveAllocation& leak : live_allocations())
-      report_problem(cat("leak: ", leak.name, " (", leak.size, " bytes) was never freed"));
-    for (const auto& [id, kind] : tracked) report_problem(cat("leak: one ", kind, " was never destroyed"));
+      report_problem(
+          {ProblemKind::leak, cat("leak: ", leak.name, " (", leak.size, " bytes) was never freed"), {}, leak.name});
+    for (const auto& [id, kind] : tracked)
+      report_problem({ProblemKind::leak, cat("leak: one ", kind, " was never destroyed")});
   }
 };
 
@@ -151,6 +168,13 @@ TestScope& test_scope() {
 Control& test_controls() { return test_scope(); }
 
 bool is_scope_open() { return test_scope().open; }
+
+void recover() {
+  end_open_captures();
+  finish_all_work();
+  clear_faults();
+  ++gpu().scope_changes;
+}
 
 void track(std::uint64_t id, std::string_view kind) {
   if (is_scope_open() && this_thread().owned_depth == 0) test_scope().tracked.emplace(id, kind);

@@ -5,6 +5,7 @@
 #include "loader/simulation.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 
 namespace cushim::testing {
 namespace {
@@ -14,6 +15,17 @@ sim::Control* control() { return static_cast<sim::Control*>(detail::simulation_c
 /// Does nothing for a scope that is not open, which has its own problem to report.
 void edit_overrides(bool open, const std::function<void(sim::Overrides&)>& edit) {
   if (open) control()->edit_overrides(edit);
+}
+
+/// For a scope that could not open, and so has checked nothing.
+void fail_without_the_driver(const std::string& problem) {
+  std::fprintf(stderr, "[cushim] simulated GPU: %s\n", problem.c_str());
+  const char* error_exit_code = std::getenv("CUSHIM_SIM_ERROR_EXITCODE");
+  if (error_exit_code && std::string_view(error_exit_code) == "0") return;
+  std::atexit([] {
+    std::fflush(nullptr);
+    std::_Exit(EXIT_FAILURE);
+  });
 }
 
 }  // namespace
@@ -37,18 +49,20 @@ Scope::Scope(Reporter report, std::string_view stub_folder) : report_(std::move(
 
 Scope::~Scope() {
   ignore_exceptions([this] {
-    for (const std::string& problem : finish()) {
+    const auto destination = report_ ? sim::ProblemsGoTo::reporter : sim::ProblemsGoTo::standard_error;
+    const std::vector<std::string> problems = open_ ? control()->end_scope(destination) : std::move(own_problems_);
+    for (const std::string& problem : problems) {
       if (report_) {
         report_(problem);
       } else {
-        std::fprintf(stderr, "[cushim] simulated GPU: %s\n", problem.c_str());
+        fail_without_the_driver(problem);
       }
     }
   });
 }
 
 std::vector<std::string> Scope::finish() {
-  return std::exchange(open_, false) ? control()->end_scope() : std::exchange(own_problems_, {});
+  return std::exchange(open_, false) ? control()->end_scope(sim::ProblemsGoTo::test) : std::exchange(own_problems_, {});
 }
 
 std::vector<std::string> Scope::take_problems() {

@@ -73,7 +73,11 @@ void start_driver() {
   if (started) return;
   int version = 0;
   check(cuDriverGetVersion(&version));
-  expect(version / 1000 >= release / 1000, cudaErrorInsufficientDriver);
+  if (version / 1000 < release / 1000) {
+    note_gpu_denied(
+        cat("cudart ", release / 1000, " needs a newer driver than ", version / 1000, ".", version % 1000 / 10));
+    fail(cudaErrorInsufficientDriver, {});
+  }
   check(cuInit(0));
   started = true;
 }

@@ -15,6 +15,7 @@ struct Hooks {
   decltype(&cushimSimOwnedScope) own_resources = nullptr;
   decltype(&cushimSimRuntimeFunction) exchange_function_name = nullptr;
   decltype(&cushimSimScopeChanges) scope_changes = nullptr;
+  decltype(&cushimSimGpuDenied) gpu_denied = nullptr;
 };
 
 template <class Function>
@@ -33,6 +34,7 @@ Hooks find_hooks() {
   find_hook(driver, "cushimSimOwnedScope", found.own_resources);
   find_hook(driver, "cushimSimRuntimeFunction", found.exchange_function_name);
   find_hook(driver, "cushimSimScopeChanges", found.scope_changes);
+  find_hook(driver, "cushimSimGpuDenied", found.gpu_denied);
   if (get_services) found.services = static_cast<Services*>(get_services());
   return found;
 }
@@ -65,7 +67,11 @@ OwnResources::~OwnResources() {
 std::uint64_t current_scope() noexcept { return hooks().scope_changes ? hooks().scope_changes() : 0; }
 
 void report(std::string_view problem) noexcept {
-  if (hooks().services) hooks().services->report(problem);
+  if (hooks().services) hooks().services->report(ProblemKind::not_simulated, problem);
+}
+
+void note_gpu_denied(const std::string& why) noexcept {
+  if (hooks().gpu_denied) hooks().gpu_denied(why.c_str());
 }
 
 }  // namespace cushim::sim::cudart

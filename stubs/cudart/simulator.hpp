@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace cushim::sim::cudart {
@@ -35,7 +36,10 @@ class OwnResources {
 /// A number that changes when a test's scope begins or ends.
 std::uint64_t current_scope() noexcept;
 
-/// Reports a problem of the call in progress, so that it shows even where the caller drops the status.
+/// Reports that the call in progress is not simulated, so that it shows even where the caller drops the status.
 void report(std::string_view problem) noexcept;
+
+/// Says why the program gets no GPU, so that a run in which every test skips itself is not green.
+void note_gpu_denied(const std::string& why) noexcept;
 
 }  // namespace cushim::sim::cudart

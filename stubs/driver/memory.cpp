@@ -56,7 +56,8 @@ void make_room(int device, std::size_t size) {
 Allocation& device_allocation_to_free(std::uint64_t address) { return allocation_to_free(address, Kind::device); }
 
 void check_may_free(Allocation& allocation, Context& context) {
-  if (context.fault.status != 0 && is_scope_open()) context.refused_frees.push_back(allocation.shared_from_this());
+  if (context.fault.status != 0 && is_holding_problems())
+    context.refused_frees.push_back(allocation.shared_from_this());
   check_fault(context);
 }
 

@@ -66,9 +66,10 @@ CUresult cuGetExportTable(const void** table, const CUuuid* id) {
   out(table) = nullptr;
   if (std::memcmp(out(id).bytes, first_of_cudart, sizeof id->bytes) == 0) {
     report_problem(
-        "this program has NVIDIA's own cudart, statically linked as a rule, which cannot run on the simulated GPU\n"
-        "  hint: build it with nvcc -cudart shared (in CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared) and run it under "
-        "cushim simulate, or link it to cushim::cudart");
+        {ProblemKind::setup,
+         "this program has NVIDIA's own cudart, statically linked as a rule, which cannot run on the simulated GPU\n"
+         "  hint: build it with nvcc -cudart shared (in CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared) and run it under "
+         "cushim simulate, or link it to cushim::cudart"});
   }
   fail(CUDA_ERROR_NOT_SUPPORTED, "the driver's private tables are not simulated");
 }

@@ -48,9 +48,10 @@ bool are_the_same_bytes(const Range& a, const Range& b) {
 
 void report_overlap(const Range& output, std::string_view other, std::uint64_t address) {
   const std::string place = services().pointer_name(reinterpret_cast<const void*>(address));
-  services().report(cat("race condition: the output ", output.what, " overlaps ", other, " at ", place,
-                        "\n  hint: a GPU reads and writes the operands in no fixed order; give ", output.what,
-                        " memory of its own"));
+  services().report(
+      ProblemKind::race,
+      cat("race condition: the output ", output.what, " overlaps ", other, " at ", place,
+          "\n  hint: a GPU reads and writes the operands in no fixed order; give ", output.what, " memory of its own"));
 }
 
 }  // namespace

@@ -1,0 +1,15 @@
+// A say in this process's exit status.
+#pragma once
+
+namespace cushim::platform {
+
+/// Takes the exit status, and returns the one to end with. Only glibc tells the status: elsewhere it gets 0.
+using ExitHandler = int (*)(int status);
+
+/// Like atexit(), for one handler at a time. It may be called again once the handler has run, even during the exit.
+void filter_exit_status(ExitHandler handler);
+
+/// False on Windows, which stops all other threads before it runs a DLL's exit handlers.
+bool threads_run_during_exit();
+
+}  // namespace cushim::platform
