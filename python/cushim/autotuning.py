@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from typing import Any, Callable, Sequence
 
 MILLISECONDS = 1.0
@@ -15,6 +16,9 @@ MILLISECONDS = 1.0
 
 def _run_once(function: Callable[[], Any], quantiles: Sequence[float] | None = None, return_mode: str = "") -> Any:
     function()
+    torch = sys.modules.get("torch")
+    if torch and torch.cuda.is_initialized():
+        torch.cuda.synchronize()  # the caller may rely on the loop's
     if quantiles is not None:
         return [MILLISECONDS] * len(quantiles) if len(quantiles) > 1 else MILLISECONDS
     return [MILLISECONDS] if return_mode == "all" else MILLISECONDS
@@ -51,6 +55,7 @@ def adapt_triton_autotuner(autotuner: Any) -> None:
 
 
 def adapt_inductor(benchmarking: Any) -> None:
+    benchmarking.inductor_config.autotune_local_cache = False  # for the same reasons
     # The other benchmarker calls Triton's do_bench.
     benchmarker = benchmarking.InductorBenchmarker
     benchmarker.benchmark_gpu = _without_loop(benchmarker.benchmark_gpu, "_callable")

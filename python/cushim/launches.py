@@ -6,6 +6,7 @@ import atexit
 import collections
 import ctypes
 import functools
+import inspect
 import os
 import sys
 import threading
@@ -50,6 +51,11 @@ def _users_frame() -> FrameType | None:
     )
 
 
+def calling_module() -> str:
+    """The name of the module that has called into this package."""
+    return next((name for name in map(_module_of, _frames(sys._getframe())) if not name.startswith("cushim.")), "")
+
+
 def users_line() -> bytes:
     """Such as "test_add.py:12 in test_add", or nothing."""
     frame = _users_frame()
@@ -64,8 +70,9 @@ def _variables(frame: FrameType) -> dict[str, Any]:
     snapshot = frame.f_locals
     variables = dict(snapshot)
     # Before Python 3.13 the frame keeps that snapshot, and so would keep a tensor that the program deletes.
-    is_function = frame.f_code.co_flags & 1
-    if is_function and type(snapshot) is dict and not sys.gettrace():
+    is_function = frame.f_code.co_flags & inspect.CO_OPTIMIZED
+    is_shared = sys.getrefcount(snapshot) > 3  # the program has it from locals()
+    if is_function and type(snapshot) is dict and not is_shared and not sys.gettrace():
         for name in frame.f_code.co_varnames + frame.f_code.co_cellvars:
             snapshot.pop(name, None)
     return variables

@@ -51,6 +51,8 @@ def pytest_runtest_makereport(call: Any) -> Generator[None, Any, None]:
         failure = _failure(text)
         call.excinfo = failure  # before the other plug-ins look, so that xfail applies to it
     report = (yield).get_result()
+    if call.excinfo:
+        settle()  # to show a traceback's arguments pytest has printed tensors, which may be unwritten
     if text and call.excinfo is not failure and not hasattr(report, "wasxfail"):
         _add_to_failure(report, text)
 

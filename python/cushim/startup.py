@@ -16,6 +16,7 @@ ADAPTERS = {
     "torch": ("pytorch", "adapt"),
     "torch._inductor.cudagraph_trees": ("pytorch.allocator", "adapt_cudagraph_trees"),
     "torch._inductor.runtime.benchmarking": ("autotuning", "adapt_inductor"),
+    "torch.utils.cpp_extension": ("pytorch.extensions", "adapt"),
     "triton": ("launches", "adapt_triton"),
     "triton.runtime.autotuner": ("autotuning", "adapt_triton_autotuner"),
     "triton.testing": ("autotuning", "adapt_triton_testing"),

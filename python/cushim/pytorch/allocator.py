@@ -50,8 +50,11 @@ def install() -> None:
     allocator.set_release_pool(hook("cushimSimReleaseTensorPool"))
     torch._C._cuda_changeCurrentAllocator(allocator)
 
-    for prefix in ("_cuda_memoryStats", "_accelerator_getDeviceStats"):
-        setattr(torch._C, prefix, _memory_stats)
+    # torch.accelerator would ask the caching allocator.
+    torch._C._accelerator_isAllocatorInitialized = torch.cuda.is_initialized
+    torch._C._accelerator_emptyCache = torch._C._cuda_emptyCache
+    torch._C._accelerator_getMemoryInfo = torch.cuda.mem_get_info
+    torch._C._cuda_memoryStats = torch._C._accelerator_getDeviceStats = _memory_stats
     for name in ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats"):
         setattr(torch._C, name, lambda device: driver.reset_memory_use(device, True))
     for name in ("_cuda_resetAccumulatedMemoryStats", "_accelerator_resetAccumulatedStats"):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Sequence
 import torch
 
 from cushim import driver, launches
-from cushim.pytorch import cpu, differences
+from cushim.pytorch import cpu, differences, kernels
 from cushim.pytorch.operators import Arguments, Operator, leaves, map_leaves
 from cushim.pytorch.philox import Philox
 from cushim.pytorch.views import Tensor, View
@@ -16,6 +16,23 @@ from cushim.pytorch.views import Tensor, View
 def check(status: int) -> None:
     if status != 0:
         raise torch.AcceleratorError(f"CUDA error: {driver.explain(status)}")
+
+
+_CUDA = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
+
+
+def allocate(operator: str, /, *args: Any, **kwargs: Any) -> Tensor:
+    """With PyTorch's own kernel for one of the operators that only allocate."""
+    tensor = kernels.ALLOCATING[operator].call_boxed(_CUDA, *args, **kwargs)
+    address = tensor.data_ptr()
+    if not address and tensor.numel():  # an allocator that is plugged in cannot throw
+        free, total = (size / 2**30 for size in torch.cuda.mem_get_info(tensor.device))
+        raise torch.OutOfMemoryError(
+            f"CUDA out of memory. Tried to allocate {tensor.nbytes / 2**30:.2f} GiB. GPU {tensor.device.index} has "
+            f"a total capacity of {total:.2f} GiB of which {free:.2f} GiB is free."
+        )
+    launches.recent_tensors.append((address, tuple(tensor.shape), tensor.dtype))
+    return tensor
 
 
 class Operand(NamedTuple):
@@ -109,7 +126,7 @@ class Call:
                 for operand, tensor in zip(self.operands, tensors)
             ]
             result = cpu.compute(operator, self.arguments_with(tensors), random)
-        results = result if len(operator.returned) > 1 else [result][: len(operator.returned)]
+        results = operator.unpack(result)
         written = [tensor for operand, tensor in zip(self.operands, tensors) if operand.use & driver.WRITE]
         new = [value for value, argument in zip(results, operator.returned) if not argument]
         return Computed(results, written + [leaf for leaf in leaves(new) if isinstance(leaf, torch.Tensor)])
@@ -117,6 +134,7 @@ class Call:
     def compute_with_generator(self, tensors: list[Tensor]) -> Computed:
         if not self.operator.is_random:
             return self.compute(tensors, None)
+        torch.cuda.init()  # C++ may have started CUDA, which makes no generators for Python
         generator = self.generator or torch.cuda.default_generators[self.device]
         random = Philox(generator.initial_seed(), generator.get_offset(), self.device)
         computed = self.compute(tensors, random)
@@ -135,20 +153,22 @@ class Call:
                 operand = operand._replace(view=View.of(tensor))
             outputs.append(operand)
 
-        def allocate(value: Any) -> Any:
+        def place(value: Any) -> Any:
             if not isinstance(value, torch.Tensor):
                 return value
             if value.layout != torch.strided or value.is_quantized or value.is_nested:
                 raise NotImplementedError(f"{operator.name} is not simulated: its result is no dense tensor")
-            tensor = torch.empty_like(value, device=torch.device("cuda", self.device))
+            strides = value.stride() if value.is_contiguous() else torch.empty_like(value).stride()
+            device = torch.device("cuda", self.device)
+            tensor = allocate("aten::empty_strided", value.shape, strides, dtype=value.dtype, device=device)
             outputs.append(Operand("the result", View.of(tensor), driver.WRITE))
             return tensor
 
         results = [
-            arguments[argument] if argument else map_leaves(allocate, value)
+            arguments[argument] if argument else map_leaves(place, value)
             for value, argument in zip(computed.results, operator.returned)
         ]
-        return (tuple(results) if len(results) > 1 else next(iter(results), None)), outputs
+        return operator.pack(results), outputs
 
 
 def store(values: list[Tensor], outputs: list[Operand], mapped: Sequence[driver.Tensor]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from cushim import driver
-from cushim.pytorch import differences
+from cushim.pytorch import cudnn, differences
 from cushim.pytorch.operators import Arguments, Operator, map_leaves
 from cushim.pytorch.philox import Philox
 from cushim.pytorch.substitutes import SUBSTITUTES
@@ -15,10 +15,6 @@ from cushim.pytorch.views import Tensor
 
 _WIDER = {torch.float16: torch.float32, torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
 _TYPE_NAMES = {torch.int64: "Long", torch.int32: "Int", torch.int16: "Short", torch.int8: "Char", torch.uint8: "Byte"}
-
-
-def has_kernel(name: str) -> bool:
-    return name in SUBSTITUTES or bool(torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU"))
 
 
 def _number_as_tensor(number: Any, other: Tensor) -> Tensor:
@@ -119,7 +115,10 @@ def _compute(operator: Operator, arguments: Arguments, random: Philox | None) ->
 
 def compute(operator: Operator, arguments: Arguments, random: Philox | None = None) -> Any:
     result = _compute(operator, arguments, random)
-    if operator.family not in differences.PREDICTED_STRIDES:
+    if operator.family not in differences.CONVOLUTIONS:
         return result
-    predicted = operator.overload._op(**operator.replace_tensors(arguments, lambda _, tensor: tensor.to("meta")))
-    return torch.empty_strided(predicted.shape, predicted.stride(), dtype=result.dtype).copy_(result)
+    layout = cudnn.convolution_format(arguments["input"], arguments["weight"])
+    rank = arguments["weight"].dim()
+    return map_leaves(
+        lambda out: out if out is None or out.dim() < rank else out.contiguous(memory_format=layout), result
+    )

@@ -9,16 +9,41 @@ from typing import Any, Callable, Mapping
 
 import torch
 
+
+def family_of(name: str) -> str:
+    """Such as "add" for "aten::add_.Tensor"."""
+    base = name.partition("::")[2].partition(".")[0]
+    return base if base.endswith("__") else base.rstrip("_")
+
+
 # These CUDA kernels launch nothing themselves, so they stay.
 WITHOUT_LAUNCH = {
     *("as_strided", "unfold", "view", "view_as_complex", "view_as_real", "_reshape_alias", "_nested_view_from_buffer"),
-    *("resize", "set", "_efficientzerotensor", "is_set_to", "record_stream", "_local_scalar_dense"),
+    *("resize", "set", "_efficientzerotensor", "is_set_to", "record_stream"),
     *("_fused_sdp_choice", "_use_cudnn_ctc_loss", "_use_miopen_ctc_loss"),
     *("_to_sparse", "_to_sparse_csr", "_to_sparse_csc", "_to_sparse_bsr", "_to_sparse_bsc"),
 }
 
 # These launch kernels although they have no CUDA kernel of their own, or have a generic one that would.
-ALSO_REPLACED = ("copy_", "convolution", "_convolution", "convolution_backward")
+ALSO_REPLACED = {"aten::copy_", "aten::convolution", "aten::_convolution", "aten::convolution_backward"}
+
+_SPARSE = {
+    *("add", "mul", "addmm", "addmv", "bmm", "hspmm", "sspaddmm", "sparse_sampled_addmm", "_sparse_sparse_matmul"),
+    *("_coalesce", "index_select", "sparse_mask", "_sparse_mask_projection", "triangular_solve"),
+    *("_sparse_softmax", "_sparse_softmax_backward_data", "_sparse_log_softmax", "_sparse_log_softmax_backward_data"),
+    *("_sparse_sum_backward", "_sparse_csr_sum", "_sparse_csr_prod"),
+}
+
+# By dispatch key, the operators that launch kernels on sparse or nested tensors. The others are made of dense operators.
+THROUGH_HOST = {
+    "CUDA": {"_nested_tensor_from_mask", "_nested_from_padded"},
+    "SparseCUDA": _SPARSE,
+    "SparseCsrCUDA": _SPARSE,
+    "NestedTensorCUDA": {
+        *("bmm", "native_layer_norm", "to_padded_tensor", "_transform_bias_rescale_qkv"),
+        *("_native_multi_head_attention", "_transformer_encoder_layer_fwd"),
+    },
+}
 
 # Arguments that may be on the CPU, beside any tensor of no dimensions that is only read.
 MAY_BE_ON_CPU = {
@@ -40,6 +65,9 @@ MOVED = {
     "cat": ("tensors",),
     "copy": ("src",),
 }
+
+# These modules of PyTorch compute with tensors of their own that nothing has written, and drop the results.
+COMPUTE_WITH_UNWRITTEN = {"torch.cuda.graphs"}  # make_graphed_callables warms up so
 
 Condition = Callable[[Mapping[str, Any]], bool]
 
@@ -78,7 +106,7 @@ WAITS: dict[str, Condition] = {
 }
 
 _MATRIX_PRODUCTS = ("mm", "bmm", "dot", "vdot", "addmm", "addmv", "addbmm", "baddbmm", "_addmm_activation")
-_CONVOLUTIONS = ("convolution", "_convolution", "convolution_backward")
+CONVOLUTIONS = ("convolution", "_convolution", "convolution_backward")
 
 # A GPU has these for floating-point and complex types alone. The value is the kernel that its error names.
 NO_INTEGERS = {
@@ -92,7 +120,7 @@ NO_INTEGERS = {
 # A GPU computes these in float32, whatever their type. Any other is only if the CPU lacks the narrower type.
 IN_FLOAT32 = {
     *_MATRIX_PRODUCTS,
-    *_CONVOLUTIONS,
+    *CONVOLUTIONS,
     *("_fft_r2c", "_fft_c2r", "_fft_c2c", "grid_sampler_2d", "grid_sampler_2d_backward"),
     *("grid_sampler_3d", "grid_sampler_3d_backward", "nll_loss_forward", "nll_loss2d_forward"),
     *("embedding_dense_backward", "prod", "_adaptive_avg_pool3d", "adaptive_avg_pool3d"),
@@ -116,6 +144,3 @@ RESULT_TYPES: dict[str, tuple[str | None, ...]] = {
 
 # Operators that begin so have no half-precision kernel on a GPU either.
 NO_HALF_PREFIXES = ("linalg_", "_linalg_", "cholesky", "_cholesky", "special_", "geqrf", "ormqr", "triangular_solve")
-
-# Compiled code asserts the strides of these results, which must be the ones that PyTorch predicts for a GPU.
-PREDICTED_STRIDES = {"convolution"}

@@ -7,7 +7,6 @@ calls Python for it, since one of the two would then wait for the other's lock.
 from __future__ import annotations
 
 import ctypes
-import functools
 import threading
 import time
 from typing import Any, Callable, NamedTuple
@@ -85,15 +84,8 @@ def _run_nodes() -> None:
         raise failure
 
 
-def adapt_replay(as_kernel: Callable[[Callable[..., Any]], Callable[..., Any]]) -> None:
-    launch = torch.cuda.CUDAGraph.replay
-    run_nodes = as_kernel(_run_nodes)
-
-    @functools.wraps(launch)
-    def replay(graph: Any) -> None:
-        with _replaying:
-            launch(graph)
-            if not torch._C._cuda_isCurrentStreamCapturing():
-                run_nodes()
-
-    torch.cuda.CUDAGraph.replay = replay
+def replay(launch: Callable[[Any], None], graph: Any) -> None:
+    with _replaying:
+        launch(graph)
+        if not torch._C._cuda_isCurrentStreamCapturing():
+            _run_nodes()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable, Dict, Iterator
+from typing import Any, Callable, Dict, Iterator, Sequence
 
 import torch
 
@@ -12,12 +12,6 @@ from cushim.pytorch import differences
 from cushim.pytorch.views import Tensor
 
 Arguments = Dict[str, Any]
-
-
-def family_of(name: str) -> str:
-    """ "add" for "aten::add_.Tensor"."""
-    base = name.partition("::")[2].partition(".")[0]
-    return base if base.endswith("__") else base.rstrip("_")
 
 
 def overload_named(name: str) -> Any:
@@ -43,7 +37,7 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
 class Operator:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.family = family_of(name)
+        self.family = differences.family_of(name)
         self.overload = overload_named(name)
         self.is_random = torch.Tag.nondeterministic_seeded in self.overload.tags
 
@@ -65,6 +59,17 @@ class Operator:
         self._also_written = differences.ALSO_WRITTEN.get(self.family, {})
         data_tags = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output}
         self._may_wait = not data_tags.isdisjoint(self.overload.tags)
+
+    def bind(self, args: Sequence[Any], kwargs: Arguments) -> Arguments:
+        return dict(zip(self.parameters, args), **kwargs)
+
+    def unpack(self, returned: Any) -> Sequence[Any]:
+        """One value for each of the schema's results."""
+        return tuple(returned) if len(self.returned) > 1 else (returned,) * len(self.returned)
+
+    @staticmethod
+    def pack(results: Sequence[Any]) -> Any:
+        return tuple(results) if len(results) > 1 else next(iter(results), None)
 
     def use_of(self, name: str, arguments: Arguments) -> int:
         """The driver's bits for what a call does with a tensor argument."""

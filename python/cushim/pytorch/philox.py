@@ -32,8 +32,11 @@ class Philox:
 
     def cpu_generator(self) -> Any:
         """For an operator whose way of drawing is not followed. It is as repeatable, but gives other numbers."""
-        self.offset += _WORDS
+        self.skip(1)
         return torch.Generator().manual_seed(hash((self.seed, self.offset)) & 0xFFFF_FFFF)
+
+    def skip(self, words: int) -> None:
+        self.offset += math.ceil(words / _WORDS) * _WORDS
 
     def _threads(self, count: int) -> int:
         return int(_BLOCK * max(1, min(self._most_blocks, math.ceil(count / _BLOCK))))
@@ -41,7 +44,7 @@ class Philox:
     def _draw(self, threads: int, draws: int) -> Tensor:
         words = torch.empty((draws, _WORDS, threads), dtype=torch.uint32)
         driver.philox(self.seed, self.offset, threads, draws, words.data_ptr())
-        return words.long()
+        return words
 
     def words(self, count: int, per_draw: int = _WORDS) -> Tensor:
         """Enough for `count` elements, by draw, word and thread."""
@@ -53,7 +56,7 @@ class Philox:
     def _units(self, count: int, is_double: bool) -> Tensor:
         if not is_double:
             return _to_unit(self.words(count), 32, torch.float32)
-        words = self.words(count, per_draw=2)
+        words = self.words(count, per_draw=2).long()
         return _to_unit(words[:, 0::2] ^ (words[:, 1::2] << 21), 53, torch.float64)
 
     def uniform(self, count: int, is_double: bool = False) -> Tensor:
@@ -79,7 +82,7 @@ class Philox:
     def below(self, count: int, limit: int, is_wide: bool) -> Tensor:
         """Remainders of 32-bit or 64-bit numbers. The limit is below 2^63."""
         if not is_wide:
-            return self.words(count).flatten()[:count] % limit
-        words = self.words(count, per_draw=2)
+            return self.words(count).flatten()[:count].long() % limit
+        words = self.words(count, per_draw=2).long()
         signed = ((words[:, 0::2] << 32) | words[:, 1::2]).flatten()[:count]
         return (signed % limit - (signed < 0) * (-(2**64) % limit)) % limit

@@ -62,7 +62,7 @@ def _attend(kernel: str, given: Arguments, seed: int) -> _Attention:
 def _bind(name: str, args: tuple[Any, ...], kwargs: Arguments) -> tuple[Arguments, list[Any]]:
     """The arguments by name, and results of zeros that have the types and strides that a GPU's have."""
     operator = operator_named(f"aten::{name}")
-    given = dict(zip(operator.parameters, args), **kwargs)
+    given = operator.bind(args, kwargs)
 
     def to_meta(_name: str, tensor: Tensor) -> Tensor:
         return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")

@@ -96,6 +96,16 @@ def _multinomial(random: Philox, weights: Tensor, count: int, replacement: bool 
     return keys.topk(count).indices
 
 
+def _permutation(random: Philox, count: int, *, out: Tensor) -> Any:
+    """Sorted by random keys, which have enough bits to differ nine times in ten. A GPU shuffles those that do not."""
+    bits = math.ceil(math.log2(count - (6 * count**2 + 1) / (12 * math.log(0.9)))) if count > 0 else 0
+    if not 0 < bits < 32 or out.is_floating_point():
+        return NotImplemented
+    keys = random.below(count, 2**32 - 1, is_wide=True) % 2**bits
+    random.skip(count)
+    return out.resize_(count).copy_(keys.argsort(stable=True))
+
+
 def _dropout(random: Philox, tensor: Tensor, p: float, train: bool | None) -> Any:
     if train is False or p == 1 or tensor.numel() == 0:
         return NotImplemented
@@ -122,5 +132,6 @@ SUBSTITUTES: dict[str, Callable[..., Any]] = {
     "random_.to": lambda random, tensor, high: _integers(random, tensor, 0, high),
     **dict.fromkeys(("normal.Tensor_Tensor", "normal.Tensor_float", "normal.float_Tensor"), _normal_like),
     "multinomial": _multinomial,
+    "randperm.generator_out": _permutation,
     "native_dropout": _dropout,
 }

@@ -1,0 +1,157 @@
+"""PyTorch's own operators. Every test here passes on a real GPU too."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.testing import assert_close
+
+
+def test_a_result_has_the_values_and_the_strides_of_the_cpus():
+    x = torch.randn(3, 4, 5).permute(2, 0, 1)
+    got, want = (x.cuda() * 2 + 1).sin(), (x * 2 + 1).sin()
+    assert got.is_cuda and got.stride() == want.stride()
+    assert_close(got.cpu(), want)
+
+
+def test_views_of_one_storage_go_on_aliasing():
+    x = torch.zeros(4, 4, device="cuda")
+    x[1].add_(1)
+    x.T[2].mul_(3)
+    assert x[1].tolist() == [1, 1, 3, 1]
+    with pytest.raises(RuntimeError, match="single memory location"):
+        x.view(-1)[1:].add_(x.view(-1)[:-1])
+
+
+@pytest.mark.filterwarnings("ignore:An output with one or more elements")
+@pytest.mark.parametrize("size", [0, 2, 6, 9])
+def test_out_is_resized(size):
+    out = torch.empty(size, device="cuda")
+    assert torch.add(torch.ones(2, 3, device="cuda"), 1, out=out) is out
+    assert out.tolist() == [[2] * 3] * 2
+
+
+def test_a_number_keeps_its_place_in_type_promotion():
+    x = torch.arange(4, device="cuda", dtype=torch.int16)
+    assert (x + 1).dtype == (x % 3).dtype == (x & 1).dtype == torch.int16
+    assert (x * 0.5).dtype == x.copysign(-1.0).dtype == torch.float32
+    assert (x[1] % 2.5).dtype == torch.float32
+
+
+def test_devices_do_not_mix_but_for_scalars_and_indices():
+    x = torch.ones(3, device="cuda")
+    assert (x + torch.tensor(1.0))[torch.tensor([0])].tolist() == [2]
+    with pytest.raises(RuntimeError, match="Expected all tensors to be on the same device"):
+        x + torch.ones(3)
+
+
+def test_a_gpu_multiplies_no_matrices_of_integers():
+    x = torch.ones(2, 2, dtype=torch.int64, device="cuda")
+    with pytest.raises(RuntimeError, match="\"addmm_cuda\" not implemented for 'Long'"):
+        x @ x
+
+
+def test_half_precision_keeps_its_statistics_and_its_softmax_in_float32():
+    x = torch.randn(4, 8, device="cuda", dtype=torch.float16)
+    results = torch.native_layer_norm(x, (8,), None, None, 1e-5)
+    assert [result.dtype for result in results] == [torch.float16, torch.float32, torch.float32]
+    assert_close(x.softmax(1, dtype=torch.float32), x.float().softmax(1))
+
+
+def test_the_programs_modes_do_not_reach_the_kernels():
+    with torch.device("cuda"), torch.autocast("cpu"):
+        x = torch.full((2, 2), 1.001)
+        assert_close((x @ x).cpu(), torch.full((2, 2), 2.004002, device="cpu"))
+
+
+LAYERS = {
+    "convolution": (lambda: torch.nn.Conv2d(4, 4, 3, groups=2), (2, 4, 6, 6)),
+    "batch norm": (lambda: torch.nn.BatchNorm2d(4), (2, 4, 6, 6)),
+    "rms norm": (lambda: torch.nn.RMSNorm(8), (2, 3, 8)),
+    "lstm": (lambda: torch.nn.LSTM(8, 5, 2), (3, 2, 8)),
+    "gru": (lambda: torch.nn.GRU(8, 5, bidirectional=True), (3, 2, 8)),
+    "transformer": (lambda: torch.nn.TransformerEncoderLayer(16, 2, 32, dropout=0), (5, 2, 16)),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_layer_has_the_cpus_gradients_and_buffers(name):
+    torch.manual_seed(0)
+    make, shape = LAYERS[name]
+    layer, x = make(), torch.randn(shape)
+
+    def run(layer, x):
+        output = layer(x.requires_grad_())
+        loss = (output[0] if isinstance(output, tuple) else output).sin().sum()
+        return [loss, *torch.autograd.grad(loss, [x, *layer.parameters()]), *layer.buffers()]
+
+    assert_close(run(copy.deepcopy(layer).cuda(), x.cuda()), run(layer, x), check_device=False, atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize("is_causal", [False, True])
+@pytest.mark.parametrize("kernel", ["FLASH_ATTENTION", "EFFICIENT_ATTENTION", "CUDNN_ATTENTION"])
+def test_fused_attention_agrees_with_plain_attention(kernel, is_causal):
+    inputs = [torch.randn(2, 3, 40, 16, device="cuda", dtype=torch.float16, requires_grad=True) for _ in range(3)]
+
+    def run(backend):
+        with sdpa_kernel(backend):
+            output = F.scaled_dot_product_attention(*inputs, is_causal=is_causal)
+        return [output, *torch.autograd.grad(output.sin().sum(), inputs)]
+
+    assert_close(run(getattr(SDPBackend, kernel)), run(SDPBackend.MATH), atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize("way", ["foreach", "fused"])
+def test_training_with_autocast_and_a_scaler_lowers_the_loss(way):
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Dropout(0.1), torch.nn.Linear(16, 4)).cuda()
+    optimizer = torch.optim.AdamW(model.parameters(), lr=0.05, **{way: True})
+    scaler = torch.amp.GradScaler(init_scale=16)
+    x, labels = torch.randn(16, 8, device="cuda"), torch.randint(4, (16,), device="cuda")
+    losses = []
+    for _ in range(20):
+        optimizer.zero_grad()
+        with torch.autocast("cuda"):
+            logits = model(x)
+            loss = F.cross_entropy(logits, labels)
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        losses.append(loss.item())
+    assert logits.dtype == torch.float16 and losses[-1] < losses[0] / 2
+
+
+def test_a_generators_state_repeats_its_numbers():
+    state = torch.cuda.get_rng_state()
+    first, second = torch.randn(5, device="cuda"), torch.randperm(50, device="cuda")
+    assert not torch.equal(first, torch.randn(5, device="cuda"))
+    torch.cuda.set_rng_state(state)
+    assert torch.equal(first, torch.randn(5, device="cuda")) and torch.equal(second, torch.randperm(50, device="cuda"))
+
+
+def test_memory_is_counted_and_runs_out():
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    x = torch.empty(1000, device="cuda")
+    assert torch.cuda.memory_allocated() == before + 4096
+    del x
+    assert (torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated()) == (before, before + 4096)
+    with pytest.raises(torch.OutOfMemoryError, match="CUDA out of memory"):
+        torch.empty(1 << 40, device="cuda")
+
+
+def test_a_graph_replays_operators_on_new_values_and_draws_new_numbers():
+    x = torch.zeros(4, device="cuda")
+    total = torch.zeros(4, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        total += (x + 1) * 2
+        noise = torch.rand(4, device="cuda")
+    assert total.tolist() == [0] * 4
+    graph.replay()
+    first = noise.clone()
+    x.fill_(1)
+    graph.replay()
+    assert total.tolist() == [6] * 4 and not torch.equal(first, noise)
