@@ -80,7 +80,6 @@ class Library:
     comes_with_driver: bool = False  # so it is looked for in the driver's places
     # On the simulated GPU: a stand-in does its work, a stand-in refuses each call by name, or the real one is used.
     simulation: Literal["simulated", "refused", "real"] = "refused"
-    stand_in_needs_header: bool = True
 
     @property
     def variable(self) -> str:
@@ -127,10 +126,6 @@ DRIVER_INTEROP = words("""
     cuGLUnmapBufferObjectAsync cuGLUnregisterBufferObject cuGraphicsGLRegisterBuffer cuGraphicsGLRegisterImage
     cuProfilerInitialize cuProfilerStart cuProfilerStop
 """)
-
-# The simulated GPU has a stand-in for each major of cudart.
-CUDART_HEADER = "cuda_runtime_api.h"
-CUDART_MAJORS = (12, 13)
 
 LIBRARIES = (
     Library(
@@ -431,7 +426,6 @@ LIBRARIES = (
         needs_driver=False,
         comes_with_driver=True,
         simulation="simulated",
-        stand_in_needs_header=False,  # many toolkits lack nvml.h, and Python programs use NVML without it
     ),
     Library(
         "jit_link",
@@ -464,7 +458,7 @@ LIBRARIES = (
         "cudart",
         option="cudart",
         api=Api(
-            (CUDART_HEADER,),
+            ("cuda_runtime_api.h",),
             prefix="cuda",
             version="CUDART_VERSION",
             statuses=Statuses(

@@ -11,7 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from codegen import catalogue, find_headers, scan
+from codegen import catalogue, find_headers, scan, stand_ins
 from codegen.declarations import Unreadable
 from codegen.plan import Plan, write_if_changed
 
@@ -110,27 +110,8 @@ def write_headers(folder: Path, version: str, plan: Plan) -> None:
         write_if_changed(path, text)
 
 
-def stand_ins(plan: Plan) -> dict[str, dict[str, str]]:
-    """The simulated GPU's libraries, the driver first. Of two with one stem, a linker finds the one that has `link`."""
-    if "driver" not in plan.versions:
-        return {}
-    found = {}
-    for library in catalogue.LIBRARIES:
-        lacks_header = library.stand_in_needs_header and library.name not in plan.versions
-        if library.simulation == "real" or lacks_header or library.name == "cudart":
-            continue
-        major = str(plan.sonames[library.name])
-        dll = library.dll.replace("#", major)[: -len(".dll")]
-        found[library.name] = {"folder": library.name, "stem": library.stem, "major": major, "dll": dll, "link": "1"}
-    for cuda in catalogue.CUDART_MAJORS if "cudart" in plan.versions else ():
-        link = str(int(cuda == plan.versions["driver"] // 1000))
-        facts = {"folder": "cudart", "stem": "cudart", "major": str(cuda), "dll": f"cudart64_{cuda}", "link": link}
-        found[f"cudart_{cuda}"] = facts
-    return found
-
-
 def print_results(plan: Plan, include_dirs: list[str]) -> None:
-    simulated = stand_ins(plan)
+    simulated = stand_ins.of_build(plan)
     cuda = plan.versions.get("driver", 0) // 1000
     results = {
         "include_dirs": "|".join(include_dirs),
@@ -141,8 +122,8 @@ def print_results(plan: Plan, include_dirs: list[str]) -> None:
     }
     for library in catalogue.LIBRARIES:
         results.update({f"{library.name}.title": library.title, f"{library.name}.stem": library.stem})
-    for stand_in, facts in simulated.items():
-        results.update({f"{stand_in}.{name}": value for name, value in facts.items()})
+    for stand_in in simulated.values():
+        results.update({f"{stand_in.name}.{name}": value for name, value in stand_in.facts().items()})
     print(*(f"{name}={value}" for name, value in results.items()), sep="\n")
 
 

@@ -1,14 +1,15 @@
 """Which of cudart's functions are the driver's under another name, what each needs, and where the majors differ.
 
-A function that is neither listed here nor defined in this folder's sources fails by name.
+A function that is neither listed here nor defined in stubs/cudart fails by name.
 """
 
 from __future__ import annotations
 
+import re
+
 from codegen.catalogue import words
 
-# The release that a stand-in claims to be, where the build's headers are of the other major.
-RELEASES = {12: 12090, 13: 13000}
+FOR_ONE_MAJOR = re.compile(r"_1\d$")  # as cudaGetDeviceProperties_12, which only TARGETS_OF_MAJOR gives a name
 
 # cudaX takes the same arguments as cuX, in the same layout.
 _SAME_NAME = words("""
@@ -37,7 +38,7 @@ _SAME_NAME = words("""
     UserObjectRelease UserObjectRetain
 """)
 
-# What each export stands for, in both majors: an export of the driver, or a function of this folder.
+# What each export stands for, in both majors: an export of the driver, or a function of stubs/cudart.
 TARGETS = {
     **{f"cuda{name}": f"cu{name}" for name in _SAME_NAME},
     "cudaDeviceGetAttribute": "cuDeviceGetAttribute",
@@ -133,3 +134,10 @@ NEED_NO_CONTEXT = words("""
     cudaGetDeviceFlags cudaGetDeviceProperties cudaGetDriverEntryPoint cudaGetDriverEntryPointByVersion cudaInitDevice
     cudaSetDevice cudaSetDeviceFlags cudaSetValidDevices cudaThreadExchangeStreamCaptureMode cudaThreadExit
 """)
+
+
+def needs(name: str) -> str:
+    """An enumerator of cudart::Needs."""
+    if name in NEED_NOTHING:
+        return "nothing"
+    return "driver" if name in NEED_NO_CONTEXT else "context"

@@ -7,9 +7,9 @@
 #   public_include       cushim's headers, those that are generated too
 
 scripts = files(
-  'catalogue.py', 'configure.py', 'cudart_exports.py', 'cudart_functions.py', 'declarations.py', 'dropin.py',
-  'find_headers.py', 'generate.py', 'nvml_exports.py', 'plan.py', 'records.py', 'scan.py', 'stand_in_exports.py',
-  'stand_ins.py', 'status_numbers.py', 'tables.py',
+  'catalogue.py', 'configure.py', 'cudart_functions.py', 'declarations.py', 'dropin.py', 'find_headers.py',
+  'generate.py', 'plan.py', 'records.py', 'scan.py', 'stand_in_exports.py', 'stand_in_names.py', 'stand_ins.py',
+  'status_numbers.py', 'tables.py',
 )
 foreach script : scripts
   fs.read(script) # makes a change to it configure the build again

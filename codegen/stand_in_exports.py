@@ -1,57 +1,80 @@
 """Writes a stand-in's entry points, and the list of exports for its linker.
 
-Every function of NVIDIA's header is exported. One is simulated if the stand-in's sources define it, at the start of a
-line, under its exported name (cublasCreate_v2, not cublasCreate) in namespace cushim::sim::<library>. The others
-fail with "not supported". A per-thread-stream variant shares the definition of the function that it varies, and a
-function of cuBLAS that is not defined shares that of its variant for 64-bit sizes.
+A stand-in exports each function of NVIDIA's header, and those of stand_in_names.py. One is simulated if the stand-in's
+sources define it, at the start of a line, under its exported name (cublasCreate_v2, not cublasCreate) in namespace
+cushim::sim::<folder>, or if a table names another function as its target. The others fail by name. A per-thread-stream
+variant shares the target of the function that it varies, and a function of cuBLAS that is not defined shares that of
+its variant for 64-bit sizes.
 """
 
 from __future__ import annotations
 
+import argparse
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from codegen import catalogue, scan, stand_ins
-from codegen.declarations import Function
+from codegen import catalogue, cudart_functions, declarations, scan, stand_in_names, stand_ins
+from codegen.declarations import Function, Unreadable
 from codegen.plan import Plan, write_if_changed
-from codegen.stand_ins import Name
+from codegen.stand_ins import StandIn
 
-# The simulated driver reports CUDA 13.2, so programs call these, even if it was built with the headers of 13.0.
-# Each has the version that brought it, and its parameters.
-NEWER_THAN_13_0 = {
-    "cuGraphGetId": (13010, "CUgraph graph, unsigned* id"),
-    "cuGraphExecGetId": (13010, "CUgraphExec executable, unsigned* id"),
-    "cuGraphNodeGetContainingGraph": (13010, "CUgraphNode node, CUgraph* graph"),
-    "cuGraphNodeGetLocalId": (13010, "CUgraphNode node, unsigned* id"),
-    "cuGraphNodeGetToolsId": (13010, "CUgraphNode node, unsigned long long* id"),
-    "cuGraphNodeGetParams": (13020, "CUgraphNode node, CUgraphNodeParams* parameters"),
-    "cuFuncGetParamCount": (13020, "CUfunction function, size_t* count"),
-    "cuKernelGetParamCount": (13020, "CUkernel kernel, size_t* count"),
-    **{
-        f"cuMemcpy{name}{variant}": (13020, f"{parameters}, CUstream stream")
-        for name, parameters in (
-            ("WithAttributesAsync", "CUdeviceptr to, CUdeviceptr from, size_t size, CUmemcpyAttributes* attributes"),
-            ("3DWithAttributesAsync", "CUDA_MEMCPY3D_BATCH_OP* copy, unsigned long long flags"),
-        )
-        for variant in ("", "_ptsz")
-    },
-}
+MARK = "cushimSimulated"
+STREAM = re.compile(r"(?:cudaStream_t|CUstream) \w+")
+VARIANTS = ("_ptsz", "_ptds")
 
 
-def newer_functions(declared: set[str]) -> list[Function]:
+@dataclass(frozen=True)
+class Name:
+    """An export's name in parts: cuMemcpyHtoD_v2_ptds is cuMemcpyHtoD, revision 2, _ptds."""
+
+    base: str
+    revision: int
+    variant: str
+
+    @staticmethod
+    def of(export: str) -> Name:
+        revision = re.search(r"_v([1-5])(?=_|$)", export)  # cuDNN's _v7 and _v8 are part of what users write
+        variant = export[-5:] if export.endswith(VARIANTS) else ""
+        base = without_variant(export)
+        return Name(base.replace(revision[0], "") if revision else base, int(revision[1]) if revision else 1, variant)
+
+
+def without_variant(export: str) -> str:
+    return export[:-5] if export.endswith(VARIANTS) else export
+
+
+def read_header(library: catalogue.Library, plan: Plan) -> scan.Header:
+    """With the older revisions of each function. It is empty where the build has no such header."""
+    if library.name not in plan.versions:
+        return scan.Header((), {}, {}, 0, ())
+    header = scan.scan(library, plan.preprocessor)
+    macro = library.api.older_macro
+    older = scan.scan(library, plan.preprocessor, [macro]).functions if macro else ()
+    unread = [Function(name, library.api.statuses.type, (), (), "") for name in library.api.further_exports]
+    by_name = {function.name: function for function in (*unread, *header.functions, *older)}
+    return replace(header, functions=tuple(by_name.values()))
+
+
+def read_definitions(plan: Plan, code: str, pattern: str) -> dict[str, Function]:
+    """The functions that the code defines at the start of a line, less those that a version guard leaves out."""
+    lines = (line for line in code.splitlines() if not line.startswith("#include"))
+    text = scan.preprocess(plan.preprocessor, ["#include <cuda.h>", "cushim_sources", *lines])
+    heads = re.findall(rf"^(\w[\w *]*[ *]{pattern}\([^{{;]*\)) \{{", text.split("cushim_sources", 1)[1], re.MULTILINE)
+    found = declarations.functions(declarations.bare_code(";".join([*heads, ""])), "a stand-in")
+    return {function.name: function for function in found}
+
+
+def newer_driver_functions(declared: dict[str, Function]) -> dict[str, Function]:
     """Those of NEWER_THAN_13_0 that the header lacks. An older header lacks their types too."""
     if "cuMemcpyBatchAsync_v2" not in declared:
-        return []
-    return [
-        Function(name, "CUresult", tuple(parameters.split(", ")), tuple(re.findall(r"(\w+)(?:,|$)", parameters)), "")
-        for name, (_, parameters) in NEWER_THAN_13_0.items()
-        if name not in declared
-    ]
+        return {}
+    lists = (f"CUresult {name}({parameters});" for name, (_, parameters) in stand_in_names.NEWER_THAN_13_0.items())
+    return {found.name: found for found in declarations.functions("".join(lists), "") if found.name not in declared}
 
 
-def first_versions(header: scan.Header, exports: list[str]) -> dict[str, int]:
+def first_driver_versions(header: scan.Header, exports: list[str]) -> dict[str, int]:
     """Finds the driver version that brought each export.
 
     cudaTypedefs.h has a type for each revision of a function, named for that version, so the two pair off in order.
@@ -65,58 +88,152 @@ def first_versions(header: scan.Header, exports: list[str]) -> dict[str, int]:
     for export in sorted(exports, key=lambda export: -Name.of(export).revision):
         name = Name.of(export)
         remaining = versions[name.base, name.variant]
-        found[export] = max(remaining, default=NEWER_THAN_13_0.get(export, (0,))[0])
+        found[export] = max(remaining, default=stand_in_names.NEWER_THAN_13_0.get(export, (0,))[0])
         remaining.discard(found[export])
     return found
 
 
-def definition_of(function: Function, exports: dict[str, Function], defined: set[str]) -> Function | None:
-    name = function.name[: len(function.name) - len(Name.of(function.name).variant)]
-    if name in defined:
-        return replace(function, name=name)
-    return exports.get(f"{name}_64") if f"{name}_64" in defined else None
+def declaration(function: Function) -> str:
+    return f"{function.returns} {function.name}({', '.join(function.parameters)})"
 
 
-def entry_point(library: str, function: Function, entry: str, target: Function | None) -> str:
-    status = catalogue.BY_NAME[library].api.statuses.type
-    head = f"CUSHIM_SIM_EXPORT {stand_ins.declaration(function)}"
-    if not target:
-        refusal = f"cushim::sim::refuse({entry})"
-        if function.returns == status:
-            return f"{head} {{ return {refusal}; }}"
-        nothing = {"void": "", "const char*": '"not supported"'}.get(function.returns.replace(" *", "*"), "{}")
-        return f"{head} {{ {refusal}; return {nothing}; }}"
-    declaration = f"namespace cushim::sim::{library} {{ {stand_ins.declaration(target)}; }}"
-    call = f"cushim::sim::{library}::{target.name}({', '.join(function.arguments)})"
-    if function.returns == status:
-        body = f"return cushim::sim::enter({entry}, [&] {{ return {call}; }});"
-    elif function.returns == "void":
-        body = f"cushim::sim::enter({entry}, [&] {{ {call}; return 0; }});"
-    else:
-        run = f"cushim::sim::enter({entry}, [&] {{ cushim_result = {call}; return 0; }});"
-        body = f"{function.returns} cushim_result{{}}; {run} return cushim_result;"
-    return f"{declaration}\n{head} {{ {body} }}"
+class Exports:
+    """A stand-in's entry points."""
 
+    def __init__(self, stand_in: StandIn, plan: Plan, code: str) -> None:
+        self.stand_in = stand_in
+        self.library = stand_in.library
+        self.folder = stand_ins.FOLDERS.get(stand_in.folder)
+        self.status = self.folder.status if self.folder else self.library.api.statuses.type
+        self.header = read_header(self.library, plan)
+        self.declared = {function.name: function for function in self.header.functions}
+        self.declared.update(newer_driver_functions(self.declared))
+        self.own = self.find_definitions(plan, code)
+        self.since: dict[str, int] = {}
 
-def source(library: str, header: scan.Header, functions: list[Function], defined: set[str]) -> str:
-    api = catalogue.BY_NAME[library].api
-    statuses = api.statuses
-    includes = "\n".join(f"#include <{name}>" for name in api.headers)
-    since = first_versions(header, [function.name for function in functions]) if library == "driver" else {}
-    entries = {}
-    for function in functions:
-        name = Name.of(function.name)
-        fields = f"{statuses.missing}, {since.get(function.name, 0)}, {'true' if name.variant else 'false'}"
-        entries[function.name] = f'{{"{name.base}", {fields}}}'
-    exports = {function.name: function for function in functions}
-    points = "\n".join(
-        entry_point(library, function, entries[name], definition_of(function, exports, defined))
-        for name, function in exports.items()
-    )
-    text = f"""// Generated by generate.py from {api.headers[0]}. Do not edit.
+        names = {*self.declared, *stand_in_names.of(self.library)}
+        if self.library.name == "cudart":
+            self.targets = self.cudart_targets(names, read_header(catalogue.BY_NAME["driver"], plan))
+        else:
+            names.update(name for name in self.own if name.startswith(self.library.api.prefix))
+            self.targets = {name: self.target(without_variant(name)) for name in sorted(names)}
+        if self.library.name == "driver":
+            self.since = first_driver_versions(self.header, list(self.targets))
+
+    def find_definitions(self, plan: Plan, code: str) -> dict[str, Function]:
+        if self.folder:
+            return read_definitions(plan, code, self.folder.definitions)
+        defined = set(re.findall(r"^\w[\w *]*[ *](cu\w+)\(", code, re.MULTILINE))
+        plain = (replace(function, name=without_variant(name)) for name, function in self.declared.items())
+        return {function.name: function for function in plain if function.name in defined}
+
+    def target(self, name: str) -> Function | None:
+        if self.folder:
+            return self.own.get(self.folder.targets.get(name, name))
+        return self.own.get(name) or self.own.get(f"{name}_64")
+
+    def cudart_targets(self, names: set[str], driver: scan.Header) -> dict[str, Function | None]:
+        """Most are the driver's functions. The header of either major will do, since the tables say where they differ."""
+        known = {**{function.name: function for function in driver.functions}, **self.own}
+        of_major = cudart_functions.TARGETS_OF_MAJOR[self.stand_in.major]
+        table = {**cudart_functions.TARGETS, **of_major}
+        common = {without_variant(name) for name in names}
+        common.update(name for name in self.own if not cudart_functions.FOR_ONE_MAJOR.search(name))
+        common.update(name for name, target in cudart_functions.TARGETS.items() if target in known)
+        common.difference_update(*cudart_functions.TARGETS_OF_MAJOR.values())
+        targets = {}
+        for name in sorted({*common, *of_major, *cudart_functions.FURTHER_EXPORTS}):
+            target = known.get(table.get(name, name))
+            declared = self.declared.get(name) if self.stand_in.is_linked else None
+            if target and declared and len(declared.parameters) != len(target.parameters):
+                raise Unreadable(f"{name} and {target.name} differ in their number of parameters")
+            targets[name] = targets[name + self.cudart_variant(name, target, names)] = target
+        return targets
+
+    def cudart_variant(self, name: str, target: Function | None, names: set[str]) -> str:
+        """The suffix of its variant for per-thread default streams, or nothing."""
+        base = Name.of(name).base
+        for suffix in VARIANTS:
+            if any(known + suffix in names for known in (name, base, f"{base}_v2")):
+                return suffix
+        if name in self.declared or not target or target.returns not in (self.status, "CUresult"):
+            return ""
+        return "_ptsz" if any(STREAM.fullmatch(parameter) for parameter in target.parameters) else ""
+
+    def signature(self, export: str) -> Function:
+        """A function that fails by name reads no argument, so it needs none where no header declares it."""
+        target = self.targets[export]
+        if not self.folder and export in self.declared:
+            return self.declared[export]
+        if not target:
+            return Function(export, self.status, (), (), "")
+        return replace(target, name=export, returns=target.returns if target.name in self.own else self.status)
+
+    def entry(self, export: str) -> str:
+        """The first argument of enter()."""
+        name = Name.of(export)
+        per_thread = "true" if name.variant else "false"
+        if self.library.name == "cudart":
+            return f'{{"{name.base.lstrip("_")}", Needs::{cudart_functions.needs(name.base)}, {per_thread}}}'
+        return f'{{"{name.base}", not_simulated_status, {self.since.get(export, 0)}, {per_thread}}}'
+
+    def call(self, function: Function, target: Function) -> str:
+        resolves_streams = self.library.name == "cudart" and Name.of(function.name).variant
+        arguments = [
+            f"resolved({argument})" if resolves_streams and STREAM.fullmatch(parameter) else argument
+            for parameter, argument in zip(function.parameters, function.arguments)
+        ]
+        return f"{'own' if target.name in self.own else ''}::{target.name}({', '.join(arguments)})"
+
+    def body(self, function: Function) -> str:
+        name, target = Name.of(function.name), self.targets[function.name]
+        is_cudart = self.library.name == "cudart"
+        has_status = function.returns == self.status
+        if not target:
+            entry = self.entry(function.name)
+            refusal = f'own::refuse("{name.base.lstrip("_")}")' if is_cudart else f"cushim::sim::refuse({entry})"
+            if has_status:
+                return f"return static_cast<{self.status}>({refusal});"
+            nothing = {"void": "", "const char*": '"not simulated"'}.get(function.returns.replace(" *", "*"), "{}")
+            return f"{refusal}; return {nothing};"
+        call = self.call(function, target)
+        if not has_status or self.stand_in.folder == "refusing" or name.base in cudart_functions.UNGUARDED:
+            return f"return {call};"
+        enter = "own::enter" if is_cudart else "cushim::sim::enter"
+        return f"return static_cast<{self.status}>({enter}({self.entry(function.name)}, [&] {{ return {call}; }}));"
+
+    def entry_points(self) -> list[str]:
+        functions = (self.signature(export) for export in self.targets)
+        return [f"CUSHIM_SIM_EXPORT {declaration(function)} {{ {self.body(function)} }}" for function in functions]
+
+    def driver_table(self) -> str:
+        ordered = sorted(self.since, key=lambda export: (self.since[export], export))
+        rows = "\n".join(f"    {{{self.entry(name)}, reinterpret_cast<void (*)()>(&::{name})}}," for name in ordered)
+        return f"""std::span<const cushim::sim::Export> cushim::sim::driver_exports() {{
+  static const Export exports[] = {{
+{rows}
+  }};
+  return exports;
+}}"""
+
+    def numbers(self) -> stand_ins.Numbers:
+        if self.library.name in stand_ins.WITHOUT_HEADER:
+            return stand_ins.WITHOUT_HEADER[self.library.name]
+        names, values = self.library.api.statuses, self.header.statuses
+        return stand_ins.Numbers(
+            values[names.missing], out_of_memory=values[names.out_of_memory[0]], internal_error=values[names.internal]
+        )
+
+    def source(self) -> str:
+        api, folder = self.library.api, self.stand_in.folder
+        includes = [f'"{self.folder.include}"'] if self.folder else [f"<{header}>" for header in api.headers]
+        numbers = self.numbers()
+        statuses = self.header.statuses or {"not simulated": numbers.not_simulated}
+        mark = f"{'refusing' if folder == 'refusing' else 'simulated'} {self.library.name}"
+        newline = "\n"
+        return f"""// Generated by stand_in_exports.py. Do not edit.
 // NOLINTBEGIN
-{includes}
-
+{newline.join(f"#include {name}" for name in includes)}
 #include "entry/exports.hpp"
 
 #ifdef __GNUC__
@@ -125,90 +242,65 @@ def source(library: str, header: scan.Header, functions: list[Function], defined
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #endif
 
-{stand_ins.mark(f"simulated {library}")}
+CUSHIM_SIM_EXPORT CUSHIM_SIM_MARK_SECTION const char {MARK}[] = "cushim's {mark}";
 
-{stand_ins.status_names(header.statuses)}
+const int cushim::sim::release = {self.stand_in.release};
+const cushim::sim::Statuses cushim::sim::statuses = {{
+    {numbers.invalid_value}, {numbers.out_of_memory}, {numbers.internal_error}}};
+[[maybe_unused]] constexpr int not_simulated_status = {numbers.not_simulated};
 
-namespace cushim::sim {{
-
-inline {statuses.type} enter(const Entry& entry, detail::FunctionRef<int()> body) noexcept {{
-  const std::function<Outcome()> guarded = [&body] {{
-    return catch_failures(body, {statuses.out_of_memory[0]}, {statuses.internal});
+std::span<const cushim::sim::StatusName> cushim::sim::status_names() {{
+  static constexpr StatusName names[] = {{
+{newline.join(f'    {{{value}, "{name}"}},' for name, value in statuses.items())}
   }};
-  return static_cast<{statuses.type}>(services().call(entry, &guarded));
+  return names;
 }}
 
-inline {statuses.type} refuse(const Entry& entry) noexcept {{
-  return static_cast<{statuses.type}>(services().call(entry, nullptr));
+namespace cushim::sim::{folder} {{
+{newline.join(f"{declaration(function)};" for function in self.own.values())}
 }}
 
-}}  // namespace cushim::sim
+namespace own = cushim::sim::{folder};
+{"using namespace own;" if self.folder else ""}
 
-{points}
-"""
-    if library == "driver":
-        ordered = sorted(entries, key=since.__getitem__)
-        rows = "\n".join(f"    {{{entries[name]}, reinterpret_cast<void (*)()>(&::{name})}}," for name in ordered)
-        text += f"""
-std::span<const cushim::sim::Export> cushim::sim::driver_exports() {{
-  static const Export exports[] = {{
-{rows}
-  }};
-  return exports;
-}}
-"""
-    return text + "\n#ifdef __GNUC__\n#pragma GCC diagnostic pop\n#endif\n// NOLINTEND\n"
+{newline.join(self.entry_points())}
 
+{self.driver_table() if self.since else ""}
 
-def refusing_source(library: catalogue.Library, header: scan.Header) -> str:
-    """A stand-in that refuses every call by name. It reads no argument, so it needs none of NVIDIA's types."""
-    statuses = library.api.statuses
-
-    def refusal(function: Function) -> str:
-        if library.api.error_texts.get(function.name) == "returned":
-            return f"const char* {function.name}(int status) {{ return cushim::api::error_text<names>(status); }}"
-        if function.returns == statuses.type:
-            return f'int {function.name}() {{ return refuse("{function.name}"); }}'
-        nothing = '"not simulated"' if "char" in function.returns else "nullptr"
-        return f'const char* {function.name}() {{ refuse("{function.name}"); return {nothing}; }}'
-
-    points = "\n".join(f"CUSHIM_SIM_EXPORT {refusal(function)}" for function in header.functions)
-    return f"""// Generated by generate.py from {library.api.headers[0]}. Do not edit.
-// NOLINTBEGIN
-#include "tables/status_names.hpp"
-#include "entry/exports.hpp"
-
-{stand_ins.mark(f"refusing {library.name}")}
-
-[[maybe_unused]] static constexpr cushim::api::StatusName names[] = {{
-{stand_ins.status_rows(header.statuses)}
-}};
-
-static int refuse(const char* name) {{
-  return cushim::sim::services().call({{name, {header.statuses[statuses.missing]}}}, nullptr);
-}}
-
-{points}
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
 // NOLINTEND
 """
 
 
-def main() -> None:
-    options = stand_ins.parse_arguments(__doc__)
-    plan, library = Plan.read(options.plan), catalogue.BY_NAME[options.stand_in]
-    header, functions = stand_ins.read(library, plan)
-    functions += newer_functions({function.name for function in functions})
-    code = "\n".join(path.read_text(encoding="utf-8") for path in options.sources)
-    defined = set(re.findall(r"^\w[\w *]*[ *](cu\w+)\(", code, re.MULTILINE))
-    hooks = sorted(name for name in defined if name.startswith("cushimSim"))
-
+def export_list(stand_in: StandIn, names: list[str], for_windows: bool) -> str:
+    if for_windows:
+        return "\n".join(["EXPORTS", f"{MARK} DATA", *names, ""])
     # The toolkit's libraries version their symbols by their soname. The driver's do not.
-    node = "" if library.comes_with_driver else f"lib{library.stem}.so.{plan.sonames[library.name]}"
-    exports = [function.name for function in functions] + hooks
-    text = source(library.name, header, functions, defined) if options.sources else refusing_source(library, header)
-    write_if_changed(options.outputs[0], text)
-    stand_ins.write_export_list(options.outputs[1], node, exports)
-    scan.write_depfile(options.depfile, options.outputs[0], header.files)
+    library = stand_in.library
+    node = "" if library.comes_with_driver else f"lib{library.stem}.so.{stand_in.major}"
+    return "\n".join([f"{node} {{", "global:", *(f"  {name};" for name in (MARK, *names)), "local: *;", "};", ""])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plan", type=Path)
+    parser.add_argument("stand_in", help="as configure.py names it")
+    parser.add_argument("--outputs", type=Path, nargs=2, required=True, metavar=("SOURCE", "EXPORT_LIST"))
+    parser.add_argument("--depfile", type=Path, required=True)
+    parser.add_argument("--sources", type=Path, nargs="+", required=True)
+    options = parser.parse_args()
+
+    plan = Plan.read(options.plan)
+    stand_in = stand_ins.of_build(plan)[options.stand_in]
+    code = "\n".join(path.read_text(encoding="utf-8") for path in options.sources)
+    exports = Exports(stand_in, plan, code)
+    hooks = sorted(set(re.findall(r"^\w[\w *]*[ *](cushimSim\w+|InitializeInjectionNvtx\w+)\(", code, re.MULTILINE)))
+    source, listing = options.outputs
+    write_if_changed(source, exports.source())
+    write_if_changed(listing, export_list(stand_in, [*exports.targets, *hooks], listing.suffix == ".def"))
+    scan.write_depfile(options.depfile, source, (options.plan.as_posix(), *exports.header.files))
 
 
 if __name__ == "__main__":

@@ -1,89 +1,123 @@
-"""What the generators of the stand-ins' exports share."""
+"""Which stand-ins a build has, and how they differ. stand_in_exports.py writes each one's entry points from this."""
 
 from __future__ import annotations
 
-import argparse
-import re
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import Mapping
 
-from codegen import catalogue, declarations, scan
-from codegen.declarations import Function
-from codegen.plan import Plan, write_if_changed
+from codegen import catalogue
+from codegen.plan import Plan
 
-MARK = "cushimSimulated"
+# What a stand-in answers for its version where the build has no header of that major.
+RELEASES = {
+    ("blas", 12): 120901,
+    ("blas", 13): 130100,
+    ("blas_lt", 12): 120901,
+    ("blas_lt", 13): 130100,
+    ("cudart", 12): 12090,
+    ("cudart", 13): 13000,
+    ("fft", 11): 11401,
+    ("fft", 12): 12000,
+    ("rand", 10): 10400,
+    ("sparse", 12): 12603,
+    ("solver", 11): 11705,
+    ("solver", 12): 12004,
+    ("nccl", 2): 22809,
+    ("nvml", 1): 13,
+}
 
 
 @dataclass(frozen=True)
-class Name:
-    """An export's name in parts: cuMemcpyHtoD_v2_ptds is cuMemcpyHtoD, revision 2, _ptds."""
+class Numbers:
+    """The statuses that a stand-in gives for itself."""
 
-    base: str
-    revision: int
-    variant: str
-
-    @staticmethod
-    def of(export: str) -> Name:
-        revision = re.search(r"_v([1-5])(?=_|$)", export)  # cuDNN's _v7 and _v8 are part of what users write
-        variant = export[-5:] if export.endswith(("_ptsz", "_ptds")) else ""
-        base = export[: len(export) - len(variant)]
-        return Name(base.replace(revision[0], "") if revision else base, int(revision[1]) if revision else 1, variant)
+    not_simulated: int
+    invalid_value: int = 0  # of a stand-in that only refuses
+    out_of_memory: int = 0  # of any other
+    internal_error: int = 0
 
 
-def parse_arguments(description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("plan", type=Path)
-    parser.add_argument("stand_in", help="as configure.py names it")
-    parser.add_argument("--outputs", type=Path, nargs=2, required=True, metavar=("SOURCE", "EXPORT_LIST"))
-    parser.add_argument("--depfile", type=Path, required=True)
-    parser.add_argument("--sources", type=Path, nargs="*", default=[])
-    return parser.parse_args()
+# The libraries whose stand-ins are built even without their headers.
+WITHOUT_HEADER = {
+    "fft": Numbers(not_simulated=16, invalid_value=4),
+    "rand": Numbers(not_simulated=100, invalid_value=104),
+    "sparse": Numbers(not_simulated=10, invalid_value=3),
+    "solver": Numbers(not_simulated=9, invalid_value=3),
+    "nccl": Numbers(not_simulated=5, invalid_value=4),
+    "nvml": Numbers(not_simulated=3, out_of_memory=20, internal_error=999),
+}
 
 
-def read(library: catalogue.Library, plan: Plan) -> tuple[scan.Header, list[Function]]:
-    """The header, and all that the library exports: older revisions too, and what the build has no header for."""
-    api = library.api
-    header = scan.scan(library, plan.preprocessor)
-    older = scan.scan(library, plan.preprocessor, [api.older_macro]).functions if api.older_macro else ()
-    # A stand-in reads no argument of these.
-    unread = [Function(name, api.statuses.type, (), (), "") for name in api.further_exports]
-    return header, list({function.name: function for function in (*unread, *header.functions, *older)}.values())
+@dataclass(frozen=True)
+class Folder:
+    """A folder of stubs/ whose entry points take their parameters from its own definitions, not from a header."""
+
+    include: str
+    definitions: str  # a pattern for their names
+    status: str  # the type that they return
+    targets: Mapping[str, str] = field(default_factory=dict)  # the definition behind an export of another name
 
 
-def definitions(plan: Plan, sources: list[Path], prefix: str) -> dict[str, Function]:
-    """The functions that the sources define at the start of a line, less those that a version guard leaves out."""
-    lines = [line for path in sources for line in path.read_text(encoding="utf-8").splitlines()]
-    kept = ["#include <cuda.h>", "cushim_sources", *(line for line in lines if not line.startswith("#include"))]
-    code = scan.preprocess(plan.preprocessor, kept).split("cushim_sources", 1)[1]
-    heads = re.findall(rf"^(\w[\w *]*[ *](?:__)?{prefix}[A-Z]\w*\([^{{;]*\)) \{{", code, re.MULTILINE)
-    found = declarations.functions(declarations.bare_code(";".join([*heads, ""])), "a stand-in")
-    return {function.name: function for function in found}
+FOLDERS = {
+    "cudart": Folder("cudart/entry.hpp", r"(?:__)?cuda[A-Z]\w*", "cudaError_t"),
+    "nvml": Folder("nvml/nvml.hpp", r"nvml[A-Z]\w*", "Status"),
+    "refusing": Folder(
+        "entry/exports.hpp",
+        r"answer_\w+",
+        "int",
+        targets={
+            **{f"{prefix}GetVersion": "answer_version" for prefix in ("cufft", "curand", "cusolver", "nccl", "pnccl")},
+            **{f"{prefix}GetProperty": "answer_property" for prefix in ("cufft", "curand", "cusolver", "cusparse")},
+            **{f"{prefix}GetErrorString": "answer_status_name" for prefix in ("cusparse", "nccl", "pnccl")},
+            **{f"{prefix}GetLastError": "answer_last_error" for prefix in ("nccl", "pnccl")},
+            "cusparseGetErrorName": "answer_status_name",
+            "cusparseGetVersion": "answer_version_of_handle",
+        },
+    ),
+}
 
 
-def declaration(function: Function, name: str = "") -> str:
-    return f"{function.returns} {name or function.name}({', '.join(function.parameters)})"
+@dataclass(frozen=True)
+class StandIn:
+    library: catalogue.Library
+    major: int
+    is_linked: bool  # of two majors, the one that goes with the build's headers, and that a linker finds
+    release: int  # its answer to a query of its version
+
+    @property
+    def name(self) -> str:
+        return f"{self.library.name}_{self.major}" if len(majors_of(self.library)) > 1 else self.library.name
+
+    @property
+    def folder(self) -> str:
+        return "refusing" if self.library.simulation == "refused" else self.library.name
+
+    def facts(self) -> dict[str, str]:
+        """For Meson and CMake."""
+        return {
+            "folder": self.folder,
+            "stem": self.library.stem,
+            "major": str(self.major),
+            "dll": self.library.dll.replace("#", str(self.major))[: -len(".dll")],
+            "link": str(int(self.is_linked)),
+        }
 
 
-def mark(what: str) -> str:
-    return f'CUSHIM_SIM_EXPORT CUSHIM_SIM_MARK_SECTION const char {MARK}[] = "cushim\'s {what}";'
+def majors_of(library: catalogue.Library) -> set[int]:
+    return {build.soname for build in library.builds}
 
 
-def status_rows(statuses: dict[str, int]) -> str:
-    return "\n".join(f'    {{{value}, "{name}"}},' for name, value in statuses.items())
-
-
-def status_names(statuses: dict[str, int]) -> str:
-    return f"""std::span<const cushim::sim::StatusName> cushim::sim::status_names() {{
-  static constexpr StatusName names[] = {{
-{status_rows(statuses)}
-  }};
-  return names;
-}}"""
-
-
-def write_export_list(path: Path, version_node: str, functions: list[str]) -> None:
-    if path.suffix == ".def":
-        lines = ["EXPORTS", f"{MARK} DATA", *functions]
-    else:
-        lines = [f"{version_node} {{", "global:", *(f"  {name};" for name in (MARK, *functions)), "local: *;", "};"]
-    write_if_changed(path, "\n".join([*lines, ""]))
+def of_build(plan: Plan) -> dict[str, StandIn]:
+    """By name, the driver first."""
+    if "driver" not in plan.versions:
+        return {}
+    found = []
+    for library in catalogue.LIBRARIES:
+        has_header = library.name in plan.versions
+        if library.simulation == "real" or not (has_header or library.name in WITHOUT_HEADER):
+            continue
+        linked = plan.sonames[library.name]
+        for major in [linked] if library.major_macro else sorted(majors_of(library)):
+            release = plan.versions[library.name] if has_header and major == linked else RELEASES[library.name, major]
+            found.append(StandIn(library, major, major == linked, release))
+    return {stand_in.name: stand_in for stand_in in found}

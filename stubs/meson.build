@@ -15,43 +15,51 @@ foreach path : fs.read('sources.txt').split()
   stub_sources += {folder: stub_sources.get(folder, []) + files(path)}
 endforeach
 
-# What goes into a folder's stand-in beside its entry points, where that is more than the folder itself.
-recipes = {'driver': {'cpp_args': exported_names, 'link_with': device_lib}}
-if 'math' in stub_sources
-  math_lib = static_library(
-    'math', stub_sources['math'],
-    include_directories: stand_in_includes, cpp_args: exact_math, dependencies: nvidia_headers_dep, kwargs: part,
-  )
-  foreach folder : ['blas', 'blas_lt', 'dnn']
-    recipes += {folder: {'cpp_args': exact_math, 'link_with': math_lib}}
-  endforeach
-endif
-if catalogue['cudart_major'] != ''
-  # The two majors differ only in their entry points.
-  cudart_lib = static_library(
-    'cudart-functions', stub_sources['cudart'],
-    include_directories: stand_in_includes, cpp_args: exported_names, dependencies: nvidia_headers_dep, kwargs: part,
-  )
-  recipes += {
-    'cudart': {'sources': [], 'cpp_args': exported_names, 'link_with': cudart_lib},
-  }
+# A stand-in has its own copy of the C++ runtime, where the compiler can link one. The system's, if it came in with the
+# stand-in, would shut out a newer one that the program brings, as a conda environment does. Sanitizers need theirs.
+private_runtime = {}
+runtime_option = '-static-libstdc++'
+runtime_probe = '#include <string>\nint probe() { return std::stoi("1"); }'
+is_sanitized = get_option('b_sanitize') != 'none' or ' '.join(get_option('cpp_args')).contains('-fsanitize')
+if host_machine.system() == 'linux' and not is_sanitized and cpp.links(
+  runtime_probe, args: [runtime_option, '-shared', '-fPIC', '-Wl,--no-undefined'], name: 'a private C++ runtime',
+)
+  allocation_lib = static_library('allocation', 'entry/allocation.cpp', kwargs: part)
+  private_runtime = {'link_args': [runtime_option, '-Wl,--gc-sections'], 'link_with': allocation_lib}
+else
+  message('The stand-ins will share the C++ runtime of the program that loads them')
 endif
 
-# codegen/FOLDER_exports.py writes a folder's entry points, or else the common one. A stand-in with no folder refuses every call.
+# A folder is compiled once. The stand-ins for two majors of its library differ only in their entry points.
+folder_args = {'driver': exported_names, 'cudart': exported_names}
+folder_libs = {}
+math_folders = ['blas', 'blas_lt', 'dnn']
+math_lib = static_library(
+  'math', stub_sources['math'],
+  include_directories: stand_in_includes, cpp_args: exact_math, kwargs: part,
+)
+
+generator = files('../codegen/stand_in_exports.py')
 stub_targets = []
 stand_ins = {}
 foreach stand_in : catalogue['stand_ins'].split('|')
   folder = catalogue[stand_in + '.folder']
-  recipe = recipes.get(folder, {})
-  own_sources = stub_sources.get(folder, [])
-  generator = '../codegen/@0@_exports.py'.format(folder)
-  generator = fs.exists(generator) ? generator : '../codegen/stand_in_exports.py'
+  own_sources = stub_sources[folder]
+  cpp_args = folder in math_folders ? exact_math : folder_args.get(folder, [])
+  if folder not in folder_libs
+    folder_libs += {
+      folder: static_library(
+        folder + '-functions', own_sources,
+        include_directories: stand_in_includes, cpp_args: cpp_args, dependencies: nvidia_headers_dep, kwargs: part,
+      ),
+    }
+  endif
   exports = custom_target(
     output: [stand_in + '_exports.cpp', stand_in + (is_windows ? '.def' : '.map')],
     depfile: stand_in + '_exports.d',
     depend_files: generator_files,
     env: python_env,
-    command: [python, files(generator), plan, stand_in, '--outputs', '@OUTPUT@', '--depfile', '@DEPFILE@', '--sources', own_sources],
+    command: [python, generator, plan, stand_in, '--outputs', '@OUTPUT@', '--depfile', '@DEPFILE@', '--sources', own_sources],
   )
 
   name = catalogue[stand_in + (is_windows ? '.dll' : '.stem')]
@@ -64,7 +72,9 @@ foreach stand_in : catalogue['stand_ins'].split('|')
     linking = {
       'install_rpath': is_macos ? '@loader_path' : '$ORIGIN',
       # Like the real ones, a stand-in stays mapped: its exit handlers and queued work outlive a dlclose.
-      'link_args': is_macos ? [] : ['-Wl,--version-script=' + exports[1].full_path(), '-Wl,-z,nodelete'],
+      'link_args': is_macos ? [] : [
+        '-Wl,--version-script=' + exports[1].full_path(), '-Wl,-z,nodelete', private_runtime.get('link_args', []),
+      ],
     }
     # Meson gives each soversion a link without it, and two cannot have the same.
     if catalogue[stand_in + '.link'] == '1'
@@ -78,11 +88,17 @@ foreach stand_in : catalogue['stand_ins'].split('|')
   endif
 
   target = shared_library(
-    name, recipe.get('sources', own_sources), exports[0],
+    name, exports[0],
     include_directories: stand_in_includes,
-    cpp_args: recipe.get('cpp_args', []),
+    cpp_args: cpp_args,
     dependencies: [nvidia_headers_dep, system_deps],
-    link_with: [recipe.get('link_with', []), common_lib, stand_ins.get('driver', [])],
+    link_whole: folder_libs[folder],
+    link_with: [
+      folder == 'driver' ? device_lib : stand_ins['driver'],
+      folder in math_folders ? math_lib : [],
+      common_lib,
+      private_runtime.get('link_with', []),
+    ],
     link_depends: exports[1],
     gnu_symbol_visibility: 'inlineshidden',
     build_by_default: is_top_level,

@@ -46,7 +46,7 @@ if have_simulator and have['blas'] and have['dnn'] and have['nvrtc']
   folders += [
     'tables', 'runtime', 'kernels', 'cli', 'codegen', 'docs',
     'simulator/ptx', 'simulator/tensor', 'simulator/images', 'simulator/detect', 'simulator/testing',
-    'stubs/driver', 'stubs/cudart', 'stubs/math', 'stubs/nvml',
+    'stubs/entry', 'stubs/driver', 'stubs/cudart', 'stubs/math', 'stubs/nvml',
   ]
 endif
 

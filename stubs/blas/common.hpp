@@ -52,11 +52,11 @@ inline const char* status_text(cublasStatus_t status) {
 }
 
 inline cublasStatus_t give_property(libraryPropertyType type, int* value) {
-  constexpr int parts[] = {CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUBLAS_VER_PATCH};
+  const int parts[] = {release / 10000, release / 100 % 100, release % 100};
   expect(type <= PATCH_LEVEL, "there is no property ", type);
   return give(value, parts[type]);
 }
 
-inline constexpr std::size_t cudart_version = CUBLAS_VER_MAJOR * std::size_t{1000};
+inline std::size_t cudart_version() { return static_cast<std::size_t>(release / 10000) * 1000; }
 
 }  // namespace cushim::sim::blas

@@ -25,9 +25,9 @@ cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
   return handles.destroy(handle);
 }
 
-cublasStatus_t cublasGetVersion_v2(cublasHandle_t, int* version) { return give(version, CUBLAS_VERSION); }
+cublasStatus_t cublasGetVersion_v2(cublasHandle_t, int* version) { return give(version, release); }
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) { return give_property(type, value); }
-size_t cublasGetCudartVersion() { return cudart_version; }
+size_t cublasGetCudartVersion() { return cudart_version(); }
 const char* cublasGetStatusName(cublasStatus_t status) { return status_text(status); }
 const char* cublasGetStatusString(cublasStatus_t status) { return status_text(status); }
 

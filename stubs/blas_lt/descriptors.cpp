@@ -145,8 +145,8 @@ cublasStatus_t cublasLtHeuristicsCacheGetCapacity(size_t* capacity) {
   return give(capacity, heuristics_cache_capacity);
 }
 
-size_t cublasLtGetVersion() { return CUBLAS_VERSION; }
-size_t cublasLtGetCudartVersion() { return cudart_version; }
+size_t cublasLtGetVersion() { return static_cast<size_t>(release); }
+size_t cublasLtGetCudartVersion() { return cudart_version(); }
 cublasStatus_t cublasLtGetProperty(libraryPropertyType type, int* value) { return give_property(type, value); }
 const char* cublasLtGetStatusName(cublasStatus_t status) { return status_text(status); }
 const char* cublasLtGetStatusString(cublasStatus_t status) { return status_text(status); }

@@ -10,16 +10,13 @@
 
 #include <cstdint>
 
-#include "common/failure.hpp"
+#include "entry/exports.hpp"
 
 // cudaProfiler.h is packaged apart from cuda.h.
 extern "C" CUresult cuProfilerStart();
 extern "C" CUresult cuProfilerStop();
 
 namespace cushim::sim::cudart {
-
-/// The release of CUDA that this library stands in for, such as 13000. The generated exports define it.
-extern const int release;
 
 enum class Needs { nothing, driver, context };
 

@@ -1,4 +1,4 @@
-// What each stand-in's generated exports.cpp defines for it.
+// What each stand-in's generated entry points define for it, and what they call.
 #pragma once
 
 #include <span>
@@ -6,6 +6,28 @@
 #include "common/services.hpp"
 
 namespace cushim::sim {
+
+/// The version that this stand-in answers with, in its library's own form: 13000 for cudart 13.0.
+extern const int release;
+
+/// In this library's own numbering.
+struct Statuses {
+  int invalid_value;
+  int out_of_memory;
+  int internal_error;
+};
+extern const Statuses statuses;
+
+/// Runs an entry point under the simulated driver's lock, and turns what it throws into a status.
+inline int enter(const Entry& entry, detail::FunctionRef<int()> body) noexcept {
+  const std::function<Outcome()> guarded = [&body] {
+    return catch_failures(body, statuses.out_of_memory, statuses.internal_error);
+  };
+  return services().call(entry, &guarded);
+}
+
+/// For a function that is not simulated.
+inline int refuse(const Entry& entry) noexcept { return services().call(entry, nullptr); }
 
 struct StatusName {
   int status;

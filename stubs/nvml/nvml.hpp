@@ -45,11 +45,6 @@ struct PciInfo {
   char bus_id[32];
 };
 
-/// Runs an entry point, under the simulated driver's lock.
-Status enter(const char* name, detail::FunctionRef<int()> body) noexcept;
-/// For a function that is not simulated.
-Status refuse(const char* name) noexcept;
-
 void require_started();
 
 /// Stores a result, for an entry point to return.

@@ -22,15 +22,6 @@ std::string driver_release() {
 
 }  // namespace
 
-Status enter(const char* name, detail::FunctionRef<int()> body) noexcept {
-  const std::function<Outcome()> guarded = [&body] { return catch_failures(body, out_of_memory, unknown); };
-  return static_cast<Status>(services().call({name, not_supported}, &guarded));
-}
-
-Status refuse(const char* name) noexcept {
-  return static_cast<Status>(services().call({name, not_supported}, nullptr));
-}
-
 void require_started() { require(starts > 0, uninitialized, "nvmlInit has not been called"); }
 
 Status answer_text(char* buffer, unsigned size, const std::string& value) {
