@@ -1,11 +1,11 @@
 #include "blas/handle.hpp"
 
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::blas {
 namespace {
 
-constinit Objects<cublasHandle_t, Handle, CUBLAS_STATUS_NOT_INITIALIZED> handles("cuBLAS handle", blas_handle_mark);
+constinit Registry<cublasHandle_t, Handle, CUBLAS_STATUS_NOT_INITIALIZED> handles("cuBLAS handle", blas_handle_mark);
 
 }  // namespace
 

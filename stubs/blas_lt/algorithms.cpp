@@ -1,6 +1,8 @@
 // The heuristics, and the queries of an algorithm.
 #include "blas_lt/algorithms.hpp"
 
+#include "base/numbers.hpp"
+
 namespace cushim::sim::blas_lt {
 namespace {
 
@@ -134,7 +136,7 @@ std::size_t Algorithm::workspace_for(const Problem& problem) const {
   const std::int32_t splits = settings[CUBLASLT_ALGO_CONFIG_SPLITK_NUM];
   if (splits <= 1) return 0;
   const std::size_t partial_sums = volume(problem.d.shape()) * problem.scale.size * static_cast<std::size_t>(splits);
-  return (partial_sums + granule - 1) / granule * granule;
+  return round_up(partial_sums, granule);
 }
 
 void Algorithm::check_alignment(const Problem& problem, bool reads_c, Purpose purpose) const {

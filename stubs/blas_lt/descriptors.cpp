@@ -1,15 +1,15 @@
 #include "blas_lt/descriptors.hpp"
 
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::blas_lt {
 namespace {
 
-constinit Objects<cublasLtHandle_t, Session, CUBLAS_STATUS_NOT_INITIALIZED> handles("cuBLASLt handle");
-constinit Objects<cublasLtMatmulDesc_t, Attributes, invalid> operations("cuBLASLt matmul descriptor");
-constinit Objects<cublasLtMatrixLayout_t, Attributes, invalid> layouts("cuBLASLt matrix layout");
-constinit Objects<cublasLtMatmulPreference_t, Attributes, invalid> preferences("cuBLASLt preference");
-constinit Objects<cublasLtMatrixTransformDesc_t, Attributes, invalid> transforms("cuBLASLt transform descriptor");
+constinit Registry<cublasLtHandle_t, Session, CUBLAS_STATUS_NOT_INITIALIZED> handles("cuBLASLt handle");
+constinit Registry<cublasLtMatmulDesc_t, Attributes, invalid> operations("cuBLASLt matmul descriptor");
+constinit Registry<cublasLtMatrixLayout_t, Attributes, invalid> layouts("cuBLASLt matrix layout");
+constinit Registry<cublasLtMatmulPreference_t, Attributes, invalid> preferences("cuBLASLt preference");
+constinit Registry<cublasLtMatrixTransformDesc_t, Attributes, invalid> transforms("cuBLASLt transform descriptor");
 
 std::size_t heuristics_cache_capacity = 8192;  // there is no cache, so it is only kept
 

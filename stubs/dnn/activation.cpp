@@ -3,12 +3,12 @@
 #include "dnn/broadcast.hpp"
 #include "dnn/tensors.hpp"
 #include "math/activations.hpp"
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
 
-constinit Objects<cudnnActivationDescriptor_t, Activation, bad_param> activations("cuDNN activation descriptor");
+constinit Registry<cudnnActivationDescriptor_t, Activation, bad_param> activations("cuDNN activation descriptor");
 
 Activation standalone_activation(cudnnActivationDescriptor_t descriptor) {
   const Activation activation = activations.at(descriptor);

@@ -1,11 +1,11 @@
 // The convolution descriptor of the classic API.
 #include "dnn/convolution_plan.hpp"
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
 
-constinit Objects<cudnnConvolutionDescriptor_t, ConvolutionSettings, bad_param> convolutions(
+constinit Registry<cudnnConvolutionDescriptor_t, ConvolutionSettings, bad_param> convolutions(
     "cuDNN convolution descriptor");
 
 Shape output_shape_of(cudnnConvolutionDescriptor_t d, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w) {

@@ -3,12 +3,12 @@
 #include <cstdio>
 
 #include "entry/exports.hpp"
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
 
-constinit Objects<cudnnHandle_t, Session, bad_param> handles("cuDNN handle");
+constinit Registry<cudnnHandle_t, Session, bad_param> handles("cuDNN handle");
 
 }  // namespace
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "dnn/tensors.hpp"
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
@@ -50,7 +50,7 @@ struct LocalResponse {
   double k = 2;
 };
 
-constinit Objects<cudnnLRNDescriptor_t, LocalResponse, bad_param> local_responses("cuDNN LRN descriptor");
+constinit Registry<cudnnLRNDescriptor_t, LocalResponse, bad_param> local_responses("cuDNN LRN descriptor");
 
 LocalResponse local_response_over(const Array& x, cudnnLRNDescriptor_t descriptor, cudnnLRNMode_t mode) {
   expect_enumerator("LRN mode", mode, CUDNN_LRN_CROSS_CHANNEL_DIM1);

@@ -2,7 +2,7 @@
 #include "dnn/broadcast.hpp"
 #include "dnn/tensors.hpp"
 #include "dnn/windows.hpp"
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
@@ -29,7 +29,7 @@ struct PoolingSettings {
   }
 };
 
-constinit Objects<cudnnPoolingDescriptor_t, PoolingSettings, bad_param> poolings("cuDNN pooling descriptor");
+constinit Registry<cudnnPoolingDescriptor_t, PoolingSettings, bad_param> poolings("cuDNN pooling descriptor");
 
 class Pooling {
  public:

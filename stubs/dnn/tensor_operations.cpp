@@ -1,7 +1,7 @@
 // Element-wise work on whole tensors, and their reduction.
 #include "dnn/broadcast.hpp"
 #include "dnn/tensors.hpp"
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
@@ -54,8 +54,8 @@ struct Reduction {
   }
 };
 
-constinit Objects<cudnnOpTensorDescriptor_t, Elementwise, bad_param> elementwise("cuDNN tensor operation descriptor");
-constinit Objects<cudnnReduceTensorDescriptor_t, Reduction, bad_param> reductions("cuDNN reduction descriptor");
+constinit Registry<cudnnOpTensorDescriptor_t, Elementwise, bad_param> elementwise("cuDNN tensor operation descriptor");
+constinit Registry<cudnnReduceTensorDescriptor_t, Reduction, bad_param> reductions("cuDNN reduction descriptor");
 
 void check_compute_type(cudnnDataType_t compute, const Array& output) {
   const Element wanted = output.element == f64 ? f64 : f32;

@@ -1,6 +1,6 @@
 #include "dnn/tensors.hpp"
 
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
@@ -24,8 +24,8 @@ struct Layout {
   std::uint64_t size_in_bytes() const { return at("the tensor", nullptr).range(Range::Use::read).extent(); }
 };
 
-constinit Objects<cudnnTensorDescriptor_t, Layout, bad_param> tensors("cuDNN tensor descriptor");
-constinit Objects<cudnnFilterDescriptor_t, Layout, bad_param> filters("cuDNN filter descriptor");
+constinit Registry<cudnnTensorDescriptor_t, Layout, bad_param> tensors("cuDNN tensor descriptor");
+constinit Registry<cudnnFilterDescriptor_t, Layout, bad_param> filters("cuDNN filter descriptor");
 
 Layout strided_layout(cudnnDataType_t type, const Shape& counts, const Shape& strides) {
   expect_enumerator("data type for this descriptor:", type, CUDNN_DATA_BFLOAT16);

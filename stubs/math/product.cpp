@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/numbers.hpp"
 #include "common/simd.hpp"
 
 namespace cushim::sim::math {
@@ -87,7 +88,7 @@ MatrixView starting_at(MatrixView matrix, std::size_t row, std::size_t column) {
 
 /// Cuts the rows into panels of `height`, the last one padded, and lays each out column by column.
 void pack(MatrixView matrix, std::size_t rows, std::size_t depth, std::size_t height, Values& panels) {
-  panels.resize((rows + height - 1) / height * height * depth);
+  panels.resize(round_up(rows, height) * depth);
   for (std::size_t top = 0; top < rows; top += height) {
     const std::size_t filled = std::min(height, rows - top);
     for (std::size_t step = 0; step < depth; ++step) {

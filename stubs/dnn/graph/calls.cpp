@@ -1,11 +1,11 @@
 // The entry points of the graph API.
 #include "dnn/graph/engines.hpp"
-#include "math/objects.hpp"
+#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
 
-constinit Objects<cudnnBackendDescriptor_t, graph::Descriptor, bad_param> backend_descriptors(
+constinit Registry<cudnnBackendDescriptor_t, graph::Descriptor, bad_param> backend_descriptors(
     "cuDNN backend descriptor");
 
 const graph::Descriptor& finalized(cudnnBackendDescriptor_t handle) {

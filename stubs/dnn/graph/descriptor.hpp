@@ -89,6 +89,6 @@ void finalize(Descriptor& descriptor);
 
 /// An execution plan's engine configuration, with all that it holds, as JSON of the simulator's own.
 std::string to_json(const Descriptor& descriptor);
-Descriptor from_json(const std::string& json);
+Descriptor from_json(std::string json);
 
 }  // namespace cushim::sim::dnn::graph

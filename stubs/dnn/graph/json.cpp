@@ -1,25 +1,28 @@
 // A descriptor as a list of numbers: its kind, and then each attribute with its type and its elements.
 #include <charconv>
 
+#include "base/json.hpp"
 #include "dnn/graph/descriptor.hpp"
 
 namespace cushim::sim::dnn::graph {
 namespace {
 
-constexpr std::string_view json_head = R"({"cushim":[1)";
-constexpr std::string_view json_tail = "]}";
+constexpr int json_format = 1;
 
-void append_numbers(std::string& json, const Descriptor& descriptor) {
+void append_numbers(Json& numbers, const Descriptor& descriptor) {
   // Handles belong to one process, and finalize() computes the rest again.
   std::map<int, Attribute> kept = descriptor.attributes;
   std::erase_if(kept, [&](const auto& entry) {
     return entry.second.type == CUDNN_TYPE_HANDLE || !rule_for(descriptor.kind, entry.first).is_settable;
   });
-  json += cat(",", descriptor.kind, ",", kept.size());
+  numbers.add(descriptor.kind);
+  numbers.add(kept.size());
   for (const auto& [name, value] : kept) {
-    json += cat(",", name, ",", value.type, ",", value.count());
-    for (const std::uint64_t word : value.words) json += cat(",", word);
-    for (const auto& child : value.descriptors) append_numbers(json, *child);
+    numbers.add(name);
+    numbers.add(static_cast<int>(value.type));
+    numbers.add(value.count());
+    for (const std::uint64_t word : value.words) numbers.add(word);
+    for (const auto& child : value.descriptors) append_numbers(numbers, *child);
   }
 }
 
@@ -28,9 +31,9 @@ class JsonReader {
   explicit JsonReader(std::string_view json) : rest_(json) {}
 
   Descriptor read() {
-    skip(json_head);
+    skip(cat(R"({"cushim":[)", json_format));
     Descriptor descriptor = next_descriptor(0);
-    skip(json_tail);
+    skip("]}");
     return descriptor;
   }
 
@@ -81,11 +84,15 @@ class JsonReader {
 }  // namespace
 
 std::string to_json(const Descriptor& descriptor) {
-  std::string json(json_head);
-  append_numbers(json, descriptor);
-  return cat(json, json_tail);
+  Json numbers = Json::array();
+  numbers.add(json_format);
+  append_numbers(numbers, descriptor);
+  return Json::object({{"cushim", numbers}}).line();
 }
 
-Descriptor from_json(const std::string& json) { return JsonReader(json).read(); }
+Descriptor from_json(std::string json) {
+  std::erase(json, ' ');
+  return JsonReader(json).read();
+}
 
 }  // namespace cushim::sim::dnn::graph
