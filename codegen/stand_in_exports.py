@@ -3,8 +3,8 @@
 A stand-in exports each function of NVIDIA's header, and those of stand_in_names.py. One is simulated if the stand-in's
 sources define it, at the start of a line, under its exported name (cublasCreate_v2, not cublasCreate) in namespace
 cushim::sim::<folder>, or if a table names another function as its target. The others fail by name. A per-thread-stream
-variant shares the target of the function that it varies, and a function of cuBLAS that is not defined shares that of
-its variant for 64-bit sizes.
+variant shares the target of the function that it varies. A function of cuBLAS that is not defined shares that of its
+variant for 64-bit sizes, or of all its real types: cublasXgemm.
 """
 
 from __future__ import annotations
@@ -104,7 +104,8 @@ class Exports:
         self.stand_in = stand_in
         self.library = stand_in.library
         self.folder = stand_ins.FOLDERS.get(stand_in.folder)
-        self.status = self.folder.status if self.folder else self.library.api.statuses.type
+        self.own_status = self.folder.status if self.folder else ""
+        self.status = self.own_status or self.library.api.statuses.type
         self.header = read_header(self.library, plan)
         self.declared = {function.name: function for function in self.header.functions}
         self.declared.update(newer_driver_functions(self.declared))
@@ -115,7 +116,7 @@ class Exports:
         if self.library.name == "cudart":
             self.targets = self.cudart_targets(names, read_header(catalogue.BY_NAME["driver"], plan))
         else:
-            names.update(name for name in self.own if name.startswith(self.library.api.prefix))
+            names.update(name for name in self.own if self.own_status and name.startswith(self.library.api.prefix))
             self.targets = {name: self.target(without_variant(name)) for name in sorted(names)}
         if self.library.name == "driver":
             self.since = first_driver_versions(self.header, list(self.targets))
@@ -128,9 +129,10 @@ class Exports:
         return {function.name: function for function in plain if function.name in defined}
 
     def target(self, name: str) -> Function | None:
-        if self.folder:
-            return self.own.get(self.folder.targets.get(name, name))
-        return self.own.get(name) or self.own.get(f"{name}_64")
+        if self.library.name == "blas":
+            of_any_type = re.sub(r"^cublas(I?)[SDHsd](\w+?)(_v2)?(_64)?$", r"cublas\1X\2", name)
+            return self.own.get(name) or self.own.get(f"{name}_64") or self.own.get(of_any_type)
+        return self.own.get(self.folder.targets.get(name, name) if self.folder else name)
 
     def cudart_targets(self, names: set[str], driver: scan.Header) -> dict[str, Function | None]:
         """Most are the driver's functions. The header of either major will do, since the tables say where they differ."""
@@ -163,7 +165,7 @@ class Exports:
     def signature(self, export: str) -> Function:
         """A function that fails by name reads no argument, so it needs none where no header declares it."""
         target = self.targets[export]
-        if not self.folder and export in self.declared:
+        if not self.own_status and export in self.declared:
             return self.declared[export]
         if not target:
             return Function(export, self.status, (), (), "")
@@ -226,7 +228,8 @@ class Exports:
 
     def source(self) -> str:
         api, folder = self.library.api, self.stand_in.folder
-        includes = [f'"{self.folder.include}"'] if self.folder else [f"<{header}>" for header in api.headers]
+        includes = [] if self.own_status else [f"<{header}>" for header in api.headers]
+        includes += [f'"{self.folder.include}"'] if self.folder else []
         numbers = self.numbers()
         statuses = self.header.statuses or {"not simulated": numbers.not_simulated}
         mark = f"{'refusing' if folder == 'refusing' else 'simulated'} {self.library.name}"
@@ -261,7 +264,7 @@ namespace cushim::sim::{folder} {{
 }}
 
 namespace own = cushim::sim::{folder};
-{"using namespace own;" if self.folder else ""}
+{"using namespace own;" if self.own_status else ""}
 
 {newline.join(self.entry_points())}
 

@@ -50,15 +50,16 @@ WITHOUT_HEADER = {
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder of stubs/ whose entry points take their parameters from its own definitions, not from a header."""
+    """A folder of stubs/ whose definitions differ from NVIDIA's declarations, so that they have to be read."""
 
     include: str
     definitions: str  # a pattern for their names
-    status: str  # the type that they return
+    status: str = ""  # the type that they return, if the entry points are to have their signatures, not the header's
     targets: Mapping[str, str] = field(default_factory=dict)  # the definition behind an export of another name
 
 
 FOLDERS = {
+    "blas": Folder("blas/common.hpp", r"cublas[A-Z]\w*"),
     "cudart": Folder("cudart/entry.hpp", r"(?:__)?cuda[A-Z]\w*", "cudaError_t"),
     "nvml": Folder("nvml/nvml.hpp", r"nvml[A-Z]\w*", "Status"),
     "refusing": Folder(

@@ -15,6 +15,10 @@ inline constexpr cublasStatus_t invalid = CUBLAS_STATUS_INVALID_VALUE;
 inline constexpr cublasStatus_t not_supported = CUBLAS_STATUS_NOT_SUPPORTED;
 inline constexpr cublasStatus_t failed = CUBLAS_STATUS_EXECUTION_FAILED;
 
+// Short names, for long signatures.
+using Op = cublasOperation_t;
+using Type = cudaDataType;
+
 /// Set in each cuBLAS handle, which cuBLASLt takes in place of its own.
 inline constexpr std::uint64_t blas_handle_mark = std::uint64_t{0xb1a5} << 48;
 
@@ -45,6 +49,22 @@ inline Element element_of(int type) {
     default: reject(not_supported, cat("data type ", type, " is not simulated; real types from 8 to 64 bits are"));
   }
 }
+
+/// A pointer to numbers, or to a list of such pointers, that knows their type.
+struct Typed {
+  Typed(const void* at, const Element& of) : pointer(at), element(of) {}
+  Typed(const void* at, int type) : Typed(at, element_of(type)) {}
+  Typed(const __half* at) : Typed(at, f16) {}
+  Typed(const float* at) : Typed(at, f32) {}
+  Typed(const double* at) : Typed(at, f64) {}
+  Typed(const std::int32_t* at) : Typed(at, s32) {}
+  Typed(const std::int64_t* at) : Typed(at, s64) {}
+  template <class T>
+  Typed(T* const* list) : Typed(list, Typed(static_cast<const T*>(nullptr)).element) {}
+
+  const void* pointer;
+  Element element;
+};
 
 inline const char* status_text(cublasStatus_t status) {
   const char* const name = status_name(status);

@@ -28,36 +28,39 @@ struct Geam {
   }
 };
 
-void check_in_place(const char* what, const Operand& input, cublasOperation_t op, const Operand& c) {
-  expect(input.pointer != c.pointer || (op == CUBLAS_OP_N && input.leading == c.leading), "C is ", what, ", so ", what,
+/// op(X), for an X that may be C itself.
+Array term_of(const char* what, const Operand& input, bool is_flipped, const Array& c) {
+  const Array term = matrix(what, input, is_flipped, rows_of(c), columns_of(c));
+  const bool is_c = input.pointer == c.pointer && volume(c.shape()) > 0;
+  expect(!is_c || (!is_flipped && term.axes == c.axes), "C is ", what, ", so ", what,
          " must not be transposed, and must have C's leading dimension");
+  return term;
 }
 
-cublasStatus_t geam(cublasHandle_t native, cublasOperation_t op_a, cublasOperation_t op_b, std::int64_t m,
-                    std::int64_t n, const void* alpha_at, const Operand& a, const void* beta_at, const Operand& b,
-                    const Operand& c) {
-  const Handle handle = working_handle(native);
+}  // namespace
+
+cublasStatus_t cublasXgeam(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, const void* alpha_at, Typed a,
+                           int64_t lda, const void* beta_at, Typed b, int64_t ldb, Typed output, int64_t ldc) {
+  const Handle handle = working_handle(h);
   expect_size("m", m);
   expect_size("n", n);
-  const Geam sum{matrix("A", a, is_transposed("transa", op_a), m, n),
-                 matrix("B", b, is_transposed("transb", op_b), m, n), matrix("C", c, false, m, n)};
+  const Array c = matrix("C", {output, ldc}, false, m, n);
+  const Geam sum{term_of("A", {a, lda}, is_transposed("transa", ta), c),
+                 term_of("B", {b, ldb}, is_transposed("transb", tb), c), c};
   if (m == 0 || n == 0) return success;
-  check_in_place("A", a, op_a, c);
-  check_in_place("B", b, op_b, c);
-  const Parameter alpha = handle.parameter("alpha", alpha_at, sum.c.element);
-  return submit_scaled(handle, sum, alpha, handle.parameter("beta", beta_at, sum.c.element));
+  const Parameter alpha = handle.parameter("alpha", alpha_at, c.element);
+  return submit_scaled(handle, sum, alpha, handle.parameter("beta", beta_at, c.element));
 }
 
-cublasStatus_t dgmm(cublasHandle_t native, cublasSideMode_t side, std::int64_t m, std::int64_t n, const Operand& input,
-                    const void* x_at, std::int64_t incx, const Operand& output) {
-  const Handle handle = working_handle(native);
+cublasStatus_t cublasXdgmm(cublasHandle_t h, cublasSideMode_t side, int64_t m, int64_t n, Typed input, int64_t lda,
+                           const void* x_at, int64_t incx, Typed output, int64_t ldc) {
+  Call call = working_handle(h).call();
   expect_size("m", m);
   expect_size("n", n);
   const bool scales_rows = is_left(side);
-  const Array a = matrix("A", input, false, m, n);
-  const Array c = matrix("C", output, false, m, n);
+  const Array a = matrix("A", {input, lda}, false, m, n);
+  const Array c = matrix("C", {output, ldc}, false, m, n);
   const Array x{"x", x_at, a.element, {{1, 0}, {m, scales_rows ? incx : 0}, {n, scales_rows ? 0 : incx}}};
-  Call call = handle.call();
   call.reads_in_place(a);
   call.reads(x);
   call.writes(c);
@@ -68,30 +71,6 @@ cublasStatus_t dgmm(cublasHandle_t native, cublasSideMode_t side, std::int64_t m
     c.write(values);
   });
   return success;
-}
-
-}  // namespace
-
-cublasStatus_t cublasSgeam_64(cublasHandle_t h, cublasOperation_t ta, cublasOperation_t tb, int64_t m, int64_t n,
-                              const float* alpha, const float* a, int64_t lda, const float* beta, const float* b,
-                              int64_t ldb, float* c, int64_t ldc) {
-  return geam(h, ta, tb, m, n, alpha, {a, CUDA_R_32F, lda}, beta, {b, CUDA_R_32F, ldb}, {c, CUDA_R_32F, ldc});
-}
-
-cublasStatus_t cublasDgeam_64(cublasHandle_t h, cublasOperation_t ta, cublasOperation_t tb, int64_t m, int64_t n,
-                              const double* alpha, const double* a, int64_t lda, const double* beta, const double* b,
-                              int64_t ldb, double* c, int64_t ldc) {
-  return geam(h, ta, tb, m, n, alpha, {a, CUDA_R_64F, lda}, beta, {b, CUDA_R_64F, ldb}, {c, CUDA_R_64F, ldc});
-}
-
-cublasStatus_t cublasSdgmm_64(cublasHandle_t h, cublasSideMode_t side, int64_t m, int64_t n, const float* a,
-                              int64_t lda, const float* x, int64_t incx, float* c, int64_t ldc) {
-  return dgmm(h, side, m, n, {a, CUDA_R_32F, lda}, x, incx, {c, CUDA_R_32F, ldc});
-}
-
-cublasStatus_t cublasDdgmm_64(cublasHandle_t h, cublasSideMode_t side, int64_t m, int64_t n, const double* a,
-                              int64_t lda, const double* x, int64_t incx, double* c, int64_t ldc) {
-  return dgmm(h, side, m, n, {a, CUDA_R_64F, lda}, x, incx, {c, CUDA_R_64F, ldc});
 }
 
 }  // namespace cushim::sim::blas

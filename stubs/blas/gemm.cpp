@@ -80,6 +80,11 @@ struct Method {
   int algorithm = CUBLAS_GEMM_DEFAULT;
 };
 
+Method method_for(const Typed& c) {
+  if (c.element == f16) return {CUBLAS_COMPUTE_16F};
+  return {c.element == f32 ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F};
+}
+
 struct Batch {
   std::int64_t count = 1;
   Batching batching = Batching::strided;
@@ -98,9 +103,9 @@ void check_int8_alignment(const char* what, const Operand& operand) {
     reject(not_supported, cat("with int8, the address and leading dimension of ", what, " must be multiples of 4"));
 }
 
-cublasStatus_t gemm(cublasHandle_t native, cublasOperation_t op_a, cublasOperation_t op_b, std::int64_t m,
-                    std::int64_t n, std::int64_t k, const void* alpha, const Operand& a, const Operand& b,
-                    const void* beta, const Operand& c, Method method, Batch batch = {}) {
+cublasStatus_t gemm(cublasHandle_t native, Op op_a, Op op_b, std::int64_t m, std::int64_t n, std::int64_t k,
+                    const void* alpha, const Operand& a, const Operand& b, const void* beta, const Operand& c,
+                    Method method, Batch batch = {}) {
   const Handle handle = working_handle(native);
   expect_size("m", m);
   expect_size("n", n);
@@ -125,8 +130,8 @@ cublasStatus_t gemm(cublasHandle_t native, cublasOperation_t op_a, cublasOperati
                      handle.parameter("beta", beta, product.compute.sum), batch.batching);
 }
 
-cublasStatus_t gemv(cublasHandle_t native, cublasOperation_t op, std::int64_t m, std::int64_t n, const void* alpha,
-                    const Operand& a, const Operand& x, const void* beta, const Operand& y, Batch batch = {}) {
+cublasStatus_t gemv(cublasHandle_t native, Op op, std::int64_t m, std::int64_t n, const void* alpha, const Operand& a,
+                    const Operand& x, const void* beta, const Operand& y, Batch batch = {}) {
   const Handle handle = working_handle(native);
   expect_size("m", m);
   expect_size("n", n);
@@ -140,102 +145,38 @@ cublasStatus_t gemv(cublasHandle_t native, cublasOperation_t op, std::int64_t m,
                      handle.parameter("beta", beta, used.element), batch.batching);
 }
 
-cublasStatus_t ger(cublasHandle_t native, std::int64_t m, std::int64_t n, const void* alpha, const Operand& x,
-                   const Operand& y, const Operand& a) {
-  const Handle handle = working_handle(native);
-  expect_size("m", m);
-  expect_size("n", n);
-  const Element element = element_of(a.type);
-  const Gemm product{column_of("x", x, m), transposed(column_of("y", y, n)), matrix("A", a, false, m, n),
-                     Compute{element}};
-  if (m == 0 || n == 0) return success;
-  return submit_gemm(handle, product, handle.parameter("alpha", alpha, element), Parameter("beta", 1));
-}
-
-// Short names, for the signatures below.
-using Op = cublasOperation_t;
-using Type = cudaDataType;
-using Stride = long long;
-
 }  // namespace
 
-cublasStatus_t cublasSgemm_v2_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k, const float* alpha,
-                                 const float* a, int64_t lda, const float* b, int64_t ldb, const float* beta, float* c,
-                                 int64_t ldc) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_32F, lda}, {b, CUDA_R_32F, ldb}, beta, {c, CUDA_R_32F, ldc},
-              {CUBLAS_COMPUTE_32F});
+cublasStatus_t cublasXgemm(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k, const void* alpha, Typed a,
+                           int64_t lda, Typed b, int64_t ldb, const void* beta, Typed c, int64_t ldc) {
+  return gemm(h, ta, tb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}, method_for(c));
 }
 
-cublasStatus_t cublasDgemm_v2_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k, const double* alpha,
-                                 const double* a, int64_t lda, const double* b, int64_t ldb, const double* beta,
-                                 double* c, int64_t ldc) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_64F, lda}, {b, CUDA_R_64F, ldb}, beta, {c, CUDA_R_64F, ldc},
-              {CUBLAS_COMPUTE_64F});
+cublasStatus_t cublasXgemmBatched(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k, const void* alpha,
+                                  Typed a, int64_t lda, Typed b, int64_t ldb, const void* beta, Typed c, int64_t ldc,
+                                  int64_t count) {
+  return gemm(h, ta, tb, m, n, k, alpha, {a, lda}, {b, ldb}, beta, {c, ldc}, method_for(c),
+              {count, Batching::by_pointers});
 }
 
-cublasStatus_t cublasHgemm_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k, const __half* alpha,
-                              const __half* a, int64_t lda, const __half* b, int64_t ldb, const __half* beta, __half* c,
-                              int64_t ldc) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_16F, lda}, {b, CUDA_R_16F, ldb}, beta, {c, CUDA_R_16F, ldc},
-              {CUBLAS_COMPUTE_16F});
-}
-
-cublasStatus_t cublasSgemmBatched_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
-                                     const float* alpha, const float* const a[], int64_t lda, const float* const b[],
-                                     int64_t ldb, const float* beta, float* const c[], int64_t ldc, int64_t count) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_32F, lda}, {b, CUDA_R_32F, ldb}, beta, {c, CUDA_R_32F, ldc},
-              {CUBLAS_COMPUTE_32F}, {count, Batching::by_pointers});
-}
-
-cublasStatus_t cublasDgemmBatched_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
-                                     const double* alpha, const double* const a[], int64_t lda, const double* const b[],
-                                     int64_t ldb, const double* beta, double* const c[], int64_t ldc, int64_t count) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_64F, lda}, {b, CUDA_R_64F, ldb}, beta, {c, CUDA_R_64F, ldc},
-              {CUBLAS_COMPUTE_64F}, {count, Batching::by_pointers});
-}
-
-cublasStatus_t cublasHgemmBatched_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
-                                     const __half* alpha, const __half* const a[], int64_t lda, const __half* const b[],
-                                     int64_t ldb, const __half* beta, __half* const c[], int64_t ldc, int64_t count) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_16F, lda}, {b, CUDA_R_16F, ldb}, beta, {c, CUDA_R_16F, ldc},
-              {CUBLAS_COMPUTE_16F}, {count, Batching::by_pointers});
-}
-
-cublasStatus_t cublasSgemmStridedBatched_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
-                                            const float* alpha, const float* a, int64_t lda, Stride sa, const float* b,
-                                            int64_t ldb, Stride sb, const float* beta, float* c, int64_t ldc, Stride sc,
-                                            int64_t count) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_32F, lda, sa}, {b, CUDA_R_32F, ldb, sb}, beta,
-              {c, CUDA_R_32F, ldc, sc}, {CUBLAS_COMPUTE_32F}, {count});
-}
-
-cublasStatus_t cublasDgemmStridedBatched_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
-                                            const double* alpha, const double* a, int64_t lda, Stride sa,
-                                            const double* b, int64_t ldb, Stride sb, const double* beta, double* c,
-                                            int64_t ldc, Stride sc, int64_t count) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_64F, lda, sa}, {b, CUDA_R_64F, ldb, sb}, beta,
-              {c, CUDA_R_64F, ldc, sc}, {CUBLAS_COMPUTE_64F}, {count});
-}
-
-cublasStatus_t cublasHgemmStridedBatched_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
-                                            const __half* alpha, const __half* a, int64_t lda, Stride sa,
-                                            const __half* b, int64_t ldb, Stride sb, const __half* beta, __half* c,
-                                            int64_t ldc, Stride sc, int64_t count) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, CUDA_R_16F, lda, sa}, {b, CUDA_R_16F, ldb, sb}, beta,
-              {c, CUDA_R_16F, ldc, sc}, {CUBLAS_COMPUTE_16F}, {count});
+cublasStatus_t cublasXgemmStridedBatched(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
+                                         const void* alpha, Typed a, int64_t lda, int64_t sa, Typed b, int64_t ldb,
+                                         int64_t sb, const void* beta, Typed c, int64_t ldc, int64_t sc,
+                                         int64_t count) {
+  return gemm(h, ta, tb, m, n, k, alpha, {a, lda, sa}, {b, ldb, sb}, beta, {c, ldc, sc}, method_for(c), {count});
 }
 
 cublasStatus_t cublasSgemmEx_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k, const float* alpha,
                                 const void* a, Type at, int64_t lda, const void* b, Type bt, int64_t ldb,
                                 const float* beta, void* c, Type ct, int64_t ldc) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, at, lda}, {b, bt, ldb}, beta, {c, ct, ldc}, {CUBLAS_COMPUTE_32F});
+  return gemm(h, ta, tb, m, n, k, alpha, {{a, at}, lda}, {{b, bt}, ldb}, beta, {{c, ct}, ldc}, {CUBLAS_COMPUTE_32F});
 }
 
 cublasStatus_t cublasGemmEx_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k, const void* alpha,
                                const void* a, Type at, int64_t lda, const void* b, Type bt, int64_t ldb,
                                const void* beta, void* c, Type ct, int64_t ldc, cublasComputeType_t compute,
                                cublasGemmAlgo_t algorithm) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, at, lda}, {b, bt, ldb}, beta, {c, ct, ldc}, {compute, algorithm});
+  return gemm(h, ta, tb, m, n, k, alpha, {{a, at}, lda}, {{b, bt}, ldb}, beta, {{c, ct}, ldc}, {compute, algorithm});
 }
 
 cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
@@ -243,68 +184,45 @@ cublasStatus_t cublasGemmBatchedEx_64(cublasHandle_t h, Op ta, Op tb, int64_t m,
                                       const void* const b[], Type bt, int64_t ldb, const void* beta, void* const c[],
                                       Type ct, int64_t ldc, int64_t count, cublasComputeType_t compute,
                                       cublasGemmAlgo_t algorithm) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, at, lda}, {b, bt, ldb}, beta, {c, ct, ldc}, {compute, algorithm},
+  return gemm(h, ta, tb, m, n, k, alpha, {{a, at}, lda}, {{b, bt}, ldb}, beta, {{c, ct}, ldc}, {compute, algorithm},
               {count, Batching::by_pointers});
 }
 
 cublasStatus_t cublasGemmStridedBatchedEx_64(cublasHandle_t h, Op ta, Op tb, int64_t m, int64_t n, int64_t k,
-                                             const void* alpha, const void* a, Type at, int64_t lda, Stride sa,
-                                             const void* b, Type bt, int64_t ldb, Stride sb, const void* beta, void* c,
-                                             Type ct, int64_t ldc, Stride sc, int64_t count,
+                                             const void* alpha, const void* a, Type at, int64_t lda, int64_t sa,
+                                             const void* b, Type bt, int64_t ldb, int64_t sb, const void* beta, void* c,
+                                             Type ct, int64_t ldc, int64_t sc, int64_t count,
                                              cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
-  return gemm(h, ta, tb, m, n, k, alpha, {a, at, lda, sa}, {b, bt, ldb, sb}, beta, {c, ct, ldc, sc},
+  return gemm(h, ta, tb, m, n, k, alpha, {{a, at}, lda, sa}, {{b, bt}, ldb, sb}, beta, {{c, ct}, ldc, sc},
               {compute, algorithm}, {count});
 }
 
-cublasStatus_t cublasSgemv_v2_64(cublasHandle_t h, Op op, int64_t m, int64_t n, const float* alpha, const float* a,
-                                 int64_t lda, const float* x, int64_t incx, const float* beta, float* y, int64_t incy) {
-  return gemv(h, op, m, n, alpha, {a, CUDA_R_32F, lda}, {x, CUDA_R_32F, incx}, beta, {y, CUDA_R_32F, incy});
+cublasStatus_t cublasXgemv(cublasHandle_t h, Op op, int64_t m, int64_t n, const void* alpha, Typed a, int64_t lda,
+                           Typed x, int64_t incx, const void* beta, Typed y, int64_t incy) {
+  return gemv(h, op, m, n, alpha, {a, lda}, {x, incx}, beta, {y, incy});
 }
 
-cublasStatus_t cublasDgemv_v2_64(cublasHandle_t h, Op op, int64_t m, int64_t n, const double* alpha, const double* a,
-                                 int64_t lda, const double* x, int64_t incx, const double* beta, double* y,
-                                 int64_t incy) {
-  return gemv(h, op, m, n, alpha, {a, CUDA_R_64F, lda}, {x, CUDA_R_64F, incx}, beta, {y, CUDA_R_64F, incy});
+cublasStatus_t cublasXgemvStridedBatched(cublasHandle_t h, Op op, int64_t m, int64_t n, const void* alpha, Typed a,
+                                         int64_t lda, int64_t sa, Typed x, int64_t incx, int64_t sx, const void* beta,
+                                         Typed y, int64_t incy, int64_t sy, int64_t count) {
+  return gemv(h, op, m, n, alpha, {a, lda, sa}, {x, incx, sx}, beta, {y, incy, sy}, {count});
 }
 
-cublasStatus_t cublasSgemvStridedBatched_64(cublasHandle_t h, Op op, int64_t m, int64_t n, const float* alpha,
-                                            const float* a, int64_t lda, Stride sa, const float* x, int64_t incx,
-                                            Stride sx, const float* beta, float* y, int64_t incy, Stride sy,
-                                            int64_t count) {
-  return gemv(h, op, m, n, alpha, {a, CUDA_R_32F, lda, sa}, {x, CUDA_R_32F, incx, sx}, beta, {y, CUDA_R_32F, incy, sy},
-              {count});
+cublasStatus_t cublasXgemvBatched(cublasHandle_t h, Op op, int64_t m, int64_t n, const void* alpha, Typed a,
+                                  int64_t lda, Typed x, int64_t incx, const void* beta, Typed y, int64_t incy,
+                                  int64_t count) {
+  return gemv(h, op, m, n, alpha, {a, lda}, {x, incx}, beta, {y, incy}, {count, Batching::by_pointers});
 }
 
-cublasStatus_t cublasDgemvStridedBatched_64(cublasHandle_t h, Op op, int64_t m, int64_t n, const double* alpha,
-                                            const double* a, int64_t lda, Stride sa, const double* x, int64_t incx,
-                                            Stride sx, const double* beta, double* y, int64_t incy, Stride sy,
-                                            int64_t count) {
-  return gemv(h, op, m, n, alpha, {a, CUDA_R_64F, lda, sa}, {x, CUDA_R_64F, incx, sx}, beta, {y, CUDA_R_64F, incy, sy},
-              {count});
-}
-
-cublasStatus_t cublasSgemvBatched_64(cublasHandle_t h, Op op, int64_t m, int64_t n, const float* alpha,
-                                     const float* const a[], int64_t lda, const float* const x[], int64_t incx,
-                                     const float* beta, float* const y[], int64_t incy, int64_t count) {
-  return gemv(h, op, m, n, alpha, {a, CUDA_R_32F, lda}, {x, CUDA_R_32F, incx}, beta, {y, CUDA_R_32F, incy},
-              {count, Batching::by_pointers});
-}
-
-cublasStatus_t cublasDgemvBatched_64(cublasHandle_t h, Op op, int64_t m, int64_t n, const double* alpha,
-                                     const double* const a[], int64_t lda, const double* const x[], int64_t incx,
-                                     const double* beta, double* const y[], int64_t incy, int64_t count) {
-  return gemv(h, op, m, n, alpha, {a, CUDA_R_64F, lda}, {x, CUDA_R_64F, incx}, beta, {y, CUDA_R_64F, incy},
-              {count, Batching::by_pointers});
-}
-
-cublasStatus_t cublasSger_v2_64(cublasHandle_t h, int64_t m, int64_t n, const float* alpha, const float* x,
-                                int64_t incx, const float* y, int64_t incy, float* a, int64_t lda) {
-  return ger(h, m, n, alpha, {x, CUDA_R_32F, incx}, {y, CUDA_R_32F, incy}, {a, CUDA_R_32F, lda});
-}
-
-cublasStatus_t cublasDger_v2_64(cublasHandle_t h, int64_t m, int64_t n, const double* alpha, const double* x,
-                                int64_t incx, const double* y, int64_t incy, double* a, int64_t lda) {
-  return ger(h, m, n, alpha, {x, CUDA_R_64F, incx}, {y, CUDA_R_64F, incy}, {a, CUDA_R_64F, lda});
+cublasStatus_t cublasXger(cublasHandle_t h, int64_t m, int64_t n, const void* alpha, Typed x, int64_t incx, Typed y,
+                          int64_t incy, Typed a, int64_t lda) {
+  const Handle handle = working_handle(h);
+  expect_size("m", m);
+  expect_size("n", n);
+  const Gemm product{column_of("x", {x, incx}, m), transposed(column_of("y", {y, incy}, n)),
+                     matrix("A", {a, lda}, false, m, n), Compute{a.element}};
+  if (m == 0 || n == 0) return success;
+  return submit_gemm(handle, product, handle.parameter("alpha", alpha, a.element), Parameter("beta", 1));
 }
 
 }  // namespace cushim::sim::blas

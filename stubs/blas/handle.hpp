@@ -1,6 +1,7 @@
 // What lies behind a cublasHandle_t.
 //
-// Routines are defined in their _64 form, which the generated entry point of the 32-bit form calls too.
+// A routine is defined once, with 64-bit sizes. The generated entry points of cublasSgemm, cublasDgemm, cublasHgemm and
+// their _64 forms all call cublasXgemm, and that of cublasGemmEx calls cublasGemmEx_64.
 #pragma once
 
 #include "blas/common.hpp"
@@ -47,7 +48,8 @@ cublasStatus_t submit_scaled(const Handle& handle, const Routine& routine, const
   (call.reads(factors), ...);
   if ((factors.is_on_device() || ...)) {
     Accesses outputs(invalid);  // with factors of 0 a routine touches just these, which can be checked now
-    routine.declare(outputs, Parameter(factors.array().what, 0).value()...);
+    const auto zero_for = [](const Parameter&) { return 0.0; };
+    routine.declare(outputs, zero_for(factors)...);
     call.submit(details, [=] { declare_and_run(routine, factors.value()...); });
   } else {
     routine.declare(call, factors.value()...);

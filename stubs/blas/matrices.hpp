@@ -33,9 +33,7 @@ inline void expect_size(const char* argument, std::int64_t size) {
 }
 
 /// A matrix argument, as it is passed.
-struct Operand {
-  const void* pointer;
-  int type;
+struct Operand : Typed {
   std::int64_t leading;
   std::int64_t batch_stride = 0;
 };
@@ -48,7 +46,7 @@ inline Array matrix(const char* what, const Operand& operand, bool is_transposed
          static_cast<char>(what[0] - 'A' + 'a'), " is ", operand.leading, ", and must be at least ", least);
   Array result{what,
                operand.pointer,
-               element_of(operand.type),
+               operand.element,
                {{batches, operand.batch_stride},
                 {rows, is_transposed ? operand.leading : 1},
                 {columns, is_transposed ? 1 : operand.leading}}};
@@ -66,8 +64,7 @@ inline Array matrix(const char* what, const Operand& operand, bool is_transposed
 inline Array column_of(const char* what, const Operand& vector, std::int64_t rows, std::int64_t batches = 1,
                        bool may_repeat = false) {
   expect(vector.leading != 0 || may_repeat, "inc", what, " is 0");
-  return {
-      what, vector.pointer, element_of(vector.type), {{batches, vector.batch_stride}, {rows, vector.leading}, {1, 0}}};
+  return {what, vector.pointer, vector.element, {{batches, vector.batch_stride}, {rows, vector.leading}, {1, 0}}};
 }
 
 /// For a batch whose `pointer` is that of a list of pointers in device memory.

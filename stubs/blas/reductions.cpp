@@ -6,25 +6,6 @@
 namespace cushim::sim::blas {
 namespace {
 
-cublasStatus_t dot(cublasHandle_t native, const Array& x, const Array& y, void* result_at, int result_type,
-                   int execution_type) {
-  const Handle handle = working_handle(native);
-  execution_element(x, execution_type);
-  expect_type("y", y.element, x.element);
-  expect_type("the result", element_of(result_type), x.element);
-  const Array result = handle.by_reference("the result", result_at, x.element);
-  Call call = handle.call();
-  call.reads_in_place(x);
-  call.reads_in_place(y);
-  call.writes(result);
-  call.submit(describe_vectors(x, y), [=] {
-    const Values left = x.read();
-    const Values right = y.read();
-    result.write({std::inner_product(left.begin(), left.end(), right.begin(), 0.0)});
-  });
-  return success;
-}
-
 double norm(const Values& values) {
   // Unlike a sum of squares, this cannot overflow on the way.
   return std::accumulate(values.begin(), values.end(), 0.0, [](double sum, double x) { return std::hypot(sum, x); });
@@ -48,10 +29,11 @@ double index_of_smallest(const Values& values) { return index_of_extreme(values,
 
 using Reduction = double (*)(const Values&);
 
-cublasStatus_t reduce(cublasHandle_t native, Reduction reduction, Array x, void* result_at, Element result_element) {
-  const Handle handle = working_handle(native);
-  if (increment_of(x) <= 0) x.axes[0].count = 0;  // as BLAS has it
-  const Array result = handle.by_reference("the result", result_at, result_element);
+cublasStatus_t reduce(cublasHandle_t h, Reduction reduction, int64_t n, const Typed& x_at, int64_t incx,
+                      const Typed& result_at) {
+  const Handle handle = working_handle(h);
+  const Array x = vector_of("x", x_at, incx > 0 ? n : 0, incx);  // as BLAS has it
+  const Array result = handle.by_reference("the result", result_at.pointer, result_at.element);
   Call call = handle.call();
   call.reads_in_place(x);
   call.writes(result);
@@ -61,111 +43,73 @@ cublasStatus_t reduce(cublasHandle_t native, Reduction reduction, Array x, void*
 
 }  // namespace
 
-cublasStatus_t cublasSdot_v2_64(cublasHandle_t h, int64_t n, const float* x, int64_t incx, const float* y, int64_t incy,
-                                float* result) {
-  return dot(h, vector_of("x", x, CUDA_R_32F, n, incx), vector_of("y", y, CUDA_R_32F, n, incy), result, CUDA_R_32F,
-             CUDA_R_32F);
+cublasStatus_t cublasXdot(cublasHandle_t h, int64_t n, Typed x_at, int64_t incx, Typed y_at, int64_t incy,
+                          Typed result_at) {
+  const Handle handle = working_handle(h);
+  const Array x = vector_of("x", x_at, n, incx);
+  const Array y = vector_of("y", y_at, n, incy);
+  const Array result = handle.by_reference("the result", result_at.pointer, result_at.element);
+  expect_type("y", y.element, x.element);
+  expect_type("the result", result.element, x.element);
+  Call call = handle.call();
+  call.reads_in_place(x);
+  call.reads_in_place(y);
+  call.writes(result);
+  call.submit(describe_vectors(x, y), [=] {
+    const Values left = x.read();
+    const Values right = y.read();
+    result.write({std::inner_product(left.begin(), left.end(), right.begin(), 0.0)});
+  });
+  return success;
 }
 
-cublasStatus_t cublasDdot_v2_64(cublasHandle_t h, int64_t n, const double* x, int64_t incx, const double* y,
-                                int64_t incy, double* result) {
-  return dot(h, vector_of("x", x, CUDA_R_64F, n, incx), vector_of("y", y, CUDA_R_64F, n, incy), result, CUDA_R_64F,
-             CUDA_R_64F);
+cublasStatus_t cublasDotEx_64(cublasHandle_t h, int64_t n, const void* x, Type x_type, int64_t incx, const void* y,
+                              Type y_type, int64_t incy, void* result, Type result_type, Type execution) {
+  expect_execution(x_type, execution);
+  return cublasXdot(h, n, {x, x_type}, incx, {y, y_type}, incy, {result, result_type});
 }
 
-cublasStatus_t cublasDotEx_64(cublasHandle_t h, int64_t n, const void* x, cudaDataType x_type, int64_t incx,
-                              const void* y, cudaDataType y_type, int64_t incy, void* result, cudaDataType result_type,
-                              cudaDataType execution) {
-  return dot(h, vector_of("x", x, x_type, n, incx), vector_of("y", y, y_type, n, incy), result, result_type, execution);
+cublasStatus_t cublasDotcEx_64(cublasHandle_t h, int64_t n, const void* x, Type x_type, int64_t incx, const void* y,
+                               Type y_type, int64_t incy, void* result, Type result_type, Type execution) {
+  return blas::cublasDotEx_64(h, n, x, x_type, incx, y, y_type, incy, result, result_type, execution);
 }
 
-cublasStatus_t cublasDotcEx_64(cublasHandle_t h, int64_t n, const void* x, cudaDataType x_type, int64_t incx,
-                               const void* y, cudaDataType y_type, int64_t incy, void* result, cudaDataType result_type,
-                               cudaDataType execution) {
-  return dot(h, vector_of("x", x, x_type, n, incx), vector_of("y", y, y_type, n, incy), result, result_type, execution);
+cublasStatus_t cublasXnrm2(cublasHandle_t h, int64_t n, Typed x, int64_t incx, Typed result) {
+  return reduce(h, norm, n, x, incx, result);
 }
 
-cublasStatus_t cublasSnrm2_v2_64(cublasHandle_t h, int64_t n, const float* x, int64_t incx, float* result) {
-  return reduce(h, norm, vector_of("x", x, CUDA_R_32F, n, incx), result, f32);
+cublasStatus_t cublasNrm2Ex_64(cublasHandle_t h, int64_t n, const void* x, Type x_type, int64_t incx, void* result,
+                               Type result_type, Type execution) {
+  expect_execution(x_type, execution);
+  expect_type("the result", element_of(result_type), element_of(x_type));
+  return cublasXnrm2(h, n, {x, x_type}, incx, {result, result_type});
 }
 
-cublasStatus_t cublasDnrm2_v2_64(cublasHandle_t h, int64_t n, const double* x, int64_t incx, double* result) {
-  return reduce(h, norm, vector_of("x", x, CUDA_R_64F, n, incx), result, f64);
+cublasStatus_t cublasXasum(cublasHandle_t h, int64_t n, Typed x, int64_t incx, Typed result) {
+  return reduce(h, sum_of_magnitudes, n, x, incx, result);
 }
 
-cublasStatus_t cublasNrm2Ex_64(cublasHandle_t h, int64_t n, const void* x, cudaDataType x_type, int64_t incx,
-                               void* result, cudaDataType result_type, cudaDataType execution) {
-  const Array vector = vector_of("x", x, x_type, n, incx);
-  execution_element(vector, execution);
-  expect_type("the result", element_of(result_type), vector.element);
-  return reduce(h, norm, vector, result, vector.element);
+cublasStatus_t cublasAsumEx_64(cublasHandle_t h, int64_t n, const void* x, Type x_type, int64_t incx, void* result,
+                               Type result_type, Type execution) {
+  expect_execution(x_type, execution);
+  expect_type("the result", element_of(result_type), element_of(execution));
+  return cublasXasum(h, n, {x, x_type}, incx, {result, result_type});
 }
 
-cublasStatus_t cublasSasum_v2_64(cublasHandle_t h, int64_t n, const float* x, int64_t incx, float* result) {
-  return reduce(h, sum_of_magnitudes, vector_of("x", x, CUDA_R_32F, n, incx), result, f32);
+cublasStatus_t cublasIXamax(cublasHandle_t h, int64_t n, Typed x, int64_t incx, Typed result) {
+  return reduce(h, index_of_largest, n, x, incx, result);
 }
 
-cublasStatus_t cublasDasum_v2_64(cublasHandle_t h, int64_t n, const double* x, int64_t incx, double* result) {
-  return reduce(h, sum_of_magnitudes, vector_of("x", x, CUDA_R_64F, n, incx), result, f64);
+cublasStatus_t cublasIamaxEx_64(cublasHandle_t h, int64_t n, const void* x, Type x_type, int64_t incx, Typed result) {
+  return cublasIXamax(h, n, {x, x_type}, incx, result);
 }
 
-cublasStatus_t cublasAsumEx_64(cublasHandle_t h, int64_t n, const void* x, cudaDataType x_type, int64_t incx,
-                               void* result, cudaDataType result_type, cudaDataType execution) {
-  const Array vector = vector_of("x", x, x_type, n, incx);
-  expect_type("the result", element_of(result_type), execution_element(vector, execution));
-  return reduce(h, sum_of_magnitudes, vector, result, element_of(result_type));
+cublasStatus_t cublasIXamin(cublasHandle_t h, int64_t n, Typed x, int64_t incx, Typed result) {
+  return reduce(h, index_of_smallest, n, x, incx, result);
 }
 
-// The two forms of these differ in their result, so both are defined.
-
-cublasStatus_t cublasIsamax_v2(cublasHandle_t h, int n, const float* x, int incx, int* result) {
-  return reduce(h, index_of_largest, vector_of("x", x, CUDA_R_32F, n, incx), result, s32);
-}
-
-cublasStatus_t cublasIdamax_v2(cublasHandle_t h, int n, const double* x, int incx, int* result) {
-  return reduce(h, index_of_largest, vector_of("x", x, CUDA_R_64F, n, incx), result, s32);
-}
-
-cublasStatus_t cublasIamaxEx(cublasHandle_t h, int n, const void* x, cudaDataType type, int incx, int* result) {
-  return reduce(h, index_of_largest, vector_of("x", x, type, n, incx), result, s32);
-}
-
-cublasStatus_t cublasIsamax_v2_64(cublasHandle_t h, int64_t n, const float* x, int64_t incx, int64_t* result) {
-  return reduce(h, index_of_largest, vector_of("x", x, CUDA_R_32F, n, incx), result, s64);
-}
-
-cublasStatus_t cublasIdamax_v2_64(cublasHandle_t h, int64_t n, const double* x, int64_t incx, int64_t* result) {
-  return reduce(h, index_of_largest, vector_of("x", x, CUDA_R_64F, n, incx), result, s64);
-}
-
-cublasStatus_t cublasIamaxEx_64(cublasHandle_t h, int64_t n, const void* x, cudaDataType type, int64_t incx,
-                                int64_t* result) {
-  return reduce(h, index_of_largest, vector_of("x", x, type, n, incx), result, s64);
-}
-
-cublasStatus_t cublasIsamin_v2(cublasHandle_t h, int n, const float* x, int incx, int* result) {
-  return reduce(h, index_of_smallest, vector_of("x", x, CUDA_R_32F, n, incx), result, s32);
-}
-
-cublasStatus_t cublasIdamin_v2(cublasHandle_t h, int n, const double* x, int incx, int* result) {
-  return reduce(h, index_of_smallest, vector_of("x", x, CUDA_R_64F, n, incx), result, s32);
-}
-
-cublasStatus_t cublasIaminEx(cublasHandle_t h, int n, const void* x, cudaDataType type, int incx, int* result) {
-  return reduce(h, index_of_smallest, vector_of("x", x, type, n, incx), result, s32);
-}
-
-cublasStatus_t cublasIsamin_v2_64(cublasHandle_t h, int64_t n, const float* x, int64_t incx, int64_t* result) {
-  return reduce(h, index_of_smallest, vector_of("x", x, CUDA_R_32F, n, incx), result, s64);
-}
-
-cublasStatus_t cublasIdamin_v2_64(cublasHandle_t h, int64_t n, const double* x, int64_t incx, int64_t* result) {
-  return reduce(h, index_of_smallest, vector_of("x", x, CUDA_R_64F, n, incx), result, s64);
-}
-
-cublasStatus_t cublasIaminEx_64(cublasHandle_t h, int64_t n, const void* x, cudaDataType type, int64_t incx,
-                                int64_t* result) {
-  return reduce(h, index_of_smallest, vector_of("x", x, type, n, incx), result, s64);
+cublasStatus_t cublasIaminEx_64(cublasHandle_t h, int64_t n, const void* x, Type x_type, int64_t incx, Typed result) {
+  return cublasIXamin(h, n, {x, x_type}, incx, result);
 }
 
 }  // namespace cushim::sim::blas

@@ -35,38 +35,13 @@ void rotate(const Array& x, const Array& y, const Rotation& h) {
   y.write(second);
 }
 
-Call begin_rotation(const Handle& handle, const Array& x, const Array& y, int type, int execution_type) {
-  execution_element(x, execution_type);
+Call begin_rotation(const Handle& handle, const Array& x, const Array& y, const Element& rotation) {
   expect_type("y", y.element, x.element);
-  expect_type("the rotation", element_of(type), x.element);
+  expect_type("the rotation", rotation, x.element);
   Call call = handle.call();
   call.updates(x);
   call.updates(y);
   return call;
-}
-
-cublasStatus_t rot(cublasHandle_t native, const Array& x, const Array& y, const void* c_at, const void* s_at, int type,
-                   int execution_type) {
-  const Handle handle = working_handle(native);
-  Call call = begin_rotation(handle, x, y, type, execution_type);
-  const Parameter c = handle.parameter("c", c_at, x.element);
-  const Parameter s = handle.parameter("s", s_at, x.element);
-  call.reads(c);
-  call.reads(s);
-  call.submit(cat(describe_vectors(x, y), " ", c.describe(), " ", s.describe()),
-              [=] { rotate(x, y, {c.value(), -s.value(), s.value(), c.value()}); });
-  return success;
-}
-
-cublasStatus_t rotm(cublasHandle_t native, const Array& x, const Array& y, const void* numbers_at, int type,
-                    int execution_type) {
-  const Handle handle = working_handle(native);
-  Call call = begin_rotation(handle, x, y, type, execution_type);
-  const Parameter numbers = handle.parameter("param", numbers_at, x.element, modified_size);
-  if (numbers.is_on_device()) call.copies_from(numbers.array());  // implied entries may be uninitialised
-  call.submit(cat(describe_vectors(x, y), " ", numbers.describe()),
-              [=] { rotate(x, y, modified_rotation(numbers.values())); });
-  return success;
 }
 
 /// With its numbers on the host, a rotation is made there, and the stream is not waited for.
@@ -77,33 +52,6 @@ cublasStatus_t run_where_they_are(const Call& call, const Array& first, const st
     call.submit(first.describe(), work);
   }
   return success;
-}
-
-cublasStatus_t rotg(cublasHandle_t native, void* a_at, void* b_at, void* c_at, void* s_at, Element element) {
-  const Handle handle = working_handle(native);
-  const Array a = handle.by_reference("a", a_at, element);
-  const Array b = handle.by_reference("b", b_at, element);
-  const Array c = handle.by_reference("c", c_at, element);
-  const Array s = handle.by_reference("s", s_at, element);
-  Call call = handle.call();
-  call.updates(a);
-  call.updates(b);
-  call.writes(c);
-  call.writes(s);
-  return run_where_they_are(call, a, [=] {
-    const double x = a.read()[0];
-    const double y = b.read()[0];
-    const bool x_leads = std::abs(x) > std::abs(y);
-    const double radius = std::copysign(std::hypot(x, y), x_leads ? x : y);
-    const double cosine = radius == 0 ? 1 : x / radius;
-    const double sine = radius == 0 ? 0 : y / radius;
-    // From this one number the rotation can be made again.
-    const double code = x_leads || radius == 0 ? sine : cosine == 0 ? 1 : 1 / cosine;
-    a.write({radius});
-    b.write({code});
-    c.write({cosine});
-    s.write({sine});
-  });
 }
 
 /// The modified rotation that zeroes the second entry of (sqrt(d1) * x1, sqrt(d2) * y1), and the new d1, d2 and x1.
@@ -166,14 +114,91 @@ struct Elimination {
   }
 };
 
-cublasStatus_t rotmg(cublasHandle_t native, void* d1_at, void* d2_at, void* x1_at, const void* y1_at, void* numbers_at,
-                     Element element) {
-  const Handle handle = working_handle(native);
-  const Array d1 = handle.by_reference("d1", d1_at, element);
-  const Array d2 = handle.by_reference("d2", d2_at, element);
-  const Array x1 = handle.by_reference("x1", x1_at, element);
-  const Array y1 = handle.by_reference("y1", y1_at, element);
-  const Array numbers = handle.by_reference("param", numbers_at, element, modified_size);
+}  // namespace
+
+cublasStatus_t cublasXrot(cublasHandle_t h, int64_t n, Typed x_at, int64_t incx, Typed y_at, int64_t incy, Typed c_at,
+                          const void* s_at) {
+  const Handle handle = working_handle(h);
+  const Array x = vector_of("x", x_at, n, incx);
+  const Array y = vector_of("y", y_at, n, incy);
+  Call call = begin_rotation(handle, x, y, c_at.element);
+  const Parameter c = handle.parameter("c", c_at.pointer, x.element);
+  const Parameter s = handle.parameter("s", s_at, x.element);
+  call.reads(c);
+  call.reads(s);
+  call.submit(cat(describe_vectors(x, y), " ", c.describe(), " ", s.describe()),
+              [=] { rotate(x, y, {c.value(), -s.value(), s.value(), c.value()}); });
+  return success;
+}
+
+cublasStatus_t cublasRotEx_64(cublasHandle_t h, int64_t n, void* x, Type x_type, int64_t incx, void* y, Type y_type,
+                              int64_t incy, const void* c, const void* s, Type type, Type execution) {
+  expect_execution(x_type, execution);
+  return cublasXrot(h, n, {x, x_type}, incx, {y, y_type}, incy, {c, type}, s);
+}
+
+cublasStatus_t cublasXrotm(cublasHandle_t h, int64_t n, Typed x_at, int64_t incx, Typed y_at, int64_t incy,
+                           Typed numbers_at) {
+  const Handle handle = working_handle(h);
+  const Array x = vector_of("x", x_at, n, incx);
+  const Array y = vector_of("y", y_at, n, incy);
+  Call call = begin_rotation(handle, x, y, numbers_at.element);
+  const Parameter numbers = handle.parameter("param", numbers_at.pointer, x.element, modified_size);
+  if (numbers.is_on_device()) call.copies_from(numbers.array());  // implied entries may be uninitialised
+  call.submit(cat(describe_vectors(x, y), " ", numbers.describe()),
+              [=] { rotate(x, y, modified_rotation(numbers.values())); });
+  return success;
+}
+
+cublasStatus_t cublasRotmEx_64(cublasHandle_t h, int64_t n, void* x, Type x_type, int64_t incx, void* y, Type y_type,
+                               int64_t incy, const void* numbers, Type type, Type execution) {
+  expect_execution(x_type, execution);
+  return cublasXrotm(h, n, {x, x_type}, incx, {y, y_type}, incy, {numbers, type});
+}
+
+cublasStatus_t cublasXrotg(cublasHandle_t h, Typed a_at, void* b_at, void* c_at, void* s_at) {
+  const Handle handle = working_handle(h);
+  const Array a = handle.by_reference("a", a_at.pointer, a_at.element);
+  const Array b = handle.by_reference("b", b_at, a.element);
+  const Array c = handle.by_reference("c", c_at, a.element);
+  const Array s = handle.by_reference("s", s_at, a.element);
+  Call call = handle.call();
+  call.updates(a);
+  call.updates(b);
+  call.writes(c);
+  call.writes(s);
+  return run_where_they_are(call, a, [=] {
+    const double x = a.read()[0];
+    const double y = b.read()[0];
+    const bool x_leads = std::abs(x) > std::abs(y);
+    const double radius = std::copysign(std::hypot(x, y), x_leads ? x : y);
+    const double cosine = radius == 0 ? 1 : x / radius;
+    const double sine = radius == 0 ? 0 : y / radius;
+    // From this one number the rotation can be made again.
+    double code = sine;
+    if (!x_leads && radius != 0) code = cosine == 0 ? 1 : 1 / cosine;
+    a.write({radius});
+    b.write({code});
+    c.write({cosine});
+    s.write({sine});
+  });
+}
+
+cublasStatus_t cublasRotgEx(cublasHandle_t h, void* a, void* b, Type type, void* c, void* s, Type rotation_type,
+                            Type execution) {
+  expect_execution(type, execution);
+  expect_type("the rotation", element_of(rotation_type), element_of(type));
+  return cublasXrotg(h, {a, type}, b, c, s);
+}
+
+cublasStatus_t cublasXrotmg(cublasHandle_t h, Typed d1_at, void* d2_at, void* x1_at, const void* y1_at,
+                            void* numbers_at) {
+  const Handle handle = working_handle(h);
+  const Array d1 = handle.by_reference("d1", d1_at.pointer, d1_at.element);
+  const Array d2 = handle.by_reference("d2", d2_at, d1.element);
+  const Array x1 = handle.by_reference("x1", x1_at, d1.element);
+  const Array y1 = handle.by_reference("y1", y1_at, d1.element);
+  const Array numbers = handle.by_reference("param", numbers_at, d1.element, modified_size);
   Call call = handle.call();
   for (const Array* updated : {&d1, &d2, &x1}) call.updates(*updated);
   call.reads(y1);
@@ -186,68 +211,6 @@ cublasStatus_t rotmg(cublasHandle_t native, void* d1_at, void* d2_at, void* x1_a
     x1.write({made.x1});
     numbers.write(made.written_over(numbers.read()));
   });
-}
-
-}  // namespace
-
-cublasStatus_t cublasSrot_v2_64(cublasHandle_t h, int64_t n, float* x, int64_t incx, float* y, int64_t incy,
-                                const float* c, const float* s) {
-  return rot(h, vector_of("x", x, CUDA_R_32F, n, incx), vector_of("y", y, CUDA_R_32F, n, incy), c, s, CUDA_R_32F,
-             CUDA_R_32F);
-}
-
-cublasStatus_t cublasDrot_v2_64(cublasHandle_t h, int64_t n, double* x, int64_t incx, double* y, int64_t incy,
-                                const double* c, const double* s) {
-  return rot(h, vector_of("x", x, CUDA_R_64F, n, incx), vector_of("y", y, CUDA_R_64F, n, incy), c, s, CUDA_R_64F,
-             CUDA_R_64F);
-}
-
-cublasStatus_t cublasRotEx_64(cublasHandle_t h, int64_t n, void* x, cudaDataType x_type, int64_t incx, void* y,
-                              cudaDataType y_type, int64_t incy, const void* c, const void* s, cudaDataType type,
-                              cudaDataType execution) {
-  return rot(h, vector_of("x", x, x_type, n, incx), vector_of("y", y, y_type, n, incy), c, s, type, execution);
-}
-
-cublasStatus_t cublasSrotm_v2_64(cublasHandle_t h, int64_t n, float* x, int64_t incx, float* y, int64_t incy,
-                                 const float* numbers) {
-  return rotm(h, vector_of("x", x, CUDA_R_32F, n, incx), vector_of("y", y, CUDA_R_32F, n, incy), numbers, CUDA_R_32F,
-              CUDA_R_32F);
-}
-
-cublasStatus_t cublasDrotm_v2_64(cublasHandle_t h, int64_t n, double* x, int64_t incx, double* y, int64_t incy,
-                                 const double* numbers) {
-  return rotm(h, vector_of("x", x, CUDA_R_64F, n, incx), vector_of("y", y, CUDA_R_64F, n, incy), numbers, CUDA_R_64F,
-              CUDA_R_64F);
-}
-
-cublasStatus_t cublasRotmEx_64(cublasHandle_t h, int64_t n, void* x, cudaDataType x_type, int64_t incx, void* y,
-                               cudaDataType y_type, int64_t incy, const void* numbers, cudaDataType type,
-                               cudaDataType execution) {
-  return rotm(h, vector_of("x", x, x_type, n, incx), vector_of("y", y, y_type, n, incy), numbers, type, execution);
-}
-
-cublasStatus_t cublasSrotg_v2(cublasHandle_t h, float* a, float* b, float* c, float* s) {
-  return rotg(h, a, b, c, s, f32);
-}
-
-cublasStatus_t cublasDrotg_v2(cublasHandle_t h, double* a, double* b, double* c, double* s) {
-  return rotg(h, a, b, c, s, f64);
-}
-
-cublasStatus_t cublasRotgEx(cublasHandle_t h, void* a, void* b, cudaDataType type, void* c, void* s,
-                            cudaDataType rotation_type, cudaDataType execution) {
-  execution_element(packed_array("a", a, element_of(type)), execution);
-  expect_type("the rotation", element_of(rotation_type), element_of(type));
-  return rotg(h, a, b, c, s, element_of(type));
-}
-
-cublasStatus_t cublasSrotmg_v2(cublasHandle_t h, float* d1, float* d2, float* x1, const float* y1, float* numbers) {
-  return rotmg(h, d1, d2, x1, y1, numbers, f32);
-}
-
-cublasStatus_t cublasDrotmg_v2(cublasHandle_t h, double* d1, double* d2, double* x1, const double* y1,
-                               double* numbers) {
-  return rotmg(h, d1, d2, x1, y1, numbers, f64);
 }
 
 }  // namespace cushim::sim::blas

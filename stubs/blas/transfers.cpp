@@ -6,7 +6,7 @@
 namespace cushim::sim::blas {
 namespace {
 
-constexpr cublasStatus_t unreachable = CUBLAS_STATUS_MAPPING_ERROR;
+constexpr cublasStatus_t mapping_error = CUBLAS_STATUS_MAPPING_ERROR;
 
 struct Block {
   std::int64_t rows;
@@ -14,6 +14,7 @@ struct Block {
   std::int64_t element_size;
 };
 
+/// The source or the destination.
 struct End {
   const void* pointer;
   std::int64_t leading;
@@ -33,8 +34,8 @@ struct End {
 
   std::byte* bytes(const Range& range) const {
     const auto size = static_cast<std::size_t>(range.extent());
-    if (side == Side::host) return take(services().host_bytes(pointer, size, range.what), unreachable);
-    return take(services().device_bytes(pointer, size, range.what), unreachable);
+    if (side == Side::host) return take(services().host_bytes(pointer, size, range.what), mapping_error);
+    return take(services().device_bytes(pointer, size, range.what), mapping_error);
   }
 
   bool is_pageable() const { return services().pointer_name(pointer) == "host"; }
@@ -49,7 +50,7 @@ cublasStatus_t transfer(Block block, End from, End to, std::optional<cudaStream_
   expect(from.leading >= least, "the source's stride is ", from.leading, ", and must be at least ", least);
   expect(to.leading >= least, "the destination's stride is ", to.leading, ", and must be at least ", least);
   if (block.rows == 0 || block.columns == 0) return success;
-  take(services().current_context(), unreachable);
+  take(services().current_context(), mapping_error);
 
   const Range read = from.range(block, Range::Use::read);
   const Range written = to.range(block, Range::Use::write);
@@ -65,14 +66,14 @@ cublasStatus_t transfer(Block block, End from, End to, std::optional<cudaStream_
       std::memmove(target + column * written.axes[0].stride, source + column * read.axes[0].stride, read.width);
   };
   cudaStream_t stream = given_stream.value_or(nullptr);
-  check(defer(stream, std::move(ranges), copy), unreachable);
+  check(defer(stream, std::move(ranges), copy), mapping_error);
   services().log_call(stream, cat("to=", services().pointer_name(to.pointer), " from=",
                                   services().pointer_name(from.pointer), " elements=", block.rows, "x", block.columns));
 
   // The driver is done with pageable memory when the call returns.
   const bool is_capturing = take(services().stream_info(stream), invalid).capturing;
   if (!given_stream || ((from.is_pageable() || to.is_pageable()) && !is_capturing))
-    check(services().synchronize(stream), unreachable);
+    check(services().synchronize(stream), mapping_error);
   return success;
 }
 

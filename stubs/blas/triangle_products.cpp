@@ -94,89 +94,41 @@ TriangleProduct product_of(cublasSideMode_t side, cublasFillMode_t fill, cublasD
           matrix("B", b, false, m, n), matrix("C", c, false, m, n)};
 }
 
-cublasStatus_t symm(cublasHandle_t native, cublasSideMode_t side, cublasFillMode_t fill, std::int64_t m, std::int64_t n,
-                    const void* alpha, const Operand& a, const Operand& b, const void* beta, const Operand& c) {
-  return submit_product(native,
-                        product_of(side, fill, CUBLAS_DIAG_NON_UNIT, TriangleProduct::Form::symmetric, m, n, a, b, c),
+}  // namespace
+
+cublasStatus_t cublasXsymm(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, int64_t m, int64_t n,
+                           const void* alpha, Typed a, int64_t lda, Typed b, int64_t ldb, const void* beta, Typed c,
+                           int64_t ldc) {
+  const auto form = TriangleProduct::Form::symmetric;
+  return submit_product(h, product_of(side, fill, CUBLAS_DIAG_NON_UNIT, form, m, n, {a, lda}, {b, ldb}, {c, ldc}),
                         alpha, beta);
 }
 
-cublasStatus_t trmm(cublasHandle_t native, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,
-                    cublasDiagType_t diagonal, std::int64_t m, std::int64_t n, const void* alpha, const Operand& a,
-                    const Operand& b, const Operand& c) {
+cublasStatus_t cublasXtrmm(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, Op op,
+                           cublasDiagType_t diagonal, int64_t m, int64_t n, const void* alpha, Typed a, int64_t lda,
+                           Typed b, int64_t ldb, Typed c, int64_t ldc) {
   const auto form = is_transposed("trans", op) ? TriangleProduct::Form::transposed : TriangleProduct::Form::triangular;
-  return submit_product(native, product_of(side, fill, diagonal, form, m, n, a, b, c), alpha, nullptr);
+  return submit_product(h, product_of(side, fill, diagonal, form, m, n, {a, lda}, {b, ldb}, {c, ldc}), alpha, nullptr);
 }
 
-cublasStatus_t symv(cublasHandle_t native, cublasFillMode_t fill, std::int64_t n, const void* alpha, const Operand& a,
-                    const Operand& x, const void* beta, const Operand& y) {
+cublasStatus_t cublasXsymv(cublasHandle_t h, cublasFillMode_t fill, int64_t n, const void* alpha, Typed a, int64_t lda,
+                           Typed x, int64_t incx, const void* beta, Typed y, int64_t incy) {
   expect_size("n", n);
-  const TriangleProduct product{Triangle(matrix("A", a, false, n, n), fill), TriangleProduct::Form::symmetric, true,
-                                column_of("x", x, n), column_of("y", y, n)};
-  return submit_product(native, product, alpha, beta);
+  const TriangleProduct product{Triangle(matrix("A", {a, lda}, false, n, n), fill), TriangleProduct::Form::symmetric,
+                                true, column_of("x", {x, incx}, n), column_of("y", {y, incy}, n)};
+  return submit_product(h, product, alpha, beta);
 }
 
-cublasStatus_t syrk(cublasHandle_t native, cublasFillMode_t fill, cublasOperation_t op, std::int64_t n, std::int64_t k,
-                    const void* alpha, const Operand& a, const void* beta, const Operand& c) {
-  const Handle handle = working_handle(native);
+cublasStatus_t cublasXsyrk(cublasHandle_t h, cublasFillMode_t fill, Op op, int64_t n, int64_t k, const void* alpha,
+                           Typed a, int64_t lda, const void* beta, Typed c, int64_t ldc) {
+  const Handle handle = working_handle(h);
   expect_size("n", n);
   expect_size("k", k);
-  const RankUpdate update{matrix("A", a, is_transposed("trans", op), n, k),
-                          Triangle(matrix("C", c, false, n, n), fill)};
+  const RankUpdate update{matrix("A", {a, lda}, is_transposed("trans", op), n, k),
+                          Triangle(matrix("C", {c, ldc}, false, n, n), fill)};
   if (n == 0) return success;
-  const Parameter first = handle.parameter("alpha", alpha, update.a.element);
-  return submit_scaled(handle, update, first, handle.parameter("beta", beta, update.a.element));
-}
-
-}  // namespace
-
-cublasStatus_t cublasSsymm_v2_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, int64_t m, int64_t n,
-                                 const float* alpha, const float* a, int64_t lda, const float* b, int64_t ldb,
-                                 const float* beta, float* c, int64_t ldc) {
-  return symm(h, side, fill, m, n, alpha, {a, CUDA_R_32F, lda}, {b, CUDA_R_32F, ldb}, beta, {c, CUDA_R_32F, ldc});
-}
-
-cublasStatus_t cublasDsymm_v2_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, int64_t m, int64_t n,
-                                 const double* alpha, const double* a, int64_t lda, const double* b, int64_t ldb,
-                                 const double* beta, double* c, int64_t ldc) {
-  return symm(h, side, fill, m, n, alpha, {a, CUDA_R_64F, lda}, {b, CUDA_R_64F, ldb}, beta, {c, CUDA_R_64F, ldc});
-}
-
-cublasStatus_t cublasStrmm_v2_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,
-                                 cublasDiagType_t diagonal, int64_t m, int64_t n, const float* alpha, const float* a,
-                                 int64_t lda, const float* b, int64_t ldb, float* c, int64_t ldc) {
-  return trmm(h, side, fill, op, diagonal, m, n, alpha, {a, CUDA_R_32F, lda}, {b, CUDA_R_32F, ldb},
-              {c, CUDA_R_32F, ldc});
-}
-
-cublasStatus_t cublasDtrmm_v2_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,
-                                 cublasDiagType_t diagonal, int64_t m, int64_t n, const double* alpha, const double* a,
-                                 int64_t lda, const double* b, int64_t ldb, double* c, int64_t ldc) {
-  return trmm(h, side, fill, op, diagonal, m, n, alpha, {a, CUDA_R_64F, lda}, {b, CUDA_R_64F, ldb},
-              {c, CUDA_R_64F, ldc});
-}
-
-cublasStatus_t cublasSsymv_v2_64(cublasHandle_t h, cublasFillMode_t fill, int64_t n, const float* alpha, const float* a,
-                                 int64_t lda, const float* x, int64_t incx, const float* beta, float* y, int64_t incy) {
-  return symv(h, fill, n, alpha, {a, CUDA_R_32F, lda}, {x, CUDA_R_32F, incx}, beta, {y, CUDA_R_32F, incy});
-}
-
-cublasStatus_t cublasDsymv_v2_64(cublasHandle_t h, cublasFillMode_t fill, int64_t n, const double* alpha,
-                                 const double* a, int64_t lda, const double* x, int64_t incx, const double* beta,
-                                 double* y, int64_t incy) {
-  return symv(h, fill, n, alpha, {a, CUDA_R_64F, lda}, {x, CUDA_R_64F, incx}, beta, {y, CUDA_R_64F, incy});
-}
-
-cublasStatus_t cublasSsyrk_v2_64(cublasHandle_t h, cublasFillMode_t fill, cublasOperation_t op, int64_t n, int64_t k,
-                                 const float* alpha, const float* a, int64_t lda, const float* beta, float* c,
-                                 int64_t ldc) {
-  return syrk(h, fill, op, n, k, alpha, {a, CUDA_R_32F, lda}, beta, {c, CUDA_R_32F, ldc});
-}
-
-cublasStatus_t cublasDsyrk_v2_64(cublasHandle_t h, cublasFillMode_t fill, cublasOperation_t op, int64_t n, int64_t k,
-                                 const double* alpha, const double* a, int64_t lda, const double* beta, double* c,
-                                 int64_t ldc) {
-  return syrk(h, fill, op, n, k, alpha, {a, CUDA_R_64F, lda}, beta, {c, CUDA_R_64F, ldc});
+  const Parameter first = handle.parameter("alpha", alpha, a.element);
+  return submit_scaled(handle, update, first, handle.parameter("beta", beta, a.element));
 }
 
 }  // namespace cushim::sim::blas

@@ -89,53 +89,28 @@ cublasStatus_t trsm(cublasHandle_t native, cublasSideMode_t side, Use use, std::
   return count ? submit_listed_solves(handle, solve, factor) : submit_scaled(handle, solve, factor);
 }
 
-cublasStatus_t trsv(cublasHandle_t native, Use use, std::int64_t n, const Operand& a, const Operand& x) {
-  const Handle handle = working_handle(native);
-  expect_size("n", n);
-  const Solve solve{Triangle(matrix("A", a, false, n, n), use.fill, use.diagonal), is_transposed("trans", use.op), true,
-                    column_of("x", x, n)};
-  if (n == 0) return success;
-  return submit_scaled(handle, solve, Parameter("alpha", 1));
-}
-
 }  // namespace
 
-cublasStatus_t cublasStrsm_v2_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,
-                                 cublasDiagType_t diagonal, int64_t m, int64_t n, const float* alpha, const float* a,
-                                 int64_t lda, float* b, int64_t ldb) {
-  return trsm(h, side, {fill, op, diagonal}, m, n, alpha, {a, CUDA_R_32F, lda}, {b, CUDA_R_32F, ldb});
+cublasStatus_t cublasXtrsm(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, Op op,
+                           cublasDiagType_t diagonal, int64_t m, int64_t n, const void* alpha, Typed a, int64_t lda,
+                           Typed b, int64_t ldb) {
+  return trsm(h, side, {fill, op, diagonal}, m, n, alpha, {a, lda}, {b, ldb});
 }
 
-cublasStatus_t cublasDtrsm_v2_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t op,
-                                 cublasDiagType_t diagonal, int64_t m, int64_t n, const double* alpha, const double* a,
-                                 int64_t lda, double* b, int64_t ldb) {
-  return trsm(h, side, {fill, op, diagonal}, m, n, alpha, {a, CUDA_R_64F, lda}, {b, CUDA_R_64F, ldb});
+cublasStatus_t cublasXtrsmBatched(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill, Op op,
+                                  cublasDiagType_t diagonal, int64_t m, int64_t n, const void* alpha, Typed a,
+                                  int64_t lda, Typed b, int64_t ldb, int64_t count) {
+  return trsm(h, side, {fill, op, diagonal}, m, n, alpha, {a, lda}, {b, ldb}, count);
 }
 
-cublasStatus_t cublasStrsmBatched_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill,
-                                     cublasOperation_t op, cublasDiagType_t diagonal, int64_t m, int64_t n,
-                                     const float* alpha, const float* const a[], int64_t lda, float* const b[],
-                                     int64_t ldb, int64_t count) {
-  return trsm(h, side, {fill, op, diagonal}, m, n, alpha, {a, CUDA_R_32F, lda}, {b, CUDA_R_32F, ldb}, count);
-}
-
-cublasStatus_t cublasDtrsmBatched_64(cublasHandle_t h, cublasSideMode_t side, cublasFillMode_t fill,
-                                     cublasOperation_t op, cublasDiagType_t diagonal, int64_t m, int64_t n,
-                                     const double* alpha, const double* const a[], int64_t lda, double* const b[],
-                                     int64_t ldb, int64_t count) {
-  return trsm(h, side, {fill, op, diagonal}, m, n, alpha, {a, CUDA_R_64F, lda}, {b, CUDA_R_64F, ldb}, count);
-}
-
-cublasStatus_t cublasStrsv_v2_64(cublasHandle_t h, cublasFillMode_t fill, cublasOperation_t op,
-                                 cublasDiagType_t diagonal, int64_t n, const float* a, int64_t lda, float* x,
-                                 int64_t incx) {
-  return trsv(h, {fill, op, diagonal}, n, {a, CUDA_R_32F, lda}, {x, CUDA_R_32F, incx});
-}
-
-cublasStatus_t cublasDtrsv_v2_64(cublasHandle_t h, cublasFillMode_t fill, cublasOperation_t op,
-                                 cublasDiagType_t diagonal, int64_t n, const double* a, int64_t lda, double* x,
-                                 int64_t incx) {
-  return trsv(h, {fill, op, diagonal}, n, {a, CUDA_R_64F, lda}, {x, CUDA_R_64F, incx});
+cublasStatus_t cublasXtrsv(cublasHandle_t h, cublasFillMode_t fill, Op op, cublasDiagType_t diagonal, int64_t n,
+                           Typed a, int64_t lda, Typed x, int64_t incx) {
+  const Handle handle = working_handle(h);
+  expect_size("n", n);
+  const Solve solve{Triangle(matrix("A", {a, lda}, false, n, n), fill, diagonal), is_transposed("trans", op), true,
+                    column_of("x", {x, incx}, n)};
+  if (n == 0) return success;
+  return submit_scaled(handle, solve, Parameter("alpha", 1));
 }
 
 }  // namespace cushim::sim::blas

@@ -4,14 +4,23 @@
 namespace cushim::sim::blas {
 namespace {
 
-cublasStatus_t axpy(cublasHandle_t native, const void* alpha_at, int alpha_type, const Array& x, const Array& y,
-                    int execution_type) {
-  const Handle handle = working_handle(native);
-  const Element execution = execution_element(x, execution_type);
-  expect_type("alpha", element_of(alpha_type), execution);
+/// Programs copy integers and other bits with these routines too.
+Array as_bits(Array vector) {
+  vector.element = bits_of(vector.element);
+  return vector;
+}
+
+}  // namespace
+
+cublasStatus_t cublasXaxpy(cublasHandle_t h, int64_t n, Typed alpha_at, Typed x_at, int64_t incx, Typed y_at,
+                           int64_t incy) {
+  const Handle handle = working_handle(h);
+  const Array x = vector_of("x", x_at, n, incx);
+  const Array y = vector_of("y", y_at, n, incy);
+  expect_type("alpha", alpha_at.element, execution_element(x.element));
   expect_type("y", y.element, x.element);
-  if (length_of(x) == 0 && !alpha_at) return success;
-  const Parameter alpha = handle.parameter("alpha", alpha_at, execution);
+  if (length_of(x) == 0 && !alpha_at.pointer) return success;
+  const Parameter alpha = handle.parameter("alpha", alpha_at.pointer, alpha_at.element);
   Call call = handle.call();
   call.reads(alpha);
   if (!alpha.is_known_to_be(0)) call.reads_in_place(x);
@@ -25,12 +34,18 @@ cublasStatus_t axpy(cublasHandle_t native, const void* alpha_at, int alpha_type,
   return success;
 }
 
-cublasStatus_t scal(cublasHandle_t native, const void* alpha_at, int alpha_type, const Array& x, int execution_type) {
-  const Handle handle = working_handle(native);
-  const Element execution = execution_element(x, execution_type);
-  expect_type("alpha", element_of(alpha_type), execution);
-  if (increment_of(x) <= 0) return success;  // as BLAS has it
-  const Parameter alpha = handle.parameter("alpha", alpha_at, execution);
+cublasStatus_t cublasAxpyEx_64(cublasHandle_t h, int64_t n, const void* alpha, Type alpha_type, const void* x,
+                               Type x_type, int64_t incx, void* y, Type y_type, int64_t incy, Type execution) {
+  expect_execution(x_type, execution);
+  return cublasXaxpy(h, n, {alpha, alpha_type}, {x, x_type}, incx, {y, y_type}, incy);
+}
+
+cublasStatus_t cublasXscal(cublasHandle_t h, int64_t n, Typed alpha_at, Typed x_at, int64_t incx) {
+  const Handle handle = working_handle(h);
+  const Array x = vector_of("x", x_at, n, incx);
+  expect_type("alpha", alpha_at.element, execution_element(x.element));
+  if (incx <= 0) return success;  // as BLAS has it
+  const Parameter alpha = handle.parameter("alpha", alpha_at.pointer, alpha_at.element);
   Call call = handle.call();
   call.reads(alpha);
   call.updates(x);
@@ -43,14 +58,16 @@ cublasStatus_t scal(cublasHandle_t native, const void* alpha_at, int alpha_type,
   return success;
 }
 
-/// Programs copy integers and other bits with these routines too.
-Array as_bits(Array vector) {
-  vector.element = bits_of(vector.element);
-  return vector;
+cublasStatus_t cublasScalEx_64(cublasHandle_t h, int64_t n, const void* alpha, Type alpha_type, void* x, Type x_type,
+                               int64_t incx, Type execution) {
+  expect_execution(x_type, execution);
+  return cublasXscal(h, n, {alpha, alpha_type}, {x, x_type}, incx);
 }
 
-cublasStatus_t copy_vector(cublasHandle_t native, const Array& x, const Array& y) {
-  Call call = working_handle(native).call();
+cublasStatus_t cublasXcopy(cublasHandle_t h, int64_t n, Typed x_at, int64_t incx, Typed y_at, int64_t incy) {
+  Call call = working_handle(h).call();
+  const Array x = vector_of("x", x_at, n, incx);
+  const Array y = vector_of("y", y_at, n, incy);
   expect_type("y", y.element, x.element);
   call.copies_from(x);
   call.writes(y);
@@ -58,13 +75,20 @@ cublasStatus_t copy_vector(cublasHandle_t native, const Array& x, const Array& y
   return success;
 }
 
-cublasStatus_t swap_vectors(cublasHandle_t native, const Array& x, const Array& y) {
-  Call call = working_handle(native).call();
+cublasStatus_t cublasCopyEx_64(cublasHandle_t h, int64_t n, const void* x, Type x_type, int64_t incx, void* y,
+                               Type y_type, int64_t incy) {
+  return cublasXcopy(h, n, {x, x_type}, incx, {y, y_type}, incy);
+}
+
+cublasStatus_t cublasXswap(cublasHandle_t h, int64_t n, Typed x_at, int64_t incx, Typed y_at, int64_t incy) {
+  Call call = working_handle(h).call();
+  const Array x = vector_of("x", x_at, n, incx);
+  const Array y = vector_of("y", y_at, n, incy);
   expect_type("y", y.element, x.element);
   call.copies_from(x);
   call.copies_from(y);
   call.writes(x);
-  if (x.pointer != y.pointer || increment_of(x) != increment_of(y)) call.writes(y);  // pivoting swaps a row with itself
+  if (x.pointer != y.pointer || incx != incy) call.writes(y);  // pivoting swaps a row with itself
   call.submit(describe_vectors(x, y), [first = as_bits(x), second = as_bits(y)] {
     const Values kept = first.read();
     first.write(second.read());
@@ -73,63 +97,9 @@ cublasStatus_t swap_vectors(cublasHandle_t native, const Array& x, const Array& 
   return success;
 }
 
-}  // namespace
-
-cublasStatus_t cublasSaxpy_v2_64(cublasHandle_t h, int64_t n, const float* alpha, const float* x, int64_t incx,
-                                 float* y, int64_t incy) {
-  return axpy(h, alpha, CUDA_R_32F, vector_of("x", x, CUDA_R_32F, n, incx), vector_of("y", y, CUDA_R_32F, n, incy),
-              CUDA_R_32F);
-}
-
-cublasStatus_t cublasDaxpy_v2_64(cublasHandle_t h, int64_t n, const double* alpha, const double* x, int64_t incx,
-                                 double* y, int64_t incy) {
-  return axpy(h, alpha, CUDA_R_64F, vector_of("x", x, CUDA_R_64F, n, incx), vector_of("y", y, CUDA_R_64F, n, incy),
-              CUDA_R_64F);
-}
-
-cublasStatus_t cublasAxpyEx_64(cublasHandle_t h, int64_t n, const void* alpha, cudaDataType alpha_type, const void* x,
-                               cudaDataType x_type, int64_t incx, void* y, cudaDataType y_type, int64_t incy,
-                               cudaDataType execution) {
-  return axpy(h, alpha, alpha_type, vector_of("x", x, x_type, n, incx), vector_of("y", y, y_type, n, incy), execution);
-}
-
-cublasStatus_t cublasSscal_v2_64(cublasHandle_t h, int64_t n, const float* alpha, float* x, int64_t incx) {
-  return scal(h, alpha, CUDA_R_32F, vector_of("x", x, CUDA_R_32F, n, incx), CUDA_R_32F);
-}
-
-cublasStatus_t cublasDscal_v2_64(cublasHandle_t h, int64_t n, const double* alpha, double* x, int64_t incx) {
-  return scal(h, alpha, CUDA_R_64F, vector_of("x", x, CUDA_R_64F, n, incx), CUDA_R_64F);
-}
-
-cublasStatus_t cublasScalEx_64(cublasHandle_t h, int64_t n, const void* alpha, cudaDataType alpha_type, void* x,
-                               cudaDataType x_type, int64_t incx, cudaDataType execution) {
-  return scal(h, alpha, alpha_type, vector_of("x", x, x_type, n, incx), execution);
-}
-
-cublasStatus_t cublasScopy_v2_64(cublasHandle_t h, int64_t n, const float* x, int64_t incx, float* y, int64_t incy) {
-  return copy_vector(h, vector_of("x", x, CUDA_R_32F, n, incx), vector_of("y", y, CUDA_R_32F, n, incy));
-}
-
-cublasStatus_t cublasDcopy_v2_64(cublasHandle_t h, int64_t n, const double* x, int64_t incx, double* y, int64_t incy) {
-  return copy_vector(h, vector_of("x", x, CUDA_R_64F, n, incx), vector_of("y", y, CUDA_R_64F, n, incy));
-}
-
-cublasStatus_t cublasCopyEx_64(cublasHandle_t h, int64_t n, const void* x, cudaDataType x_type, int64_t incx, void* y,
-                               cudaDataType y_type, int64_t incy) {
-  return copy_vector(h, vector_of("x", x, x_type, n, incx), vector_of("y", y, y_type, n, incy));
-}
-
-cublasStatus_t cublasSswap_v2_64(cublasHandle_t h, int64_t n, float* x, int64_t incx, float* y, int64_t incy) {
-  return swap_vectors(h, vector_of("x", x, CUDA_R_32F, n, incx), vector_of("y", y, CUDA_R_32F, n, incy));
-}
-
-cublasStatus_t cublasDswap_v2_64(cublasHandle_t h, int64_t n, double* x, int64_t incx, double* y, int64_t incy) {
-  return swap_vectors(h, vector_of("x", x, CUDA_R_64F, n, incx), vector_of("y", y, CUDA_R_64F, n, incy));
-}
-
-cublasStatus_t cublasSwapEx_64(cublasHandle_t h, int64_t n, void* x, cudaDataType x_type, int64_t incx, void* y,
-                               cudaDataType y_type, int64_t incy) {
-  return swap_vectors(h, vector_of("x", x, x_type, n, incx), vector_of("y", y, y_type, n, incy));
+cublasStatus_t cublasSwapEx_64(cublasHandle_t h, int64_t n, void* x, Type x_type, int64_t incx, void* y, Type y_type,
+                               int64_t incy) {
+  return cublasXswap(h, n, {x, x_type}, incx, {y, y_type}, incy);
 }
 
 }  // namespace cushim::sim::blas

@@ -6,8 +6,8 @@
 namespace cushim::sim::blas {
 
 /// A count below 0 is taken as 0, as BLAS has it.
-inline Array vector_of(const char* what, const void* pointer, int type, std::int64_t count, std::int64_t increment) {
-  return {what, pointer, element_of(type), {{std::max<std::int64_t>(count, 0), increment}}};
+inline Array vector_of(const char* what, const Typed& numbers, std::int64_t count, std::int64_t increment) {
+  return {what, numbers.pointer, numbers.element, {{std::max<std::int64_t>(count, 0), increment}}};
 }
 
 inline std::int64_t length_of(const Array& vector) { return vector.axes[0].count; }
@@ -26,13 +26,15 @@ inline void expect_type(const char* what, const Element& given, const Element& w
     reject(not_supported, cat("the type of ", what, " is ", given.name, ", and must be ", wanted.name));
 }
 
-/// The type that an Ex routine computes in, given that of its vectors. It refuses another `execution_type`.
-inline Element execution_element(const Array& x, int execution_type) {
-  if (!x.element.is_floating() || x.element.is_fp8())
-    reject(not_supported, cat("the type of ", x.what, " is ", x.element.name, ", and must be f16, bf16, f32 or f64"));
-  const Element execution = x.element == f64 ? f64 : f32;
-  expect_type("the execution", element_of(execution_type), execution);
-  return execution;
+/// The type that a routine computes in, given that of its vectors.
+inline Element execution_element(const Element& x) { return x == f64 ? f64 : f32; }
+
+/// Refuses an Ex routine's vectors unless they are floats, and an execution type that does not go with them.
+inline void expect_execution(Type x_type, Type execution) {
+  const Element x = element_of(x_type);
+  if (!x.is_floating() || x.is_fp8())
+    reject(not_supported, cat("the type of x is ", x.name, ", and must be f16, bf16, f32 or f64"));
+  expect_type("the execution", element_of(execution), execution_element(x));
 }
 
 }  // namespace cushim::sim::blas

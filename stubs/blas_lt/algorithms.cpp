@@ -16,14 +16,10 @@ bool uses_tensor_cores(const Compute& compute, const Element& input) {
 
 std::uint64_t numerical_flags(const Compute& compute, const Element& input) {
   const Element& sum = compute.sum;
-  std::uint64_t flags = 0;
-  if (!uses_tensor_cores(compute, input)) {
-    flags |= CUBLASLT_NUMERICAL_IMPL_FLAGS_FMA;
-  } else {
-    flags |= sum == s32   ? CUBLASLT_NUMERICAL_IMPL_FLAGS_IMMA
-             : sum == f64 ? CUBLASLT_NUMERICAL_IMPL_FLAGS_DMMA
-                          : CUBLASLT_NUMERICAL_IMPL_FLAGS_HMMA;
-  }
+  std::uint64_t flags = CUBLASLT_NUMERICAL_IMPL_FLAGS_HMMA;
+  if (sum == s32) flags = CUBLASLT_NUMERICAL_IMPL_FLAGS_IMMA;
+  if (sum == f64) flags = CUBLASLT_NUMERICAL_IMPL_FLAGS_DMMA;
+  if (!uses_tensor_cores(compute, input)) flags = CUBLASLT_NUMERICAL_IMPL_FLAGS_FMA;
   if (sum == f16) flags |= CUBLASLT_NUMERICAL_IMPL_FLAGS_ACCUMULATOR_16F;
   if (sum == f32) flags |= CUBLASLT_NUMERICAL_IMPL_FLAGS_ACCUMULATOR_32F;
   if (sum == f64) flags |= CUBLASLT_NUMERICAL_IMPL_FLAGS_ACCUMULATOR_64F;

@@ -121,7 +121,7 @@ Array matrix_in(cublasLtMatrixLayout_t layout, const char* what, const void* poi
   const auto columns = given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_COLS);
   const int batches = given.get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
   expect(rows >= 0 && columns >= 0 && batches >= 0, "the layout of ", what, " has a negative size or batch count");
-  const Operand operand{pointer, given.get(CUBLASLT_MATRIX_LAYOUT_TYPE),
+  const Operand operand{{pointer, given.get(CUBLASLT_MATRIX_LAYOUT_TYPE)},
                         given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_LD),
                         given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET)};
   const Array stored = matrix(what, operand, order == CUBLASLT_ORDER_ROW, rows, columns, batches);

@@ -115,7 +115,7 @@ void apply_epilogue(const Problem& problem, Values& values) {
 }
 
 bool is_all_zero(const Values& values) {
-  return std::all_of(values.begin(), values.end(), [](double value) { return value == 0; });
+  return std::ranges::all_of(values, [](double value) { return value == 0; });
 }
 
 /// Alpha and beta each have one value, or one for each row of each batch.
@@ -157,7 +157,8 @@ struct Matmul {
       const double b = betas[row % betas.size()];
       for (std::size_t i = row * columns; i < (row + 1) * columns; ++i) {
         const double c = b == 0 ? 0 : c_scale * prior[i];
-        values[i] = wraps ? wrapping_blend(a, values[i], b, c) : (a == 0 ? 0 : a * values[i]) + b * c;
+        const double product = a == 0 ? 0 : values[i];
+        values[i] = wraps ? wrapping_blend(a, product, b, c) : a * product + b * c;
       }
     }
   }

@@ -1,5 +1,6 @@
 #include "math/array.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -102,7 +103,7 @@ Range Array::range(Range::Use use) const {
     if (axis.count != 1 && !rereads)
       sorted.push_back({static_cast<std::uint64_t>(axis.count), stride_in_bytes(axis, element)});
   }
-  std::sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) { return a.stride < b.stride; });
+  std::ranges::sort(sorted, {}, &Range::Axis::stride);
 
   Range bytes{.address = reinterpret_cast<std::uintptr_t>(pointer), .width = element.size, .use = use, .what = what};
   for (const Range::Axis& axis : sorted) {

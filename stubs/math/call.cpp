@@ -1,5 +1,6 @@
 #include "math/call.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace cushim::sim::math {
@@ -8,7 +9,7 @@ namespace {
 std::vector<std::uint64_t> sorted_rows(const Range& range) {
   std::vector<std::uint64_t> starts(static_cast<std::size_t>(range.row_count()));
   for (std::size_t row = 0; row < starts.size(); ++row) starts[row] = range.row_address(row);
-  std::sort(starts.begin(), starts.end());
+  std::ranges::sort(starts);
   return starts;
 }
 
@@ -42,8 +43,7 @@ bool are_the_same_bytes(const Range& a, const Range& b) {
   const auto is_same = [](const Range::Axis& x, const Range::Axis& y) {
     return x.count == y.count && x.stride == y.stride;
   };
-  return a.address == b.address && a.width == b.width &&
-         std::equal(a.axes.begin(), a.axes.end(), b.axes.begin(), b.axes.end(), is_same);
+  return a.address == b.address && a.width == b.width && std::ranges::equal(a.axes, b.axes, is_same);
 }
 
 void report_overlap(const Range& output, std::string_view other, std::uint64_t address) {
