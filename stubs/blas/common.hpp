@@ -22,15 +22,15 @@ using Type = cudaDataType;
 /// Set in each cuBLAS handle, which cuBLASLt takes in place of its own.
 inline constexpr std::uint64_t blas_handle_mark = std::uint64_t{0xb1a5} << 48;
 
-/// Refuses an invalid argument, which `parts` name.
+/// Refuses an invalid argument, which `parts` name, as the real library does.
 template <class... Parts>
 void expect(bool condition, const Parts&... parts) {
-  if (!condition) reject(invalid, cat(parts...));
+  if (!condition) fail_and_explain(invalid, cat(parts...));
 }
 
 template <class T, class Value>
 cublasStatus_t give(T* place, const Value& value) {
-  expect(place != nullptr, "the result pointer is null");
+  if (!place) reject(invalid, "the result pointer is null");
   *place = static_cast<T>(value);
   return success;
 }
@@ -46,7 +46,8 @@ inline Element element_of(int type) {
     case CUDA_R_8I: return s8;
     case CUDA_R_8U: return u8;
     case CUDA_R_32I: return s32;
-    default: reject(not_supported, cat("data type ", type, " is not simulated; real types from 8 to 64 bits are"));
+    default:
+      fail_not_simulated(not_supported, cat("data type ", type, " is not simulated; real types from 8 to 64 bits are"));
   }
 }
 

@@ -70,7 +70,7 @@ Compute compute_for(const Handle& handle, int given_type) {
   if (type == CUBLAS_COMPUTE_32F && mode == CUBLAS_TF32_TENSOR_OP_MATH) type = CUBLAS_COMPUTE_32F_FAST_TF32;
   if (type == CUBLAS_COMPUTE_32F && mode == CUBLAS_TENSOR_OP_MATH) type = CUBLAS_COMPUTE_32F_FAST_16F;
   const std::optional<Compute> compute = compute_of(type, handle.session.sm);
-  if (!compute) reject(not_supported, cat("there is no compute type ", given_type));
+  if (!compute) fail_and_explain(not_supported, cat("there is no compute type ", given_type));
   return *compute;
 }
 
@@ -100,7 +100,8 @@ void check_algorithm(int algorithm) {
 
 void check_int8_alignment(const char* what, const Operand& operand) {
   if (operand.leading % 4 != 0 || reinterpret_cast<std::uintptr_t>(operand.pointer) % 4 != 0)
-    reject(not_supported, cat("with int8, the address and leading dimension of ", what, " must be multiples of 4"));
+    fail_and_explain(not_supported,
+                     cat("with int8, the address and leading dimension of ", what, " must be multiples of 4"));
 }
 
 cublasStatus_t gemm(cublasHandle_t native, Op op_a, Op op_b, std::int64_t m, std::int64_t n, std::int64_t k,
@@ -118,8 +119,9 @@ cublasStatus_t gemm(cublasHandle_t native, Op op_a, Op op_b, std::int64_t m, std
   for (const Array* operand : {&product.a, &product.b, &product.c})
     expect(!operand->element.is_fp8(), "the type of ", operand->what, " is fp8, which only cuBLASLt takes");
   if (!can_multiply(product.compute, product.a.element, product.b.element, product.c.element)) {
-    reject(not_supported, cat("compute type ", method.compute_type, " does not take A of ", product.a.element.name,
-                              ", B of ", product.b.element.name, " and C of ", product.c.element.name));
+    fail_and_explain(not_supported,
+                     cat("compute type ", method.compute_type, " does not take A of ", product.a.element.name,
+                         ", B of ", product.b.element.name, " and C of ", product.c.element.name));
   }
   if (m == 0 || n == 0 || batch.count == 0) return success;
   if (product.compute.sum == s32) {

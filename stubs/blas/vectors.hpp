@@ -23,7 +23,7 @@ std::string describe_vectors(const Array& first, const More&... more) {
 /// Refuses an argument of an Ex routine whose type is not `wanted`.
 inline void expect_type(const char* what, const Element& given, const Element& wanted) {
   if (given != wanted)
-    reject(not_supported, cat("the type of ", what, " is ", given.name, ", and must be ", wanted.name));
+    fail_and_explain(not_supported, cat("the type of ", what, " is ", given.name, ", and must be ", wanted.name));
 }
 
 /// The type that a routine computes in, given that of its vectors.
@@ -33,7 +33,7 @@ inline Element execution_element(const Element& x) { return x == f64 ? f64 : f32
 inline void expect_execution(Type x_type, Type execution) {
   const Element x = element_of(x_type);
   if (!x.is_floating() || x.is_fp8())
-    reject(not_supported, cat("the type of x is ", x.name, ", and must be f16, bf16, f32 or f64"));
+    fail_and_explain(not_supported, cat("the type of x is ", x.name, ", and must be f16, bf16, f32 or f64"));
   expect_type("the execution", element_of(execution), execution_element(x));
 }
 

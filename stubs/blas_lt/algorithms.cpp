@@ -163,7 +163,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
   give(count, 0);
   const Problem problem(attributes_of(operation), {{a}, {b}, {c ? c : d}, {d}}, session.sm, Purpose::query);
   if (attributes_of(preference).get(CUBLASLT_MATMUL_PREF_SEARCH_MODE) != CUBLASLT_SEARCH_BEST_FIT)
-    reject(not_supported, "of the search modes, only CUBLASLT_SEARCH_BEST_FIT is simulated");
+    fail_not_simulated(not_supported, "of the search modes, only CUBLASLT_SEARCH_BEST_FIT is simulated");
   if (services().heuristics_withheld()) return success;
   const std::vector<Algorithm> found = candidates(problem, attributes_of(preference));
   require(!found.empty(), not_supported, "no algorithm meets the preference");

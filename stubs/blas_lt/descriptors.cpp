@@ -77,7 +77,8 @@ Attributes new_transform(cudaDataType scale) {
 }  // namespace
 
 Attributes::Value& Attributes::find(int attribute) {
-  expect(values_.contains(attribute), "attribute ", attribute, " does not exist, or is not simulated");
+  if (!values_.contains(attribute))
+    fail_not_simulated(invalid, cat("attribute ", attribute, " does not exist, or is not simulated"));
   return values_[attribute];
 }
 
@@ -116,7 +117,8 @@ Array matrix_in(cublasLtMatrixLayout_t layout, const char* what, const void* poi
   const Attributes& given = layouts.at(layout);
   const int order = given.get(CUBLASLT_MATRIX_LAYOUT_ORDER);
   if (order != CUBLASLT_ORDER_COL && order != CUBLASLT_ORDER_ROW)
-    reject(not_supported, cat("the order of ", what, " is ", order, "; only row and column order are simulated"));
+    fail_not_simulated(not_supported,
+                       cat("the order of ", what, " is ", order, "; only row and column order are simulated"));
   const auto rows = given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_ROWS);
   const auto columns = given.get<std::int64_t>(CUBLASLT_MATRIX_LAYOUT_COLS);
   const int batches = given.get(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);

@@ -43,7 +43,7 @@ Epilogue decode_epilogue(int code) {
     epilogue.code = code;
     return epilogue;
   }
-  reject(invalid, cat("there is no epilogue ", code));
+  fail_and_explain(invalid, cat("there is no epilogue ", code));
 }
 
 /// Fills in a Problem that has its matrices.
@@ -163,7 +163,7 @@ class Planner {
     if (type < 0 || element_of(type) == wanted) return wanted;
     const std::string why = cat("the bias type is ", element_of(type).name, ", and must be ", wanted.name);
     support(!is_fp8(), why);
-    reject(invalid, why);
+    fail_and_explain(invalid, why);
   }
 
   void plan_bias() {
@@ -216,7 +216,7 @@ class Planner {
     const int mode = operation_.get(mode_attribute);
     expect(mode == one_scale || is_fp8(), "the mode of ", what, " is set, and is only for fp8");
     if (mode != one_scale && (mode < scale_per_vector || mode > scale_per_128_by_128))
-      reject(not_supported, cat("mode ", mode, " of ", what, " is not simulated; those of f32 scales are"));
+      fail_not_simulated(not_supported, cat("mode ", mode, " of ", what, " is not simulated; those of f32 scales are"));
     support(mode == one_scale || sm_ == hopper, "mode ", mode, " of ", what, " needs compute capability 9.0");
     std::optional<Array> factors = number(attribute, what, is_fp8());
     if (!factors) return std::nullopt;

@@ -11,7 +11,7 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTr
   const Attributes& transform = attributes_of(descriptor);
   const int pointer_mode = transform.get(CUBLASLT_MATRIX_TRANSFORM_DESC_POINTER_MODE);
   if (pointer_mode != CUBLASLT_POINTER_MODE_HOST && pointer_mode != CUBLASLT_POINTER_MODE_DEVICE)
-    reject(not_supported, cat("pointer mode ", pointer_mode, " is not simulated for a transform"));
+    fail_not_simulated(not_supported, cat("pointer mode ", pointer_mode, " is not simulated for a transform"));
   const Side side = pointer_mode == CUBLASLT_POINTER_MODE_HOST ? Side::host : Side::device;
   const Element scale = element_of(transform.get(CUBLASLT_MATRIX_TRANSFORM_DESC_SCALE_TYPE));
   const Array c = matrix_in(c_layout, "C", c_at);

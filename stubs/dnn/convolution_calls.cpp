@@ -220,14 +220,14 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(cudnnHandle_t handle, const 
   const ConvolutionPlan plan(handle, Direction::forward, settings, x, filter_at("w", w, w_at), y, Purpose::run);
   const Activation activation = activation_of(activation_descriptor);
   if (activation.mode != CUDNN_ACTIVATION_RELU && activation.mode != CUDNN_ACTIVATION_IDENTITY)
-    reject(not_supported, "the activation must be CUDNN_ACTIVATION_RELU or CUDNN_ACTIVATION_IDENTITY");
+    fail_and_explain(not_supported, "the activation must be CUDNN_ACTIVATION_RELU or CUDNN_ACTIVATION_IDENTITY");
   if (bias.shape() != per_channel(y))
-    reject(unsupported_shape,
-           cat("the shape of bias is ", describe(bias.shape()), ", and must be ", describe(per_channel(y))));
-  if (z.shape() != y.shape()) reject(unsupported_shape, "z and y differ in shape");
+    fail_and_explain(unsupported_shape,
+                     cat("the shape of bias is ", describe(bias.shape()), ", and must be ", describe(per_channel(y))));
+  if (z.shape() != y.shape()) fail_and_explain(unsupported_shape, "z and y differ in shape");
   const Element bias_element = x.element == s8 ? f32 : y.element;
   if (bias.element != bias_element || z.element != y.element)
-    reject(unsupported_type, cat("bias must be of ", bias_element.name, ", and z of ", y.element.name));
+    fail_and_explain(unsupported_type, cat("bias must be of ", bias_element.name, ", and z of ", y.element.name));
   const double alpha1 = factor_for(y, "alpha1", alpha1_at);
   const double alpha2 = factor_for(y, "alpha2", alpha2_at);
 

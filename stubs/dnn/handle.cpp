@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "entry/exports.hpp"
 #include "common/registry.hpp"
+#include "entry/exports.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
@@ -26,7 +26,9 @@ Element element_of(std::int64_t type) {
     case CUDNN_DATA_INT32: return s32;
     case CUDNN_DATA_INT64: return s64;
     case CUDNN_DATA_BOOLEAN: return boolean;
-    default: reject(not_supported, cat("data type ", type, " is not simulated; real scalars from 8 to 64 bits are"));
+    default:
+      fail_not_simulated(not_supported,
+                         cat("data type ", type, " is not simulated; real scalars from 8 to 64 bits are"));
   }
 }
 

@@ -28,10 +28,10 @@ inline constexpr cudnnStatus_t unsupported_shape = bad_param;
 inline constexpr cudnnStatus_t unsupported_type = bad_param;
 #endif
 
-/// Refuses a bad argument, which `parts` name.
+/// Refuses a bad argument, which `parts` name, as the real library does.
 template <class... Parts>
 void expect(bool condition, const Parts&... parts) {
-  if (!condition) reject(bad_param, cat(parts...));
+  if (!condition) fail_and_explain(bad_param, cat(parts...));
 }
 
 /// For an enumeration whose values run from 0 to `last`.
@@ -41,7 +41,7 @@ inline void expect_enumerator(const char* what, std::int64_t value, int last) {
 
 template <class T, class Value>
 cudnnStatus_t give(T* place, const Value& value) {
-  expect(place != nullptr, "a result pointer is null");
+  if (!place) reject(bad_param, "a result pointer is null");
   *place = static_cast<T>(value);
   return success;
 }

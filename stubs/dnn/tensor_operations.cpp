@@ -1,7 +1,7 @@
 // Element-wise work on whole tensors, and their reduction.
+#include "common/registry.hpp"
 #include "dnn/broadcast.hpp"
 #include "dnn/tensors.hpp"
-#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
@@ -60,7 +60,8 @@ constinit Registry<cudnnReduceTensorDescriptor_t, Reduction, bad_param> reductio
 void check_compute_type(cudnnDataType_t compute, const Array& output) {
   const Element wanted = output.element == f64 ? f64 : f32;
   if (element_of(compute) != wanted)
-    reject(not_supported, cat("the compute type is ", element_of(compute).name, ", and must be ", wanted.name));
+    fail_and_explain(not_supported,
+                     cat("the compute type is ", element_of(compute).name, ", and must be ", wanted.name));
 }
 
 cudnnStatus_t copy_into(Call call, const Array& input, const Output& output) {
@@ -175,7 +176,7 @@ cudnnStatus_t cudnnSetReduceTensorDescriptor(cudnnReduceTensorDescriptor_t d, cu
   propagates(nan);
   const Reduction reduction{operation, compute, nan, indices, index_type};
   if (reduction.gives_indices() && index_type != CUDNN_32BIT_INDICES)
-    reject(not_supported, "indices must be of 32 bits");
+    fail_not_simulated(not_supported, "indices must be of 32 bits");
   return give(&reductions.at(d), reduction);
 }
 

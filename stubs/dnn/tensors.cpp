@@ -43,7 +43,7 @@ Layout packed_layout(cudnnDataType_t type, cudnnTensorFormat_t format, const Sha
   layout.format = format;
   std::int64_t stride = 1;
   const auto lay_out = [&](std::size_t axis) {
-    if (stride >= std::int64_t{1} << 31) reject(not_supported, "a stride of the tensor is 2^31 or more");
+    if (stride >= std::int64_t{1} << 31) fail_and_explain(not_supported, "a stride of the tensor is 2^31 or more");
     layout.axes[axis].stride = stride;
     stride *= counts[axis];
   };
@@ -122,7 +122,8 @@ void expect_alike(const Array& tensor, const Array& model) {
 }
 
 double factor_for(const Array& tensor, const char* what, const void* pointer) {
-  if (tensor.element == s32) reject(not_supported, cat(tensor.what, " is of int32, which this call does not take"));
+  if (tensor.element == s32)
+    fail_and_explain(not_supported, cat(tensor.what, " is of int32, which this call does not take"));
   return Parameter(packed_array(what, pointer, tensor.element == f64 ? f64 : f32, 1, Side::host), bad_param).value();
 }
 

@@ -73,13 +73,13 @@ int multiprocessor_count() { return services().installed_devices().at(0).profile
 
 void decline(Purpose purpose, int not_supported, std::string_view why) {
   if (purpose == Purpose::query) fail(not_supported, why);
-  reject(not_supported, why);
+  fail_and_explain(not_supported, why);
 }
 
 void Workspace::check(int status) const {
   if (given < needed) {
-    reject(status, cat("the workspace, ", services().pointer_name(pointer), ", is too small: ", given,
-                       " bytes, and the algorithm needs ", needed));
+    fail_and_explain(status, cat("the workspace, ", services().pointer_name(pointer), ", is too small: ", given,
+                                 " bytes, and the algorithm needs ", needed));
   }
   sim::check(services().check_device_range(pointer, given, "the workspace"), status);
 }

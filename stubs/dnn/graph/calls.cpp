@@ -1,6 +1,6 @@
 // The entry points of the graph API.
-#include "dnn/graph/engines.hpp"
 #include "common/registry.hpp"
+#include "dnn/graph/engines.hpp"
 
 namespace cushim::sim::dnn {
 namespace {
@@ -11,8 +11,8 @@ constinit Registry<cudnnBackendDescriptor_t, graph::Descriptor, bad_param> backe
 const graph::Descriptor& finalized(cudnnBackendDescriptor_t handle) {
   const graph::Descriptor& descriptor = backend_descriptors.at(handle);
   if (!descriptor.is_finalized)
-    reject(not_finalized,
-           cat("the descriptor of the kind \"", graph::name_of_kind(descriptor.kind), "\" is not finalized"));
+    fail_and_explain(not_finalized,
+                     cat("the descriptor of the kind \"", graph::name_of_kind(descriptor.kind), "\" is not finalized"));
   return descriptor;
 }
 

@@ -7,7 +7,7 @@ namespace cushim::sim::dnn::graph {
 const Attribute& Descriptor::at(int attribute) const {
   const auto found = attributes.find(attribute);
   if (found == attributes.end() || found->second.count() == 0)
-    reject(bad_param, cat(rule_for(kind, attribute).name, " is not set"));
+    fail_and_explain(bad_param, cat(rule_for(kind, attribute).name, " is not set"));
   return found->second;
 }
 
@@ -81,7 +81,7 @@ void Descriptor::set(int attribute, Attribute value) {
            name_of_kind(held->kind), "\"");
     const bool is_cache = held->kind == kernel_cache_kind;
     if (!held->is_finalized && !is_cache)
-      reject(not_finalized, cat("the descriptor given for ", rule.name, " is not finalized"));
+      fail_and_explain(not_finalized, cat("the descriptor given for ", rule.name, " is not finalized"));
   }
   attributes[attribute] = std::move(value);
 }

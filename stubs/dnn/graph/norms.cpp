@@ -26,7 +26,8 @@ Normalization normalization_of(const Descriptor& operation, int mode_attribute, 
       norm.groups = deviation.shape();
     }
   } else if (mode != CUDNN_BATCH_NORM) {
-    reject(not_supported, cat("normalisation mode ", mode, " is not simulated; batch, layer, instance and RMS are"));
+    fail_not_simulated(not_supported,
+                       cat("normalisation mode ", mode, " is not simulated; batch, layer, instance and RMS are"));
   }
   return norm;
 }

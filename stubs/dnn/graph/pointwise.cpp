@@ -112,7 +112,7 @@ const Mode& mode_of(const Descriptor& settings) {
   for (const Mode& mode : modes) {
     if (mode.mode == wanted) return mode;
   }
-  reject(bad_param, cat("there is no pointwise mode ", wanted));
+  fail_and_explain(bad_param, cat("there is no pointwise mode ", wanted));
 }
 
 /// Each element's coordinate along `axis`.

@@ -215,20 +215,22 @@ const Rule& rule_for(int kind, int attribute) {
     expect(rule.kind == kind, rule.name, " is no attribute of a descriptor of the kind \"", name_of_kind(kind), "\"");
     return rule;
   }
-  reject(not_supported, cat("attribute ", attribute, " does not exist, or is not simulated"));
+  fail_not_simulated(not_supported, cat("attribute ", attribute, " does not exist, or is not simulated"));
 }
 
 const char* name_of_kind(int kind) {
   for (const auto& [known, name] : kind_names) {
     if (known == kind) return name;
   }
-  reject(not_supported, cat("descriptor type ", kind, " is not simulated; the operations that are simulated are ",
-                            "convolution, matmul, pointwise, reduction, reshape, normalisation and attention"));
+  fail_not_simulated(not_supported,
+                     cat("descriptor type ", kind, " is not simulated; the operations that are simulated are ",
+                         "convolution, matmul, pointwise, reduction, reshape, normalisation and attention"));
 }
 
 void check_type(const Rule& rule, AttributeType type) {
   if (type == rule.type || (rule.type == CUDNN_TYPE_DOUBLE && type == CUDNN_TYPE_FLOAT)) return;
-  reject(wrong_attribute_type, cat("attributeType is ", type, ", and must be ", rule.type, " for ", rule.name));
+  fail_and_explain(wrong_attribute_type,
+                   cat("attributeType is ", type, ", and must be ", rule.type, " for ", rule.name));
 }
 
 std::size_t size_of(AttributeType type) {

@@ -14,7 +14,7 @@ std::vector<Array::Axis> axes_of(const Descriptor& descriptor) {
   for (std::size_t i = 0; i < counts.size(); ++i) {
     expect(counts[i] >= 1 && strides[i] >= 0, "dimension ", i, " of the tensor is ", counts[i], " with a stride of ",
            strides[i], "; it must be positive, and its stride must not be negative");
-    if (counts[i] > most / std::max(elements, strides[i])) reject(not_supported, "the tensor is too large");
+    if (counts[i] > most / std::max(elements, strides[i])) fail_and_explain(not_supported, "the tensor is too large");
     elements *= counts[i];
     axes.push_back({counts[i], strides[i]});
   }
@@ -34,7 +34,7 @@ Tensor::Tensor(const Descriptor& descriptor)
   expect(!is_virtual || !is_by_value, array.what, " is both virtual and passed by value");
   const bool is_vectorised = descriptor.integer(CUDNN_ATTR_TENSOR_VECTOR_COUNT, 1) != 1;
   if (is_vectorised || descriptor.integer(CUDNN_ATTR_TENSOR_REORDERING_MODE, 0) != CUDNN_TENSOR_REORDERING_NONE)
-    reject(not_supported, cat(array.what, " is vectorised or reordered, which is not simulated"));
+    fail_not_simulated(not_supported, cat(array.what, " is vectorised or reordered, which is not simulated"));
   if (is_by_value) array.side = Side::host;
 }
 
