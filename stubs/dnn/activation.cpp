@@ -1,9 +1,9 @@
 #include "dnn/activation.hpp"
 
+#include "common/registry.hpp"
 #include "dnn/broadcast.hpp"
 #include "dnn/tensors.hpp"
 #include "math/activations.hpp"
-#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {

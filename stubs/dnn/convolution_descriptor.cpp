@@ -1,6 +1,6 @@
 // The convolution descriptor of the classic API.
-#include "dnn/convolution_plan.hpp"
 #include "common/registry.hpp"
+#include "dnn/convolution_plan.hpp"
 
 namespace cushim::sim::dnn {
 namespace {

@@ -1,8 +1,8 @@
 // Local response normalisation across channels: y = x * (k + alpha / n * sum of the neighbours' squares)^-beta.
 #include <cmath>
 
-#include "dnn/tensors.hpp"
 #include "common/registry.hpp"
+#include "dnn/tensors.hpp"
 
 namespace cushim::sim::dnn {
 namespace {

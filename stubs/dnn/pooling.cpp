@@ -1,8 +1,8 @@
 // Max and average pooling.
+#include "common/registry.hpp"
 #include "dnn/broadcast.hpp"
 #include "dnn/tensors.hpp"
 #include "dnn/windows.hpp"
-#include "common/registry.hpp"
 
 namespace cushim::sim::dnn {
 namespace {

@@ -11,6 +11,19 @@ struct Blas : Gpu {
 constexpr cublasOperation_t plain = CUBLAS_OP_N;
 constexpr cublasOperation_t flipped = CUBLAS_OP_T;
 
+/// A list, in device memory, of pointers to these elements.
+Buffer pointers_to(const Numbers& numbers, const Ints& elements) {
+  std::vector<const char*> pointers;
+  for (const int element : elements)
+    pointers.push_back(reinterpret_cast<const char*>(numbers.at()) + element * numbers.type.size);
+  return Buffer::from(pointers).value();
+}
+
+template <class T>
+T* const* list_in(const Buffer& pointers) {
+  return static_cast<T* const*>(pointers.data());
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(Blas, "cuBLAS: norms, sums and extremes, with an increment and either pointer mode") {
@@ -125,6 +138,68 @@ TEST_CASE_FIXTURE(Blas, "cuBLAS: GEMM of odd sizes, past the edges of the simula
   const Numbers left(a), right(b), c(Doubles(std::size_t{m} * n, NAN));
   MUST(cublasSgemm(handle, plain, flipped, m, n, k, &one, left.at(), m, right.at(), n, &zero, c.at(), m));
   CHECK_SAME(c.read(), product_of(m, n, k, by_columns(a, m), by_rows(b, n)));
+}
+
+TEST_CASE_FIXTURE(Blas,
+                  "cuBLAS: batches that share A and interleave in C, as attention's heads do, in each precision") {
+  need_sm(80);
+  constexpr int m = 24, n = 3, k = 16, heads = 2;
+  const Doubles a = small_numbers(m * k, 1), b = small_numbers(k * n * heads, 2);
+  // Column j of head h is column j * heads + h of both B and C.
+  const Doubles expected = product_of(m, n * heads, k, by_rows(a, k), by_columns(b, k));
+  const Buffer workspace = Buffer::allocate(std::size_t{4} << 20).value();
+  MUST(cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH));
+  MUST(cublasSetWorkspace(handle, workspace.data(), workspace.size()));
+
+  const auto check_both_forms = [&](const Type& input, const Type& output, cublasComputeType_t compute) {
+    constexpr std::uint16_t half_one = 0x3c00;
+    const void* const alpha = compute == CUBLAS_COMPUTE_16F ? static_cast<const void*>(&half_one) : &one;
+    const Numbers left(a, input), right(b, input);
+    const Numbers strided(Doubles(expected.size(), NAN), output), listed(Doubles(expected.size(), NAN), output);
+    MUST(cublasGemmStridedBatchedEx(handle, flipped, plain, m, n, k, alpha, left.at(), input.blas, k, 0, right.at(),
+                                    input.blas, k * heads, k, &zero, strided.at(), output.blas, m * heads, m, heads,
+                                    compute, CUBLAS_GEMM_DEFAULT_TENSOR_OP));
+    CHECK_SAME(strided.read(), expected);
+    const Buffer lefts = pointers_to(left, {0, 0}), rights = pointers_to(right, {0, k}),
+                 results = pointers_to(listed, {0, m});
+    MUST(cublasGemmBatchedEx(handle, flipped, plain, m, n, k, alpha, list_in<void>(lefts), input.blas, k,
+                             list_in<void>(rights), input.blas, k * heads, &zero, list_in<void>(results), output.blas,
+                             m * heads, heads, compute, CUBLAS_GEMM_DEFAULT_TENSOR_OP));
+    CHECK_SAME(listed.read(), expected);
+  };
+  check_both_forms(f16, f16, CUBLAS_COMPUTE_16F);
+  check_both_forms(f16, f32, CUBLAS_COMPUTE_32F);
+  check_both_forms(bf16, bf16, CUBLAS_COMPUTE_32F);
+  check_both_forms(bf16, f32, CUBLAS_COMPUTE_32F);
+  check_both_forms(f32, f32, CUBLAS_COMPUTE_32F);
+}
+
+TEST_CASE_FIXTURE(Blas, "cuBLAS: TRSM of a list of matrices") {
+  const Numbers a({2, NAN, 1, 4, 1, NAN, 3, 2}), b({2, 9, 3, 17});
+  const Buffer triangles = pointers_to(a, {0, 4}), unknowns = pointers_to(b, {0, 2});
+  MUST(cublasStrsmBatched(handle, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_UPPER, plain, CUBLAS_DIAG_NON_UNIT, 1, 2, &one,
+                          list_in<float>(triangles), 2, list_in<float>(unknowns), 1, 2));
+  CHECK_SAME(b.read(), {1, 2, 3, 4});
+}
+
+TEST_CASE_FIXTURE(Blas, "cuBLAS: a routine's forms for each type and size of index agree") {
+  const Numbers x({1, -7, 3}, f64), halves({2, 3}, f16), product({0}, f16);
+  const auto* const doubles = reinterpret_cast<const double*>(x.at());
+  int narrow[] = {-1, -1};
+  std::int64_t wide = -1;
+  MUST(cublasIdamax(handle, 3, doubles, 1, narrow));
+  MUST(cublasIamaxEx_64(handle, 3, doubles, CUDA_R_64F, 1, &wide));
+  CHECK(Ints{narrow[0], narrow[1]} == Ints{2, -1});
+  CHECK(wide == 2);
+  double sum = 0;
+  MUST(cublasDdot_64(handle, 3, doubles, 1, doubles, 1, &sum));
+  CHECK(sum == 59);
+
+  const __half factors[] = {__half_raw{0x3c00}, __half_raw{0}};
+  const auto* const pair = reinterpret_cast<const __half*>(halves.at());
+  MUST(cublasHgemm(handle, plain, plain, 1, 1, 2, factors, pair, 1, pair, 2, factors + 1,
+                   reinterpret_cast<__half*>(product.at()), 1));
+  CHECK_SAME(product.read(), {13});
 }
 
 TEST_CASE_FIXTURE(Blas, "cuBLAS: GEMM of int8 is exact, and needs aligned columns") {
