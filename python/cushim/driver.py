@@ -43,6 +43,9 @@ class Call(ctypes.Structure):
         ("stream", c_void_p),
     ]
 
+    def mapped(self) -> list[Tensor]:
+        return self.tensors[: self.tensor_count]  # type: ignore[no-any-return]
+
 
 class Statistic(ctypes.Structure):
     _fields_ = [(name, c_uint64) for name in ("current", "peak", "allocated", "freed")]
@@ -93,5 +96,6 @@ def explain(status: int) -> str:
     return f"{(words.value or b'unknown error').decode()}\n{details}"
 
 
-def make_call(name: bytes, place: bytes, tensors: list[Tensor], device: int = 0, stream: int = 0) -> Call:
+def make_call(name: bytes, place: bytes, tensors: list[tuple[Any, ...]], device: int = 0, stream: int = 0) -> Call:
+    """Each tensor is the first fields of a Tensor."""
     return Call(name, place, (Tensor * len(tensors))(*tensors), len(tensors), device, stream)

@@ -7,7 +7,6 @@ import collections
 import ctypes
 import functools
 import inspect
-import os
 import sys
 import threading
 from types import FrameType
@@ -40,13 +39,20 @@ def _frames(frame: FrameType | None) -> Iterator[FrameType]:
         frame = frame.f_back
 
 
-def _first_users_frame(innermost: FrameType | None) -> FrameType | None:
-    return next((frame for frame in _frames(innermost) if _module_of(frame).partition(".")[0] not in _FRAMEWORKS), None)
+@functools.lru_cache(maxsize=None)
+def _is_users(module: str | None) -> bool:
+    return (module or "").partition(".")[0] not in _FRAMEWORKS
+
+
+def _first_users_frame(frame: FrameType | None) -> FrameType | None:
+    while frame and not _is_users(frame.f_globals.get("__name__")):
+        frame = frame.f_back
+    return frame
 
 
 def _users_frame() -> FrameType | None:
     # Autograd's own thread works for the one that called backward().
-    return _first_users_frame(sys._getframe()) or _first_users_frame(
+    return _first_users_frame(sys._getframe(1)) or _first_users_frame(
         sys._current_frames().get(threading.main_thread().ident or 0)
     )
 
@@ -59,7 +65,8 @@ def calling_module() -> str:
 def users_line() -> bytes:
     """Such as "test_add.py:12 in test_add", or nothing."""
     frame = _users_frame()
-    return os.fsencode(f"{frame.f_code.co_filename}:{frame.f_lineno} in {frame.f_code.co_name}") if frame else b""
+    line = f"{frame.f_code.co_filename}:{frame.f_lineno} in {frame.f_code.co_name}" if frame else ""
+    return line.encode(errors="replace")
 
 
 def describe_tensor(shape: tuple[int, ...], dtype: Any) -> bytes:
@@ -105,7 +112,7 @@ def describe_launch() -> None:
     named = [tensor for name, value in _named_values().items() for tensor in _tensors_in(name, value)]
     unnamed = [("", *tensor) for tensor in tuple(recent_tensors)]
     tensors = [
-        driver.Tensor(address, ctypes.pointer(driver.Layout(description=describe_tensor(shape, dtype))), name.encode())
+        (address, ctypes.pointer(driver.Layout(description=describe_tensor(shape, dtype))), name.encode())
         for name, address, shape, dtype in named + unnamed
     ]
     driver.describe_launch(driver.make_call(b"", users_line(), tensors))

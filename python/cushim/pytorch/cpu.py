@@ -26,8 +26,10 @@ def _number_as_tensor(number: Any, other: Tensor) -> Tensor:
 
 def _with_numbers_as_tensors(operator: Operator, arguments: Arguments) -> Arguments:
     """PyTorch hands Python a number in place of the tensor that it had made of one, but takes few of them back."""
+    if operator.takes_numbers:
+        return arguments
     numbers = [name for name in operator.tensors if isinstance(arguments.get(name), (int, float, complex))]
-    if not numbers or torch._C._should_allow_numbers_as_tensors(operator.overload._opname):
+    if not numbers:
         return arguments
     _, other = next(operator.tensors_in(arguments))
     return {**arguments, **{name: _number_as_tensor(arguments[name], other) for name in numbers}}

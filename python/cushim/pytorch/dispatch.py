@@ -54,6 +54,7 @@ def _run_through_host(operator: Operator, /, *args: Any, **kwargs: Any) -> Any:
 
 def _allocate(name: str, /, *args: Any, **kwargs: Any) -> Tensor:
     tensor = allocate(name, *args, **kwargs)
+    launches.recent_tensors.append((tensor.data_ptr(), tuple(tensor.shape), tensor.dtype))
     return tensor.zero_() if launches.calling_module() in differences.COMPUTE_WITH_UNWRITTEN else tensor
 
 

@@ -20,19 +20,20 @@ def run(operator: Operator, arguments: Arguments) -> Any:
     call = Call(operator, arguments)
     if operator.waits_for_gpu(arguments):
         torch.cuda.current_stream(call.device).synchronize()
-    if torch._C._cuda_isCurrentStreamCapturing():
+    if call.stream and torch._C._cuda_isCurrentStreamCapturing():
         return graphs.capture(call, arguments)
 
     reading = call.for_driver(call.operands, driver.READ | driver.COPIED)
     check(driver.run_operator(reading))
-    tensors = call.operands_on_cpu(reading)
+    mapped = reading.mapped()
+    tensors = call.operands_on_cpu(mapped)
     computed = call.compute_with_generator(tensors)
-    masks = unwritten.follow(call, reading, tensors) if operator.moved else None
+    mask = unwritten.follow(call, mapped, tensors) if operator.moved else None
 
     result, outputs = call.place_results(arguments, computed)
-    writing = call.for_driver(outputs, driver.WRITE)
+    writing = call.for_driver([output.operand for output in outputs], driver.WRITE)
     check(driver.run_operator(writing))
-    store(computed.outputs, outputs, writing.tensors[: len(outputs)])
-    if masks:
-        unwritten.mark(outputs, masks)
+    store(outputs, writing.mapped())
+    if mask is not None:
+        unwritten.mark(outputs[0].operand.view, mask)
     return result

@@ -14,8 +14,8 @@ from typing import Any, Callable, NamedTuple
 import torch
 
 from cushim import driver
-from cushim.pytorch.calls import Call, Computed, Operand, check, store
-from cushim.pytorch.operators import Arguments
+from cushim.pytorch.calls import Call, Computed, Operand, Output, check, store
+from cushim.pytorch.operators import Arguments, leaves
 from cushim.pytorch.philox import Philox
 
 _ALL_USES = driver.READ | driver.COPIED | driver.WRITE
@@ -31,10 +31,13 @@ class _Node(NamedTuple):
         return self.call.for_driver(inputs + outputs, _ALL_USES)
 
     def run(self) -> None:
-        mapped = self.for_driver()
-        check(driver.map_tensors(mapped))
-        computed = self.call.compute_with_generator(self.call.operands_on_cpu(mapped))
-        store(computed.outputs, self.outputs, mapped.tensors[len(self.call.operands) : mapped.tensor_count])
+        call = self.for_driver()
+        check(driver.map_tensors(call))
+        mapped, inputs = call.mapped(), len(self.call.operands)
+        computed = self.call.compute_with_generator(self.call.operands_on_cpu(mapped[:inputs]))
+        new = [value for value, argument in zip(computed.results, self.call.operator.returned) if not argument]
+        values = computed.written + [leaf for leaf in leaves(new) if torch.is_tensor(leaf)]
+        store(list(map(Output, self.outputs, values)), mapped[inputs:])
 
 
 _nodes: dict[int, _Node] = {}  # by the number that the driver knows each by
@@ -46,7 +49,7 @@ def _rehearse(call: Call) -> Computed:
 
     def compute(value: int) -> Computed:
         random = Philox(0, 0, call.device) if call.operator.is_random else None
-        return call.compute([operand.view.filled_with(value) for operand in call.operands], random)
+        return call.compute([operand.view.layout.filled_with(value) for operand in call.operands], random)
 
     try:
         return compute(0)
@@ -56,7 +59,7 @@ def _rehearse(call: Call) -> Computed:
 
 def capture(call: Call, arguments: Arguments) -> Any:
     result, outputs = call.place_results(arguments, _rehearse(call))
-    node = _Node(call, outputs)
+    node = _Node(call, [output.operand for output in outputs])
     _nodes[id(node)] = node
     check(driver.capture_operator(node.for_driver(), id(node)))
     return result

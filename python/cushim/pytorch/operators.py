@@ -54,6 +54,7 @@ class Operator:
             by_alias[min(result.alias_info.before_set)] if result.alias_info else None for result in schema.returns
         ]
 
+        self.takes_numbers = torch._C._should_allow_numbers_as_tensors(self.overload._opname)
         self.moved = differences.MOVED.get(self.family, ())
         self._unread = differences.UNREAD.get(self.family) or differences.UNREAD.get(schema.name[len("aten::") :], {})
         self._also_written = differences.ALSO_WRITTEN.get(self.family, {})
@@ -92,14 +93,17 @@ class Operator:
                 if isinstance(leaf, torch.Tensor):
                     yield name, leaf
 
-    def replace_tensors(self, arguments: Arguments, replace: Callable[[str, Tensor], Any]) -> Arguments:
-        def replace_leaf(name: str, leaf: Any) -> Any:
-            return replace(name, leaf) if isinstance(leaf, torch.Tensor) else leaf
-
+    def replace_tensors(
+        self, arguments: Arguments, replace: Callable[[str, Any], Any], kind: type = torch.Tensor
+    ) -> Arguments:
+        """Or whatever else of that kind stands where the schema has a tensor."""
         replaced = dict(arguments)
         for name in self.tensors:
-            if name in arguments:
-                replaced[name] = map_leaves(functools.partial(replace_leaf, name), arguments[name])
+            value = arguments.get(name)
+            if isinstance(value, kind):
+                replaced[name] = replace(name, value)
+            elif type(value) in (list, tuple):
+                replaced[name] = [replace(name, item) if isinstance(item, kind) else item for item in arguments[name]]
         return replaced
 
 

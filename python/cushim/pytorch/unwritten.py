@@ -5,23 +5,25 @@ The operator is run again, on masks that are true for each unwritten element.
 
 from __future__ import annotations
 
+from typing import Sequence
+
 import torch
 
 from cushim import driver
 from cushim.pytorch import cpu
-from cushim.pytorch.calls import Call, Operand
+from cushim.pytorch.calls import Call
 from cushim.pytorch.operators import map_leaves
 from cushim.pytorch.views import Tensor, View
 
 
 def _mask_of(view: View) -> Tensor:
     flags = view.written_flags()
-    return torch.zeros(view.shape, dtype=torch.bool) if flags is None else ~flags.all(-1)
+    return torch.zeros(view.layout.shape, dtype=torch.bool) if flags is None else ~flags.all(-1)
 
 
-def follow(call: Call, reading: driver.Call, tensors: list[Tensor]) -> list[Tensor] | None:
+def follow(call: Call, mapped: Sequence[driver.Tensor], tensors: list[Tensor]) -> Tensor | None:
     """A mask for the one output, or None if every element is written."""
-    if not any(tensor.has_unwritten for tensor in reading.tensors[: len(call.operands)]):
+    if not any(tensor.has_unwritten for tensor in mapped):
         return None
     operator = call.operator
     masks = [
@@ -36,11 +38,10 @@ def follow(call: Call, reading: driver.Call, tensors: list[Tensor]) -> list[Tens
         )
     for name in operator.outs:
         arguments[name] = torch.empty(0, dtype=torch.bool)
-    return [cpu.compute(operator, arguments)]
+    return cpu.compute(operator, arguments)
 
 
-def mark(outputs: list[Operand], masks: list[Tensor]) -> None:
-    for output, mask in zip(outputs, masks):
-        flags = output.view.written_flags()
-        if flags is not None:
-            flags.copy_(~mask.unsqueeze(-1))
+def mark(view: View, mask: Tensor) -> None:
+    flags = view.written_flags()
+    if flags is not None:
+        flags.copy_(~mask.unsqueeze(-1))
