@@ -11,6 +11,7 @@
 
 #include "audit/keep_ptx.hpp"
 #include "audit/static_tls.hpp"
+#include "audit/valgrind.hpp"
 
 namespace {
 
@@ -41,7 +42,10 @@ extern "C" {
   return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
-[[gnu::visibility("default")]] void la_preinit(uintptr_t*) { program_has_started = true; }
+[[gnu::visibility("default")]] void la_preinit(uintptr_t*) {
+  program_has_started = true;
+  cushim::sim::stay_out_of_valgrind();
+}
 
 [[gnu::visibility("default")]] char* la_objsearch(const char* asked, uintptr_t*, unsigned stage) {
   const char* name = file_name(asked);

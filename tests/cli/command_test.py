@@ -241,6 +241,17 @@ def test_simulate_comes_before_an_rpath():
     assert cushim("simulate", "--", "./program").returncode == 0
 
 
+def test_simulate_leaves_valgrind_its_own_verdict():
+    if not shutil.which("valgrind"):
+        raise Skip("it needs valgrind")
+    program = "#include <stdlib.h>\nint main(int count, char** words) { volatile char* p = malloc(2); p[count] = 0; }"
+    compile_c(program, "-o", "program")
+    watched = ["simulate", "--", "valgrind", "-q", "--error-exitcode=9", "./program"]
+    clean, overrun = cushim(*watched), cushim(*watched, "further")
+    assert (clean.returncode, clean.stderr) == (0, b""), clean
+    assert overrun.returncode == 9 and b"Invalid write" in overrun.stderr, overrun
+
+
 def test_simulate_starts_a_program_that_needs_much_static_tls():
     library = '__thread char big[100000] __attribute__((tls_model("initial-exec"))); int last() { return big[99999]; }'
     compile_c(library, "-shared", "-fPIC", "-o", "libbig.so")
