@@ -82,7 +82,11 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGra
 cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, cudaKernelNodeParams* parameters) {
   expect(parameters != nullptr);
   CUDA_KERNEL_NODE_PARAMS_v2 kernel{};
-  check(cuGraphKernelNodeGetParams_v2(node, &kernel));
+  const CUresult status = cuGraphKernelNodeGetParams_v2(node, &kernel);
+  // The node is a call of cuBLAS or cuDNN. Programs know those by this error, since cudart never registered their
+  // kernels.
+  expect(status != CUDA_ERROR_NOT_SUPPORTED, cudaErrorInvalidDeviceFunction);
+  check(status);
   const void* source = source_of(kernel.func);
   if (!source) source = kernel.kern;
   expect(source != nullptr, cudaErrorInvalidDeviceFunction);

@@ -1,8 +1,11 @@
 #include "cudart/registry.hpp"
 
+#include <atomic>
+#include <cstdlib>
 #include <list>
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "base/immortal.hpp"
@@ -37,9 +40,12 @@ struct Registered {
   std::multimap<const void*, Symbol> kernels;
   std::multimap<const void*, Symbol> variables;
   std::map<CUfunction, const void*> sources;
+  /// Kernels and variables whose code is gone, as at exit, when a destructor or another thread may still name them.
+  std::set<const void*> unregistered;
 };
 
 constinit Immortal<Registered> registered;
+constinit std::atomic<bool> process_is_exiting = false;
 
 /// A failure is not remembered, since a test may have injected it.
 CUlibrary library_of(Binary& binary) {
@@ -47,6 +53,7 @@ CUlibrary library_of(Binary& binary) {
     CUlibrary library = nullptr;
     check(cuLibraryLoadData(&library, binary.wrapper, nullptr, nullptr, 0, nullptr, nullptr, 0));
     binary.library = library;
+    std::atexit([] { process_is_exiting = true; });  // so that it runs before the handler that unregisters the binary
   }
   return binary.library;
 }
@@ -77,7 +84,7 @@ Extent find_variable(const void* symbol) {
       if (symbol && *variable.pointer == symbol) return find_managed(*binary, variable);
     }
   }
-  fail(cudaErrorInvalidSymbol, {});
+  fail(registered->unregistered.contains(symbol) ? cudaErrorCudartUnloading : cudaErrorInvalidSymbol, {});
 }
 
 /// The functions that nvcc's code calls before main() have no way to fail, and must not throw.
@@ -99,6 +106,7 @@ CUkernel kernel_of(const void* kernel) {
   const std::lock_guard lock(registered->mutex);
   const auto found = registered->kernels.lower_bound(kernel);
   if (found == registered->kernels.end() || found->first != kernel) {
+    expect(!registered->unregistered.contains(kernel), cudaErrorCudartUnloading);
     return static_cast<CUkernel>(const_cast<void*>(kernel));
   }
   Symbol& symbol = found->second;
@@ -197,13 +205,17 @@ void __cudaUnregisterFatBinary(void** handle) {
   CUlibrary library = nullptr;
   update_registry([&](Registered& all) {
     const Binary* binary = all.binaries.at(handle).get();
-    const auto is_its = [binary](const auto& entry) { return entry.second.binary == binary; };
-    std::erase_if(all.kernels, is_its);
-    std::erase_if(all.variables, is_its);
+    for (auto* symbols : {&all.kernels, &all.variables}) {
+      for (const auto& [address, symbol] : *symbols) {
+        if (symbol.binary == binary) all.unregistered.insert(address);
+      }
+      std::erase_if(*symbols, [binary](const auto& entry) { return entry.second.binary == binary; });
+    }
     library = binary->library;
     all.binaries.erase(handle);
   });
-  if (!library) return;
+  // At exit, another thread may be in the middle of a launch.
+  if (!library || process_is_exiting) return;
   const OwnResources own;
   cuLibraryUnload(library);
 }
