@@ -15,9 +15,6 @@ namespace {
 
 constexpr std::align_val_t small_alignment{512};
 
-/// The host's first touch cannot be seen, so its memory is poisoned beforehand, but no more of it than this.
-constexpr std::size_t most_poisoned_for_host = 64 << 20;
-
 [[noreturn]] void fail_for_room(std::size_t size) {
   fail(CUDA_ERROR_OUT_OF_MEMORY, cat("the host has no room for ", size, " bytes"));
 }
@@ -26,6 +23,10 @@ constexpr std::size_t most_poisoned_for_host = 64 << 20;
 
 Backing::Backing(std::byte* bytes, std::size_t size) : size_(size), start_(bytes), borrowed_(true) {
   committed_[0] = size;
+}
+
+Backing::Backing(std::unique_ptr<HostView> view, std::size_t size) : Backing(view->for_device(), size) {
+  host_view_ = std::move(view);
 }
 
 Backing::~Backing() {
@@ -70,8 +71,8 @@ std::byte* Backing::bytes(std::size_t offset, std::size_t size) {
   return start_ + offset;
 }
 
-std::byte* Backing::host_bytes() {
-  bytes(0, std::min(size_, most_poisoned_for_host));
+std::byte* Backing::share_with_host() {
+  if (host_view_) return host_view_->for_host();
   untouched_ = std::byte{0};
   return bytes(0, size_);
 }

@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <span>
+
+#include "device/host_view.hpp"
 
 namespace cushim::sim {
 
@@ -16,6 +17,7 @@ class Backing {
   explicit Backing(std::size_t size) : size_(size) {}
   /// Memory that the host uses directly, and that is someone else's to free.
   Backing(std::byte* bytes, std::size_t size);
+  Backing(std::unique_ptr<HostView> view, std::size_t size);
   Backing(const Backing&) = delete;
   Backing& operator=(const Backing&) = delete;
   ~Backing();
@@ -23,8 +25,10 @@ class Backing {
   std::size_t size() const { return size_; }
   /// Commits the pages of that range. What was never written reads as 0xff, a NaN in every floating-point type.
   std::byte* bytes(std::size_t offset, std::size_t size);
-  /// Commits all of it, for the host to use directly.
-  std::byte* host_bytes();
+  /// Commits all of it as zeros, and gives the address at which the host uses it directly.
+  std::byte* share_with_host();
+  /// Null unless the host's touches of it can be seen.
+  HostView* host_view() const { return host_view_.get(); }
 
   struct Run {
     std::size_t begin;
@@ -35,9 +39,6 @@ class Backing {
   /// Sets every byte, without committing any page.
   void fill(std::byte value);
 
-  /// For the monitor's own record of these bytes.
-  std::shared_ptr<void> shadow;
-
  private:
   void reserve();
   void commit(std::size_t begin, std::size_t end);
@@ -45,6 +46,7 @@ class Backing {
   std::size_t size_;
   std::byte* start_ = nullptr;
   bool borrowed_ = false;
+  std::unique_ptr<HostView> host_view_;
   std::byte untouched_{0xff};
   std::map<std::size_t, std::size_t> committed_;  ///< the end of each run, by its beginning
 };

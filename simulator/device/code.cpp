@@ -58,7 +58,11 @@ std::uint64_t allocate_variable(const ptx::Variable& variable, Context& context)
 }
 
 void initialize_variable(const ptx::Module& code, std::size_t index, std::span<const std::uint64_t> addresses) {
-  code.initialize(index, addresses, gpu().memory.piece(addresses[index], code.variables()[index].size));
+  const ptx::Variable& variable = code.variables()[index];
+  std::span<std::byte> bytes = gpu().memory.piece(addresses[index], variable.size);
+  // Through the host's own address, so that managed memory counts as written.
+  if (variable.managed) bytes = {reinterpret_cast<std::byte*>(addresses[index]), variable.size};
+  code.initialize(index, addresses, bytes);
 }
 
 std::shared_ptr<Module> load_module(Context& context, ptx::Module code, const ManagedVariables* shared) {

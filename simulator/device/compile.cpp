@@ -33,7 +33,7 @@ ptx::Target target_for(const Profile& profile, bool is_precompiled) {
 
 void refuse_code(int status, const std::string& reason, const ErrorLog& log) {
   if (log) log(reason);
-  if (status == CUDA_ERROR_NOT_SUPPORTED || status == CUDA_ERROR_NO_BINARY_FOR_GPU) reject(status, reason);
+  if (status == CUDA_ERROR_NOT_SUPPORTED || status == CUDA_ERROR_NO_BINARY_FOR_GPU) fail_not_simulated(status, reason);
   // A GPU refuses the rest too, and a test may expect that, so they are not problems.
   if (!log)
     platform::write_to_stderr(

@@ -28,7 +28,7 @@ struct Usage {
   }
 };
 
-/// Addresses are never reused, so a pool only keeps the accounts that a real one would.
+/// Freed memory is never handed out again, so a pool only keeps the accounts that a real one would.
 struct MemoryPool {
   CUmemoryPool handle = nullptr;
   int device = 0;

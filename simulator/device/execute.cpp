@@ -5,6 +5,7 @@
 
 #include "device/gpu.hpp"
 #include "device/kernel.hpp"
+#include "platform/pages.hpp"
 
 namespace cushim::sim {
 namespace {
@@ -52,10 +53,28 @@ void check_again(Range range, const char* what, const Context* context) {
   if (context || AddressSpace::is_device_address(range.address)) gpu().memory.check(range, context);
 }
 
-void run_copy(const Copy& copy) {
+/// A graph keeps the addresses of its copies, and the program may have given up the host memory behind them.
+void check_host_memory_is_alive(const Copy& copy) {
+  constexpr std::string_view hint = "\n  hint: a graph's copy uses its host memory at each launch, so keep that alive";
+  for (const std::shared_ptr<const Allocation>& memory : copy.host_memory) {
+    if (memory->freed) reject(CUDA_ERROR_INVALID_VALUE, cat("a graph's copy uses ", memory->summary(), hint));
+  }
+  for (const Range* end : {&copy.to, &copy.from}) {
+    if (is_pageable(*end) && !platform::is_mapped(reinterpret_cast<const void*>(end->address), end->extent()))
+      reject(CUDA_ERROR_INVALID_VALUE, cat(end->what, " of a graph's copy is host memory that was freed", hint));
+  }
+}
+
+void note_write(const Range& range) {
+  if (const Allocation* found = gpu().memory.find(range.address)) gpu().scheduler.may_signal_through(*found);
+}
+
+void run_copy(const Copy& copy, const Origin& origin) {
   const AddressSpace& memory = gpu().memory;
+  if (origin.graph_node >= 0) check_host_memory_is_alive(copy);
   check_again(copy.to, "a copy's destination", nullptr);
   if (!copy.staged) check_again(copy.from, "a copy's source", nullptr);
+  note_write(copy.to);
   const std::size_t width = copy.to.width;
   for (std::uint64_t row = 0, rows = copy.to.row_count(); row < rows; ++row) {
     const std::uint64_t from = copy.staged ? address_of(copy.staged->data()) + row * width : copy.from.row_address(row);
@@ -69,6 +88,7 @@ void run_copy(const Copy& copy) {
 
 void run_memset(const Memset& memset, const Context& context) {
   check_again(memset.to, "a memset's destination", &context);
+  note_write(memset.to);
   std::array<std::byte, sizeof memset.value> pattern{};
   std::memcpy(pattern.data(), &memset.value, pattern.size());
   const std::size_t size = memset.element_size;
@@ -130,7 +150,7 @@ Progress run_work(Operation& operation) {
   if (std::holds_alternative<KernelLaunch>(work)) return run_kernel(operation);
   if (const auto* call = std::get_if<LibraryCall>(&work)) return {run_library_call(*call)};
   if (const auto* wait = std::get_if<WaitForValue>(&work); wait && !has_arrived(*wait, *operation.context)) return {};
-  if (const auto* copy = std::get_if<Copy>(&work)) run_copy(*copy);
+  if (const auto* copy = std::get_if<Copy>(&work)) run_copy(*copy, operation.origin);
   if (const auto* memset = std::get_if<Memset>(&work)) run_memset(*memset, *operation.context);
   if (const auto* allocate = std::get_if<Allocate>(&work)) run_allocate(*allocate->allocation);
   if (const auto* free = std::get_if<Free>(&work)) gpu().memory.release(*free->allocation);
@@ -179,12 +199,6 @@ Outcome report_deadlock(const Operation& operation) {
 
 bool uses_host_memory(const Operation& operation) {
   if (const auto* wait = std::get_if<WaitForValue>(&operation.work)) return is_host_memory(wait->word.address);
-  return operation.kernel && uses_host_memory(*operation.kernel);
-}
-
-bool may_signal_host(const Operation& operation) {
-  if (const auto* copy = std::get_if<Copy>(&operation.work)) return is_host_memory(copy->to.address);
-  if (const auto* memset = std::get_if<Memset>(&operation.work)) return is_host_memory(memset->to.address);
   return operation.kernel && uses_host_memory(*operation.kernel);
 }
 

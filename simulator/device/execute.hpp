@@ -17,8 +17,6 @@ Outcome report_deadlock(const Operation& operation);
 
 /// Whether it reads or writes memory that the host may be using directly, as far as is known.
 bool uses_host_memory(const Operation& operation);
-/// Whether a host that polls memory could see it run.
-bool may_signal_host(const Operation& operation);
 
 // For a library call that is running.
 

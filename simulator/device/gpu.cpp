@@ -52,9 +52,6 @@ void start_driver() {
 void start_detecting(const std::set<testing::Detect>& detect) {
   Gpu& state = gpu();
   state.monitor.reset();
-  for (const auto& [address, allocation] : state.memory.all()) {
-    if (allocation->backing) allocation->backing->shadow.reset();
-  }
   state.detect = detect;
   state.monitor = make_monitor(detect);
 }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "device/gpu.hpp"
+#include "platform/pages.hpp"
 
 namespace cushim::sim {
 namespace {
@@ -28,6 +29,15 @@ void note_allocation(Allocation& allocation) {
   usage.set(usage.current + allocation.size);
 }
 
+/// The first dependency with a programmatic edge, or null.
+const Node* primary_of(const Node& node) {
+  for (const Node* dependency : node.dependencies) {
+    const auto data = node.edge_data.find(dependency);
+    if (data != node.edge_data.end() && data->second.type == EdgeKind::programmatic) return dependency;
+  }
+  return nullptr;
+}
+
 /// Queues the operations of one launch.
 class Launcher {
  public:
@@ -41,6 +51,8 @@ class Launcher {
       Operations after = node->dependencies.empty() ? start : Operations{};
       for (const Node* dependency : node->dependencies) after.push_back(ends.at(dependency));
       ends[node] = queue(*node, std::move(after));
+      if (const Node* primary = primary_of(*node); primary && ends[node]->is_kernel && ends.at(primary)->is_kernel)
+        ends[node]->primary = ends.at(primary);
       if (node->dependents.empty()) leaves.push_back(ends[node]);
     }
     return leaves.empty() ? start : leaves;
@@ -116,6 +128,22 @@ void check_allocations(const Executable& executable) {
     const auto* free = std::get_if<Free>(&node->contents.work);
     if (free && free->allocation->freeing && !allocated.contains(free->allocation.get()))
       fail(CUDA_ERROR_INVALID_VALUE, cat("the graph frees ", free->allocation->name, ", which is not allocated"));
+  }
+}
+
+/// The stack that the driver's own functions are using now can hold no variable of the program.
+void check_no_copy_uses_a_dead_local(const Graph& graph) {
+  constexpr std::string_view stand_ins[] = {"libcuda.so", "libcudart.so"};
+  for (const Node* node : all_nodes(graph)) {
+    const auto* copy = std::get_if<Copy>(&node->contents.work);
+    if (!copy || !node->enabled) continue;
+    for (const Range* end : {&copy->to, &copy->from}) {
+      if (!is_pageable(*end) || !platform::overlaps_stack_frames_of(stand_ins, end->address, end->extent())) continue;
+      reject(CUDA_ERROR_INVALID_VALUE,
+             cat(end->what,
+                 " of a graph's copy is a local variable of a function that has returned\n"
+                 "  hint: a graph's copy uses its host memory at each launch, so keep that alive"));
+    }
   }
 }
 
@@ -232,6 +260,7 @@ std::vector<const Node*> all_nodes(const Graph& graph) {
 
 void launch(Executable& executable, Stream& stream) {
   check_allocations(executable);
+  check_no_copy_uses_a_dead_local(*executable.graph);
   ResetConditions resets;
   Marker end;
   for (const Graph* part : all_graphs(*executable.graph)) {
@@ -283,8 +312,8 @@ std::shared_ptr<Allocation> make_graph_allocation(int device, std::size_t size) 
 Free make_graph_free(std::uint64_t address) {
   Allocation* found = gpu().memory.find(address);
   if (!found || !found->of_graph || found->address != address)
-    reject(CUDA_ERROR_INVALID_VALUE,
-           cat("a graph frees only what a graph allocates, not ", gpu().memory.name_of(address)));
+    fail_and_explain(CUDA_ERROR_INVALID_VALUE,
+                     cat("a graph frees only what a graph allocates, not ", gpu().memory.name_of(address)));
   return {found->shared_from_this()};
 }
 

@@ -26,10 +26,12 @@ struct Node : std::enable_shared_from_this<Node> {
   Graph* graph = nullptr;          ///< null once it is removed
   std::vector<Node*> dependencies;
   std::vector<Node*> dependents;
-  /// The ports and type of an edge from a dependency, where they are not the default. Each is run as the default one.
-  std::map<const Node*, std::uint64_t> edge_data;
+  /// The ports and type of an edge from a dependency, where they are not the default. Each is run as the default one,
+  /// but the detectors know that a kernel at the end of a programmatic one may start early.
+  std::map<const Node*, EdgeKind> edge_data;
   Contents contents;
   bool enabled = true;
+  std::uint64_t stream_id = 0;  ///< of the stream that it was captured from
 
   // Lists that a caller has been given, and may read for as long as the node lives.
   std::vector<void*> parameter_pointers;

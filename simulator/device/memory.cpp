@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "device/gpu.hpp"
 
@@ -13,6 +14,10 @@ constexpr std::size_t host_page_size = 4096;
 constexpr std::size_t gap = 1 << 20;
 constexpr std::size_t most_freed_remembered = 4096;
 constexpr std::size_t most_host_bytes = std::size_t{1} << 40;
+/// The host's first touch cannot be waited for, so pinned memory is poisoned beforehand, but no more of it than this.
+constexpr std::size_t most_poisoned_for_host = 64 << 20;
+/// A signed 32-bit offset wraps here.
+constexpr std::uint64_t two_gib = std::uint64_t{1} << 31;
 
 const char* name_stem(const Allocation& allocation) {
   if (allocation.kind == Allocation::Kind::managed) return "managed";
@@ -46,6 +51,42 @@ void check_access(const Range& range, const Allocation& allocation, const Contex
          cat(subject, ", is on device ", allocation.device, ", not on device ", context->device));
 }
 
+/// A graph's memory keeps its address between launches, for as long as a node has it.
+bool occupies_its_addresses(const std::shared_ptr<Allocation>& allocation) {
+  return !allocation->freed || (allocation->of_graph && allocation.use_count() > 1);
+}
+
+/// The first room for `size` bytes from `cursor` on, or failing that from the start of `space`, with `margin` free on
+/// each side. `taken` has what lies there by address, and `size_of` gives 0 for an entry that may be overwritten.
+template <class Entries, class SizeOf>
+std::uint64_t next_fit(const Entries& taken, const SizeOf& size_of, AddressSpace::Span space, std::uint64_t cursor,
+                       std::size_t size, std::size_t alignment, std::size_t margin) {
+  const std::uint64_t limit = space.address + space.size;
+  for (const std::uint64_t start : {cursor, space.address}) {
+    if (size >= space.size || alignment >= space.size) break;
+    std::uint64_t address = round_up(start + margin, alignment);
+    auto next = taken.upper_bound(start);
+    if (next != taken.begin()) --next;
+    for (; next != taken.end() && next->first < address + size + margin; ++next) {
+      const std::size_t its_size = size_of(next->second);
+      if (its_size != 0) address = std::max(address, round_up(next->first + its_size + margin, alignment));
+    }
+    if (address + size < limit) return address;
+  }
+  fail(CUDA_ERROR_OUT_OF_MEMORY, "there are not that many addresses left");
+}
+
+/// Managed memory starts as zeros, as on a GPU.
+std::shared_ptr<Backing> make_host_backing(Allocation::Kind kind, std::size_t size) {
+  if (size > most_host_bytes) fail(CUDA_ERROR_OUT_OF_MEMORY, cat("the host has no room for ", size, " bytes"));
+  std::unique_ptr<HostView> view = gpu().monitor ? HostView::create(size) : nullptr;
+  auto backing = view ? std::make_shared<Backing>(std::move(view), size) : std::make_shared<Backing>(size);
+  backing->share_with_host();
+  const std::size_t poisoned = kind == Allocation::Kind::pinned ? std::min(size, most_poisoned_for_host) : 0;
+  std::memset(backing->bytes(0, poisoned), 0xff, poisoned);
+  return backing;
+}
+
 }  // namespace
 
 std::byte* Allocation::bytes(std::uint64_t from, std::size_t count) const {
@@ -62,6 +103,10 @@ Access access_to(const Allocation& allocation, const Context& context) {
   return context.peers.contains(allocation.context) ? Access::read_write : Access::none;
 }
 
+bool is_pageable(const Range& range) {
+  return !AddressSpace::is_device_address(range.address) && !gpu().memory.find(range.address);
+}
+
 std::shared_ptr<Backing> AddressSpace::make_backing(int device, std::size_t size) {
   Device& owner = device_at(device);
   if (size > owner.free_bytes())
@@ -74,9 +119,12 @@ std::shared_ptr<Backing> AddressSpace::make_backing(int device, std::size_t size
 }
 
 std::uint64_t AddressSpace::reserve(std::size_t size) {
-  const std::uint64_t address =
-      round_up(next_address_ + gap, size >= host_page_size ? device_page_size : least_alignment);
-  require(address + size < first_reservation, CUDA_ERROR_OUT_OF_MEMORY, "there are not that many addresses left");
+  const auto size_of = [](const auto& allocation) { return occupies_its_addresses(allocation) ? allocation->size : 0; };
+  const std::size_t alignment = size >= host_page_size ? device_page_size : least_alignment;
+  // A signed offset that wraps leads below the start, by less than the size. It must find nothing there.
+  const std::size_t margin = size > two_gib ? size : gap;
+  const Span space{first_address, first_reservation - first_address};
+  const std::uint64_t address = next_fit(allocations_, size_of, space, next_address_, size, alignment, margin);
   next_address_ = address + size;
   return address;
 }
@@ -89,11 +137,14 @@ std::uint64_t AddressSpace::add_reservation(std::size_t size, std::size_t alignm
   };
   const auto next = reservations_.lower_bound(wanted);
   const bool is_free = !reservation_of(wanted) && (next == reservations_.end() || next->first - wanted >= size);
-  const std::uint64_t address =
-      fits(wanted) && is_free ? wanted : round_up(next_reservation_, std::max(alignment, device_page_size));
-  require(fits(address), CUDA_ERROR_OUT_OF_MEMORY, "there are not that many addresses left");
+  std::uint64_t address = wanted;
+  if (!fits(wanted) || !is_free) {
+    const Span space{first_reservation, first_reservation - first_address};
+    address = next_fit(reservations_, std::identity(), space, next_reservation_, size,
+                       std::max(alignment, device_page_size), room_to_grow);
+    next_reservation_ = address + size;
+  }
   reservations_[address] = size;
-  next_reservation_ = std::max(next_reservation_, address + size + room_to_grow);
   return address;
 }
 
@@ -110,11 +161,12 @@ Allocation& AddressSpace::allocate(Allocation::Kind kind, std::size_t size, Cont
   made->size = size;
   made->device = context.device;
   made->context = &context;
-  if (made->on_host()) {
-    if (size > most_host_bytes) fail(CUDA_ERROR_OUT_OF_MEMORY, cat("the host has no room for ", size, " bytes"));
-    made->backing =
-        host ? std::make_shared<Backing>(static_cast<std::byte*>(host), size) : std::make_shared<Backing>(size);
-    made->address = address_of(host ? host : made->backing->host_bytes());
+  if (host) {
+    made->backing = std::make_shared<Backing>(static_cast<std::byte*>(host), size);
+    made->address = address_of(host);
+  } else if (made->on_host()) {
+    made->backing = make_host_backing(kind, size);
+    made->address = address_of(made->backing->share_with_host());
   } else {
     made->backing = make_backing(context.device, size);
     made->address = reserve(size);
@@ -134,6 +186,7 @@ Allocation& AddressSpace::map(std::shared_ptr<Allocation> allocation) {
   if (const Allocation* earlier = find(made.address)) allocations_.erase(std::uint64_t{earlier->address});
   allocations_.erase(allocations_.lower_bound(made.address), allocations_.lower_bound(made.address + made.size));
   allocations_.emplace(made.address, std::move(allocation));
+  if (made.freed) remember_freed(made.address);
   if (gpu().monitor && !made.freed) gpu().monitor->allocated(made);
   return made;
 }
@@ -143,17 +196,25 @@ void AddressSpace::release(Allocation& allocation) {
   if (gpu().monitor) gpu().monitor->released(allocation);
   allocation.freed = true;
   allocation.backing.reset();
+  suballocations.forget_heaps_within(allocation.address, allocation.size);
   if (allocation.of_graph) return;
-  const std::uint64_t address = allocation.address;
-  if (allocation.on_host()) {
-    allocations_.erase(address);  // the host will use that address again
-    return;
-  }
+  if (!allocation.on_host()) return remember_freed(allocation.address);
+  allocations_.erase(std::uint64_t{allocation.address});  // the host will use that address again
+}
+
+void AddressSpace::remember_freed(std::uint64_t address) {
   freed_.push_back(address);
-  if (freed_.size() <= most_freed_remembered) return;
-  const auto oldest = allocations_.find(freed_.front());
-  if (oldest != allocations_.end() && oldest->second->freed) allocations_.erase(oldest);
-  freed_.pop_front();
+  // Two are looked at, so that the list shrinks although those of live graphs go back to its end.
+  for (int looks = 0; looks < 2 && freed_.size() > most_freed_remembered; ++looks) {
+    const auto oldest = allocations_.find(freed_.front());
+    freed_.pop_front();
+    if (oldest == allocations_.end()) continue;
+    if (!occupies_its_addresses(oldest->second)) {
+      allocations_.erase(oldest);
+    } else if (oldest->second->of_graph) {
+      freed_.push_back(oldest->first);
+    }
+  }
 }
 
 Allocation* AddressSpace::find(std::uint64_t address) const {
@@ -180,9 +241,11 @@ Allocation& AddressSpace::check(const Range& range, const Context* context) cons
              cat(range.what, " overruns its allocation: ", extent, " bytes ", describe(range.address)));
     }
     check_access(range, *part, context);
-    if (is_last) return *first;
+    if (is_last) break;
     part = next;
   }
+  if (this_thread().work_depth == 0) suballocations.check(range);
+  return *first;
 }
 
 void AddressSpace::check_host(const Range& range) const {
@@ -193,10 +256,10 @@ void AddressSpace::check_host(const Range& range) const {
 }
 
 std::span<std::byte> AddressSpace::piece(std::uint64_t address, std::size_t size) const {
-  if (!is_device_address(address)) return {reinterpret_cast<std::byte*>(address), size};
-  const Allocation& allocation = *find(address);
-  const std::size_t count = std::min<std::size_t>(size, allocation.address + allocation.size - address);
-  return {allocation.bytes(address, count), count};
+  const Allocation* found = find(address);
+  if (!found) return {reinterpret_cast<std::byte*>(address), size};
+  const std::size_t count = std::min<std::size_t>(size, found->address + found->size - address);
+  return {found->bytes(address, count), count};
 }
 
 void AddressSpace::read(std::uint64_t address, std::span<std::byte> into) const {
@@ -237,7 +300,32 @@ std::string AddressSpace::describe(std::uint64_t address) const {
     return cat(after->first - address, " bytes before the start of ", after->second->summary());
   if (reservation_of(address)) return "in a reserved range, where nothing is mapped";
   if (address < 65536) return address == 0 ? "null" : cat("null+", address);
-  return is_device_address(address) ? "in no allocation" : "in no allocation (a host pointer?)";
+  const std::string note = wrapped_offset_note(address);
+  return is_device_address(address) || !note.empty() ? "in no allocation" + note : "in no allocation (a host pointer?)";
+}
+
+std::string AddressSpace::wrapped_offset_note(std::uint64_t address) const {
+  constexpr std::uint64_t element_sizes[] = {1, 2, 4, 8, 16};
+  for (const std::uint64_t element_size : element_sizes) {
+    const std::uint64_t wrap = 2 * two_gib * element_size;
+    const Allocation* above = find(address + wrap);
+    const bool has_overflowed = above && above->is_held() && address + wrap - above->address >= wrap / 2;
+    if (has_overflowed && address < above->address) {
+      return cat("; a 32-bit offset that overflowed would have been meant for offset ", address + wrap - above->address,
+                 " of ", above->summary());
+    }
+  }
+  for (const std::uint64_t element_size : element_sizes) {
+    // It was negative, so it was meant for an allocation, or for just below one.
+    const std::uint64_t meant = address - 2 * two_gib * element_size;
+    const Allocation* below = find(meant);
+    const auto next = allocations_.upper_bound(meant);
+    if (!below && next != allocations_.end() && next->first - meant <= gap / 2) below = next->second.get();
+    if (!below || !below->is_held()) continue;
+    return cat("; a negative index that was taken as an unsigned 32-bit one would have been meant for offset ",
+               static_cast<std::int64_t>(meant - below->address), " of ", below->summary());
+  }
+  return {};
 }
 
 void AddressSpace::begin_scope() {

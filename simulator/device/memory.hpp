@@ -1,7 +1,7 @@
 // Every allocation, by address.
 //
-// A device address is no host address, so a program that dereferences one crashes here as it would on a GPU. None is
-// ever reused, and gaps lie between allocations, so that an overrun or a use after free always has a name.
+// A device address is no host address, so a program that dereferences one crashes here as it would on a GPU. Gaps lie
+// between allocations, and no address is reused until all have been, so an overrun or a use after free has a name.
 #pragma once
 
 #include <deque>
@@ -13,6 +13,7 @@
 
 #include "common/range.hpp"
 #include "device/backing.hpp"
+#include "device/suballocations.hpp"
 
 namespace cushim::sim {
 
@@ -84,6 +85,9 @@ struct Allocation : std::enable_shared_from_this<Allocation> {
 /// What kernels, memsets and libraries in that context may do with it.
 Access access_to(const Allocation& allocation, const Context& context);
 
+/// Whether it starts in the host's ordinary memory, of which the driver knows nothing.
+bool is_pageable(const Range& range);
+
 class AddressSpace {
  public:
   struct Span {
@@ -97,7 +101,7 @@ class AddressSpace {
   Allocation& allocate(Allocation::Kind kind, std::size_t size, Context& context, void* host = nullptr);
   void release(Allocation& allocation);
 
-  /// Addresses that nothing else will have.
+  /// Addresses that nothing else has.
   std::uint64_t reserve(std::size_t size);
   /// The same for cuMemAddressReserve, at `wanted` if no reservation has any of that range.
   std::uint64_t add_reservation(std::size_t size, std::size_t alignment, std::uint64_t wanted);
@@ -128,10 +132,16 @@ class AddressSpace {
   void begin_scope();
   const std::map<std::uint64_t, std::shared_ptr<Allocation>>& all() const { return allocations_; }
 
+  Suballocations suballocations;
+
  private:
   static constexpr std::uint64_t first_address = std::uint64_t{2} << 48;
   /// Reservations have the upper half, so that one can grow while other memory is allocated.
   static constexpr std::uint64_t first_reservation = first_address + (std::uint64_t{1} << 47);
+
+  void remember_freed(std::uint64_t address);
+  /// How a 32-bit offset may have led to the address, or nothing.
+  std::string wrapped_offset_note(std::uint64_t address) const;
 
   std::map<std::uint64_t, std::shared_ptr<Allocation>> allocations_;
   std::map<std::uint64_t, std::size_t> reservations_;

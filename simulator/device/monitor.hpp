@@ -37,6 +37,8 @@ class Monitor {
   virtual void touched(const Operation& operation, const Range& range) = 0;
   /// After a fault in it too.
   virtual void finished(const Operation& operation) = 0;
+  /// The host now comes after more operations, as it has waited for them through CUDA, or else may have had a signal.
+  virtual void host_ordered(const Clock& /*host*/, bool /*has_waited*/) {}
 };
 
 /// Called whenever the set changes, and for each test's scope, with no work pending. Null if there is nothing to watch.

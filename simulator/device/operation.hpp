@@ -52,6 +52,8 @@ struct Copy {
   Range from;
   /// A pageable source as it was at the call, row after row, since the caller may reuse it at once.
   std::shared_ptr<const std::vector<std::byte>> staged = {};
+  /// The pinned or managed memory at its ends. Once that is freed, its address may become anything else's.
+  std::vector<std::shared_ptr<const Allocation>> host_memory = {};
 };
 
 struct Memset {
@@ -162,10 +164,15 @@ struct Operation {
   Context* context = nullptr;
   std::vector<std::shared_ptr<Operation>> after;  ///< what it waits for, until it starts
   State state = State::queued;
+  bool is_kernel = false;  ///< `work` is cleared when it finishes
+  /// The one of `after` that a programmatic dependent launch may start before the end of, until it starts.
+  std::shared_ptr<Operation> primary;
 
   // From its start on. Another operation happens before this one exactly if clock.includes(other.moment).
   Moment moment;
   Clock clock;
+  /// The primary's moment, unless something else orders the two. The clock includes it all the same.
+  std::optional<Moment> overlaps;
 
   std::shared_ptr<RunningKernel> kernel;  ///< from its start to its end
   int slices = 0;                         ///< that a kernel has used up
@@ -177,8 +184,13 @@ struct Operation {
   };
   std::optional<Wait> wait;
   std::chrono::steady_clock::time_point finish_time;
-  std::uint64_t pass = 0;  ///< the scheduler's last look at it
-  bool polled = false;     ///< a query has said "not ready"
+  std::uint64_t pass = 0;   ///< the scheduler's last look at it
+  bool polled = false;      ///< a query has said "not ready"
+  bool unattended = false;  ///< it runs while the host is free to watch memory for it
 };
+
+inline bool is_finished(const std::shared_ptr<Operation>& operation) {
+  return operation->state == Operation::State::finished;
+}
 
 }  // namespace cushim::sim

@@ -99,6 +99,13 @@ void Clock::join(const Clock& other) {
 
 Moment Clock::advance() {
   if (can_be_continued(latest_)) return advance_on(latest_.chain);
+  // Any chain will do whose end comes before. Without this, each stream that ever was would keep a chain.
+  constexpr int most_tries = 4;
+  static constinit std::uint32_t candidate = host_chain;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    if (candidate != host_chain && includes({candidate, chain_lengths()[candidate]})) return advance_on(candidate);
+    candidate = static_cast<std::uint32_t>((candidate + 1) % chain_lengths().size());
+  }
   chain_lengths().push_back(0);
   return advance_on(static_cast<std::uint32_t>(chain_lengths().size() - 1));
 }

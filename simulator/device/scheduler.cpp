@@ -1,7 +1,6 @@
 #include "device/scheduler.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
 #include "device/execute.hpp"
@@ -16,30 +15,9 @@ using State = Operation::State;
 constexpr std::size_t most_unfinished = 16384;
 constexpr std::size_t most_staged_bytes = 64 << 20;
 
-/// A kernel that takes longer may be waiting in some way that cannot be seen, so other streams then get their turns.
-constexpr int most_slices_alone = 16;
-
 constexpr auto least_duration = 1us;
-constexpr auto poll_interval = 1ms;
-/// Work starts by itself after this long without a CUDA call, or after the second time in any case.
-constexpr auto idle_time = 200ms;
-constexpr auto longest_deferral = 2s;
-/// How long a query gives a host function that it has started.
-constexpr auto host_function_grace = 100ms;
-/// Another host thread may yet end a wait, so it is a deadlock only after this long.
-constexpr auto device_wait_timeout = 2s;
-constexpr auto host_wait_timeout = 10s;
-
-constinit std::atomic<bool> exiting = false;
-constinit std::atomic<bool> running_when_idle = false;
-
-/// Work must not run while the process destroys its static objects.
-void stop_running_when_idle() {
-  exiting = true;
-  for (int tries = 0; running_when_idle && tries < 1000; ++tries) std::this_thread::sleep_for(poll_interval);
-}
-
-bool is_finished(const std::shared_ptr<Operation>& operation) { return operation->state == State::finished; }
+/// The host is slowed down for a host function that has run for less than this. One that takes longer may wait for it.
+constexpr auto brief_host_function = 100ms;
 
 std::size_t staged_size(const Work& work) {
   const auto* copy = std::get_if<Copy>(&work);
@@ -72,10 +50,14 @@ void run_on_callback_thread(std::function<void()> function) {
 }
 
 std::shared_ptr<Operation> Scheduler::add(Work work, Origin origin, Context& context, Operations after) {
-  if (!branching_) limit_backlog();
+  if (!branching_) {
+    limit_backlog();
+    host_polls_ |= receive_signals();
+  }
   auto operation = std::make_shared<Operation>();
   operation->serial = ++last_serial_;
   operation->work = std::move(work);
+  operation->is_kernel = std::holds_alternative<KernelLaunch>(operation->work);
   operation->origin = origin;
   operation->context = &context;
   operation->after = std::move(after);
@@ -88,6 +70,18 @@ std::shared_ptr<Operation> Scheduler::add(Work work, Origin origin, Context& con
   if (gpu().monitor) gpu().monitor->queued(*operation);
   if (!is_bookkeeping(operation->work)) start_idle_thread();
   return operation;
+}
+
+void Scheduler::note_call() {
+  ++calls_;
+  // Host functions run on their own, so the queue stays bounded only if the host waits for them now and then.
+  const bool is_outrunning = host_functions_ > 0 && unfinished_.size() >= most_unfinished;
+  if (!is_outrunning || this_thread().lock_depth > 1 || this_thread().work_depth > 0) return;
+  if (Time::now() - host_function_started_ < brief_host_function) sleep(poll_interval);
+}
+
+std::uint64_t Scheduler::oldest_pending_serial() const {
+  return unfinished_.empty() ? next_serial() : unfinished_.begin()->first;
 }
 
 void Scheduler::limit_backlog() {
@@ -115,15 +109,15 @@ bool Scheduler::run_unseen(const std::shared_ptr<Operation>& target) {
   return true;
 }
 
-void Scheduler::run_ready_work() {
+void Scheduler::run_ready_work(Reach reach) {
   // Again while a kernel needs more slices, but not for ever.
   PassResult result;
   do {
     result = {};
     ++pass_;
-    for (auto next = unfinished_.begin(); next != unfinished_.end() && !(exiting && running_when_idle);) {
+    for (auto next = unfinished_.begin(); next != unfinished_.end() && !must_stop_for_exit();) {
       const std::uint64_t serial = next->first;
-      visit(next->second, Reach::all_work, result);
+      visit(next->second, reach, result);
       next = unfinished_.upper_bound(serial);
     }
   } while (result.running && !result.polling);
@@ -157,21 +151,33 @@ void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, PassResult
       push(top.operation->after[top.visited++]);
       continue;
     }
-    if (reach == Reach::all_work && yields(*stack.back().operation) && !std::exchange(stack.back().has_yielded, true)) {
+    if (reach != Reach::bookkeeping && yields(*stack.back().operation) &&
+        !std::exchange(stack.back().has_yielded, true)) {
       const auto place = std::make_reverse_iterator(unfinished_.lower_bound(stack.back().operation->serial));
       for (auto earlier = place; earlier != unfinished_.rend(); ++earlier) push(earlier->second);
       continue;
     }
     const std::shared_ptr<Operation> operation = std::move(stack.back().operation);
     stack.pop_back();
+    if (is_finished(operation)) continue;  // by another thread, during a host function
     if (reach == Reach::bookkeeping && !is_bookkeeping(operation->work)) {
       result.unpolled_work |= !std::exchange(operation->polled, true);
     } else if (std::ranges::all_of(operation->after, is_finished)) {
       running_ = operation.get();
       step(operation, result);
       running_ = nullptr;
+      const bool is_host_function = std::holds_alternative<HostFunction>(operation->work);
+      if (is_host_function && reach == Reach::past_host_functions) wait_briefly_for(operation);
     }
   }
+}
+
+/// For about as long as it would take to come here again, so that a chain of host functions takes linear time.
+void Scheduler::wait_briefly_for(const std::shared_ptr<Operation>& host_function) {
+  const auto time_for_a_pass = static_cast<long>(unfinished_.size()) * 10us;
+  const Time::time_point deadline = host_function_started_ + poll_interval + time_for_a_pass;
+  while (!is_finished(host_function) && Time::now() < deadline) sleep(poll_interval);
+  if (is_finished(host_function) && this_thread().id != idle_thread_) ++calls_;  // the host is not idle
 }
 
 void Scheduler::step(const std::shared_ptr<Operation>& operation, PassResult& result) {
@@ -179,6 +185,7 @@ void Scheduler::step(const std::shared_ptr<Operation>& operation, PassResult& re
   if (on_host && operation->state == State::started) return;
   const bool dropped = is_dropped(*operation);
   if (!dropped && std::holds_alternative<Conditional>(operation->work) && take_branch(*operation, result)) return;
+  operation->unattended = operation->polled || this_thread().id == idle_thread_;
   if (operation->state == State::queued) {
     start(*operation);
     if (!dropped) operation->state = State::started;
@@ -240,6 +247,13 @@ bool Scheduler::should_poll_again(const Operation& kernel) const {
 }
 
 void Scheduler::start(Operation& operation) {
+  if (const std::shared_ptr<Operation> primary = std::exchange(operation.primary, nullptr)) {
+    const auto follows_it = [&](const auto& other) {
+      return other != primary && other->clock.includes(primary->moment);
+    };
+    if (!operation.clock.includes(primary->moment) && std::ranges::none_of(operation.after, follows_it))
+      operation.overlaps = primary->moment;
+  }
   Clock clock = operation.after.empty() ? Clock{} : operation.after[0]->clock;
   for (const std::shared_ptr<Operation>& earlier : std::exchange(operation.after, {})) {
     clock.join(earlier->clock);
@@ -271,32 +285,17 @@ void Scheduler::finish(Operation& operation, Outcome outcome) {
   unfinished_.erase(operation.serial);
 }
 
-/// What watches memory learns of an operation without any call that says so.
+/// A stream that waits for a value learns of an operation without any call that says so.
 void Scheduler::order_pollers_after(const Operation& operation) {
-  if (value_waits_ > 0) {
-    progress_.join(operation.clock);
-    progress_.advance();
-  }
-  const bool host_is_free = running_when_idle || operation.polled;
-  if (host_is_free && may_signal_host(operation)) {
-    order_host_after(operation);
-    host_polls_ |= running_when_idle;
-  }
-}
-
-void Scheduler::order_host_after(const Operation& operation) {
-  if (host_.includes(operation.moment)) return;
-  host_.join(operation.clock);
-  host_.advance_host();
-}
-
-bool Scheduler::host_has_seen(const Operation& operation) const {
-  return operation.state == State::finished && host_.includes(operation.moment);
+  if (value_waits_ == 0) return;
+  progress_.join(operation.clock);
+  progress_.advance();
 }
 
 void Scheduler::start_host_function(const std::shared_ptr<Operation>& operation) {
-  order_host_after(*operation);  // it may tell any thread that it is running
-  host_polls_ |= running_when_idle;
+  order_host_after(operation->moment, operation->clock, Cause::signal);  // it may tell any thread that it is running
+  host_polls_ |= this_thread().id == idle_thread_;
+  host_function_started_ = Time::now();
   const auto fault = static_cast<CUresult>(operation->context->fault.status);
   const auto run = [this, fault, running = operation, host = std::get<HostFunction>(operation->work)]() mutable {
     Outcome outcome =
@@ -316,98 +315,6 @@ void Scheduler::sleep(Time::duration longest) {
   std::unique_lock lock(gpu().mutex, std::adopt_lock);
   host_function_returned_.wait_until(lock, std::chrono::system_clock::now() + longest);
   lock.release();
-}
-
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's pointer may change while this waits
-void Scheduler::wait_for(std::shared_ptr<Operation> target) {
-  ++synchronizations_;
-  if (!target) return;
-  if (!is_finished(target)) host_polls_ = false;
-  Time::time_point last_event = Time::now();
-  ++waiting_threads_;
-  while (!is_finished(target)) {
-    const std::uint64_t events = steps_ + calls_;
-    const PassResult result = run_toward(target);
-    if (is_finished(target)) break;
-    if (result.polling) run_ready_work();
-    if (result.running) note_call();
-    const bool stalled = events == steps_ + calls_;
-    sleep(stalled ? poll_interval : 0ms);
-    if (events != steps_ + calls_ || host_functions_ > 0) {
-      last_event = Time::now();
-    } else {
-      break_deadlock(Time::now() - last_event);
-    }
-  }
-  --waiting_threads_;
-  order_host_after(*target);
-}
-
-void Scheduler::break_deadlock(Time::duration stalled) {
-  if (stalled < device_wait_timeout) return;
-  std::shared_ptr<Operation> first;
-  for (const auto& [serial, operation] : unfinished_) {
-    if (operation->state != State::started) continue;
-    if (!std::holds_alternative<WaitForValue>(operation->work)) return;  // it may yet write the value
-    if (uses_host_memory(*operation) && stalled < host_wait_timeout) return;
-    if (!first) first = operation;
-  }
-  if (first) finish(*first, report_deadlock(*first));
-}
-
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's pointer may change while this waits
-bool Scheduler::poll(std::shared_ptr<Operation> target) {
-  if (!target) return true;
-  if (run_toward(target, Reach::bookkeeping).unpolled_work) return false;
-  for (int slices = 0; !is_finished(target) && slices < most_slices_alone;) {
-    const PassResult result = run_toward(target);
-    if (result.polling) run_ready_work();
-    if (result.running) ++slices;
-    if (result.started_host_function) {
-      const Time::time_point deadline = Time::now() + host_function_grace;
-      while (host_functions_ > 0 && Time::now() < deadline) sleep(poll_interval);
-    } else if (!result.running) {
-      break;
-    }
-  }
-  if (is_finished(target)) order_host_after(*target);
-  return is_finished(target);
-}
-
-void Scheduler::start_idle_thread() {
-  if (has_idle_thread_) return;
-  [[maybe_unused]] static const int registered = std::atexit(stop_running_when_idle);
-  // Without it, all that waits through CUDA still gets on.
-  attempt([this] { std::thread([this] { attempt([this] { run_when_idle(); }); }).detach(); });
-  has_idle_thread_ = true;
-}
-
-void Scheduler::run_when_idle() {
-  constexpr auto check_interval = 10ms;
-  const DriverLock lock;
-  std::uint64_t calls = calls_;
-  std::uint64_t oldest = 0;
-  Time::time_point last_call = Time::now();
-  Time::time_point oldest_seen = last_call;
-  Time::duration rest{};
-  while (!exiting && (!unfinished_.empty() || Time::now() - last_call < idle_time)) {
-    sleep((host_polls_ ? poll_interval : check_interval) + std::exchange(rest, {}));
-    const Time::time_point now = Time::now();
-    const bool called = std::exchange(calls, calls_) != calls_;
-    if (called) last_call = now;
-    if (unfinished_.empty()) continue;
-    if (std::exchange(oldest, unfinished_.begin()->first) != oldest) oldest_seen = now;
-
-    const bool idle = host_polls_ ? !called : now - last_call >= idle_time;
-    if (!idle && now - oldest_seen < longest_deferral) continue;
-    const std::uint64_t steps_before = steps_;
-    running_when_idle = true;
-    run_ready_work();
-    running_when_idle = false;
-    // A look through a long queue that is stuck must not keep the lock from the host, which may be about to free it.
-    if (steps_ == steps_before) rest = 4 * (Time::now() - now);
-  }
-  has_idle_thread_ = false;
 }
 
 }  // namespace cushim::sim

@@ -16,10 +16,33 @@ void take_tails(std::map<std::uint64_t, std::shared_ptr<Operation>>& tails, Oper
   tails.clear();
 }
 
+/// Makes one operation of the tails, so that those of streams that are long gone do not pile up.
+void merge_tails(Context& context, std::map<std::uint64_t, std::shared_ptr<Operation>>& tails) {
+  constexpr std::size_t most_tails = 1024;
+  constexpr std::uint64_t merged_streams = 1;
+  if (tails.size() < most_tails) return;
+  Operations after;
+  take_tails(tails, after);
+  tails[merged_streams] = gpu().scheduler.add(Marker{}, {}, context, std::move(after));
+}
+
+bool is_programmatic(const Work& work) {
+  const auto* launch = std::get_if<KernelLaunch>(&work);
+  return launch && launch->shape.programmatic;
+}
+
 void capture_work(Stream& stream, Work work) {
   check_valid(*stream.capture);
+  const bool starts_early = is_programmatic(work);
   const std::shared_ptr<Node> node = add_node(*stream.capture->graph, std::move(work), stream.context);
-  for (const std::shared_ptr<Node>& earlier : stream.capture_tail) add_edge(*earlier, *node);
+  for (const std::shared_ptr<Node>& earlier : stream.capture_tail) {
+    add_edge(*earlier, *node);
+    const bool is_primary =
+        earlier->stream_id == stream.id && std::holds_alternative<KernelLaunch>(earlier->contents.work);
+    if (starts_early && is_primary)
+      node->edge_data[earlier.get()] = {.from_port = EdgeKind::programmatic, .type = EdgeKind::programmatic};
+  }
+  node->stream_id = stream.id;
   stream.capture_tail = {node};
 }
 
@@ -69,7 +92,7 @@ Stream& own_stream(CUstream handle) {
   const Context& context = current_context();
   Stream& stream = find_stream(handle);
   if (stream.context != &context)
-    reject(CUDA_ERROR_INVALID_HANDLE, "the stream belongs to another context than the current one");
+    fail_and_explain(CUDA_ERROR_INVALID_HANDLE, "the stream belongs to another context than the current one");
   return stream;
 }
 
@@ -89,9 +112,14 @@ void enqueue(Stream& stream, Work work, Operations after) {
 
   const ThreadState& thread = this_thread();
   const Origin origin{thread.runtime_function ? thread.runtime_function : thread.entry->name, stream.label()};
+  const bool starts_early = is_programmatic(work) && stream.last && stream.last->is_kernel;
+  const std::shared_ptr<Operation> primary = starts_early ? stream.last : nullptr;
   stream.last = gpu().scheduler.add(std::move(work), origin, context, std::move(after));
+  stream.last->primary = primary;
   context.tails[stream.id] = stream.last;
   if (stream.is_blocking() && !stream.is_legacy()) context.blocking_tails[stream.id] = stream.last;
+  merge_tails(context, context.tails);
+  merge_tails(context, context.blocking_tails);
 }
 
 std::shared_ptr<Operation> join_streams(Context& context) {

@@ -1,6 +1,8 @@
 // Streams and events: what an operation waits for, and how the host waits for operations.
 #pragma once
 
+#include <array>
+
 #include "device/context.hpp"
 
 namespace cushim::sim {
@@ -11,6 +13,18 @@ struct Node;
 inline constexpr int greatest_stream_priority = -5;
 
 using Operations = std::vector<std::shared_ptr<Operation>>;
+
+/// A CUgraphEdgeData, which the headers of CUDA 12.0 lack.
+struct EdgeKind {
+  static constexpr std::uint8_t programmatic = 1;  ///< as a port and as a type
+
+  std::uint8_t from_port = 0;
+  std::uint8_t to_port = 0;
+  std::uint8_t type = 0;
+  std::array<std::uint8_t, 5> reserved = {};
+
+  friend bool operator==(const EdgeKind&, const EdgeKind&) = default;
+};
 
 struct Stream : std::enable_shared_from_this<Stream> {
   Context* context = nullptr;
@@ -24,7 +38,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
   std::vector<std::shared_ptr<Node>> capture_tail;  ///< what the next captured node depends on
   // The same as a caller was last told of it, for as long as the caller may read that.
   std::vector<CUgraphNode> tail_handles;
-  std::vector<std::uint64_t> tail_edges;
+  std::vector<EdgeKind> tail_edges;
 
   bool is_legacy() const { return this == context->legacy.get(); }
   bool is_blocking() const { return (flags & CU_STREAM_NON_BLOCKING) == 0; }

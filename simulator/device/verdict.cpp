@@ -49,7 +49,7 @@ int check_at_exit(int status) {
   const bool can_run_work = this_thread().lock_depth == 0 && this_thread().work_depth == 0;
   const DriverLock lock;
   // A program that is failing anyway, as after Ctrl+C, is not kept waiting.
-  if (status == 0 && can_run_work) attempt([] { gpu().scheduler.run_ready_work(); });
+  if (status == 0 && can_run_work) attempt([] { gpu().scheduler.run_at_exit(); });
   return conclude(status);
 }
 

@@ -41,10 +41,32 @@ constexpr Field bytes{32, 8};
 constexpr Field link{40, 4};
 
 constexpr std::uint64_t type_data = 1;
+constexpr std::uint64_t type_symbols = 2;
 constexpr std::uint64_t type_strings = 3;
 constexpr std::uint64_t type_relocations_with_addends = 4;
 constexpr std::uint64_t type_relocations = 9;
+constexpr std::uint64_t type_cuda_info = 0x70000000;
 }  // namespace section_header
+
+namespace symbol_entry {
+constexpr std::size_t size = 24;
+constexpr Field name{0, 4};
+}  // namespace symbol_entry
+
+/// .nv.info is a list of these, which cuobjdump -elf prints.
+namespace info_entry {
+constexpr std::size_t size = 4;
+constexpr Field format{0, 1};
+constexpr Field attribute{1, 1};
+constexpr Field payload_size{2, 2};
+// In the payload of a count of registers.
+constexpr Field symbol{0, 4};
+constexpr Field registers{4, 4};
+
+constexpr std::uint64_t format_with_payload = 4;
+constexpr std::uint64_t attribute_register_count = 0x2f;
+constexpr std::uint64_t most_registers = 255;
+}  // namespace info_entry
 
 constexpr std::string_view ptx_section_name = ".nv_debug_ptx_txt";
 /// Only the start of a name is ever compared, and a bound keeps the search for its end short.
@@ -52,9 +74,13 @@ constexpr std::size_t longest_section_name = 64;
 
 /// The others hold code and data for the GPU, and some of those have a size but no bytes in the file.
 bool is_read(const ByteView& header) {
-  const std::uint64_t type = section_header::type.in(header);
-  return type == section_header::type_data || type == section_header::type_strings ||
-         type == section_header::type_relocations || type == section_header::type_relocations_with_addends;
+  constexpr std::uint64_t types[] = {section_header::type_data,
+                                     section_header::type_symbols,
+                                     section_header::type_strings,
+                                     section_header::type_relocations,
+                                     section_header::type_relocations_with_addends,
+                                     section_header::type_cuda_info};
+  return std::ranges::count(types, section_header::type.in(header)) > 0;
 }
 
 ByteView contents(const ByteView& file, const ByteView& header) {
@@ -112,6 +138,29 @@ std::vector<Cubin::Section> Cubin::ptx_sections() const {
     if (candidate.name.starts_with(ptx_section_name)) found.push_back(candidate);
   }
   return found;
+}
+
+RegisterCounts Cubin::register_counts() const {
+  const Section* info = section(".nv.info");
+  const Section* symbols = section(".symtab");
+  const Section* names = section(".strtab");
+  if (!info || !symbols || !names) return {};
+  RegisterCounts counts;
+  std::uint64_t name_bytes = 0;
+  for (ByteView rest = info->bytes; !rest.empty();) {
+    const ByteView entry = rest.take(info_entry::size);
+    if (info_entry::format.in(entry) != info_entry::format_with_payload) continue;
+    const ByteView payload = rest.take(info_entry::payload_size.in(entry));
+    if (info_entry::attribute.in(entry) != info_entry::attribute_register_count) continue;
+
+    const ByteView symbol = symbols->bytes.slice(info_entry::symbol.in(payload)*symbol_entry::size, symbol_entry::size);
+    const std::string_view name = names->bytes.text(symbol_entry::name.in(symbol));
+    name_bytes += name.size();
+    if (name_bytes > limits::unpacked_bytes) fail_damaged("cubin", "the names of its functions are too long");
+    const std::uint64_t registers = info_entry::registers.in(payload);
+    if (registers > 0 && registers <= info_entry::most_registers) counts.emplace(name, static_cast<int>(registers));
+  }
+  return counts;
 }
 
 std::uint64_t cubin_size(const char* start) {

@@ -1,6 +1,7 @@
 // A cubin: an ELF file of machine code, which holds its PTX too if it was built with -lineinfo or -g.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,9 @@
 namespace cushim::sim::code {
 
 inline constexpr std::string_view elf_magic = "\177ELF";
+
+/// How many registers a thread has, by the name of its kernel.
+using RegisterCounts = std::map<std::string, int>;
 
 class Cubin {
  public:
@@ -26,6 +30,7 @@ class Cubin {
   const Section* section(std::string_view name) const;
   /// One for each input that was linked into it with its PTX. A NUL ends each line.
   std::vector<Section> ptx_sections() const;
+  RegisterCounts register_counts() const;
 
  private:
   int sm_ = 0;

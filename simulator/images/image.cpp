@@ -50,6 +50,30 @@ DeviceCode code_of_text(std::string text) {
   return code;
 }
 
+/// Puts the newest architecture first. Plain PTX goes before a cubin's, which lacks its comments.
+void keep_runnable(std::vector<FatbinEntry>& entries, int sm) {
+  std::erase_if(entries, [sm](const FatbinEntry& entry) { return !entry.runs_on(sm); });
+  std::ranges::sort(entries, [](const FatbinEntry& a, const FatbinEntry& b) {
+    if (a.sm != b.sm) return a.sm > b.sm;
+    if (a.scope != b.scope) return a.scope > b.scope;
+    return a.kind < b.kind;
+  });
+}
+
+RegisterCounts read_register_counts(std::string_view image, int sm) {
+  if (image.starts_with(elf_magic)) {
+    const Cubin cubin(image);
+    return cubin_runs_on(cubin.sm(), sm) ? cubin.register_counts() : RegisterCounts{};
+  }
+  if (!image.starts_with(fatbin_magic)) return {};
+  std::vector<FatbinEntry> entries = read_fatbin(image);
+  keep_runnable(entries, sm);
+  const auto entry = std::ranges::find(entries, FatbinEntry::Kind::cubin, &FatbinEntry::kind);
+  if (entry == entries.end() || entry->unpacked_size > limits::unpacked_bytes) return {};
+  const std::string unpacked = decompress(entry->compression, entry->payload, entry->unpacked_size);
+  return Cubin(unpacked).register_counts();
+}
+
 /// Keeps what one image unpacks to within the limit.
 class ImageReader {
  public:
@@ -87,18 +111,12 @@ class ImageReader {
     return entry.kind == FatbinEntry::Kind::cubin ? read_cubin(bytes) : code_of_text(std::move(bytes));
   }
 
-  /// Takes the newest architecture that comes with PTX. Plain PTX goes before a cubin's, which lacks its comments.
+  /// Takes the newest architecture that comes with PTX.
   DeviceCode read_entries(std::vector<FatbinEntry> entries) {
     std::string held;
     for (const FatbinEntry& entry : entries) append_item(held, ", ", entry.architecture());
-    std::erase_if(entries, [this](const FatbinEntry& entry) { return !entry.runs_on(sm_); });
-    std::sort(entries.begin(), entries.end(), [](const FatbinEntry& a, const FatbinEntry& b) {
-      if (a.sm != b.sm) return a.sm > b.sm;
-      if (a.scope != b.scope) return a.scope > b.scope;
-      return a.kind < b.kind;
-    });
-    const bool has_cubin = std::any_of(entries.begin(), entries.end(),
-                                       [](const FatbinEntry& entry) { return entry.kind == FatbinEntry::Kind::cubin; });
+    keep_runnable(entries, sm_);
+    const bool has_cubin = std::ranges::count(entries, FatbinEntry::Kind::cubin, &FatbinEntry::kind) > 0;
     for (const FatbinEntry& entry : entries) {
       DeviceCode code = read_entry(entry);
       code.is_precompiled = has_cubin;
@@ -162,6 +180,14 @@ DeviceCode Image::code_for(int sm) const {
   if (!inputs.ptx.empty()) return inputs;
   DeviceCode linked = reader.read(bytes_);  // with -dlto, the inputs hold no PTX and the result may
   return linked.ptx.empty() ? inputs : linked;
+}
+
+RegisterCounts Image::register_counts(int sm) const {
+  try {
+    return read_register_counts(bytes_, sm);
+  } catch (const Failure&) {
+    return {};  // the PTX runs without them
+  }
 }
 
 std::vector<DeviceCode> code_in_host_file(std::string_view file, int sm) {

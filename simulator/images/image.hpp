@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "images/cubin.hpp"
+
 namespace cushim::sim::code {
 
 /// What an image has for one device.
@@ -26,6 +28,8 @@ class Image {
   static Image of(std::string bytes);
 
   DeviceCode code_for(int sm) const;
+  /// From the machine code that a real device would run. Empty if there is none, or if it cannot be read.
+  RegisterCounts register_counts(int sm) const;
 
  private:
   std::string bytes_;

@@ -68,7 +68,7 @@ CUresult capture_info(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t
   if (!stream.capture) return CUDA_SUCCESS;
   stream.tail_handles.clear();
   for (const std::shared_ptr<Node>& node : stream.capture_tail) stream.tail_handles.push_back(node->handle);
-  stream.tail_edges.assign(stream.tail_handles.size(), 0);
+  stream.tail_edges.assign(stream.tail_handles.size(), {});
   if (id) *id = stream.capture->id;
   if (graph) *graph = stream.capture->graph->handle;
   if (nodes) *nodes = stream.tail_handles.data();

@@ -27,7 +27,8 @@ CUresult push(CUcontext handle) {
 }
 
 CUresult create_and_push(CUcontext* handle, unsigned flags, CUdevice device, bool has_parameters) {
-  if (has_parameters) reject(CUDA_ERROR_NOT_SUPPORTED, "execution affinity and graphics contexts are not simulated");
+  if (has_parameters)
+    fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "execution affinity and graphics contexts are not simulated");
   out(handle) = nullptr;
   check_context_flags(flags);
   Context& context = create_context(device);

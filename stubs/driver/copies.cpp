@@ -57,9 +57,10 @@ End destination_of(const Description& d) {
 
 /// Checks that it may be touched. Another device's memory may: the real driver copies between devices.
 Range checked_range(End end, const Extent& extent, Range::Use use, const char* what) {
-  if (end.type == CU_MEMORYTYPE_ARRAY) reject(CUDA_ERROR_NOT_SUPPORTED, "CUDA arrays are not simulated");
+  if (end.type == CU_MEMORYTYPE_ARRAY) fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "CUDA arrays are not simulated");
   require(end.type >= CU_MEMORYTYPE_HOST && end.type <= CU_MEMORYTYPE_UNIFIED, CUDA_ERROR_INVALID_VALUE,
           "there is no such memory type");
+  if (end.address == 0) fail_and_explain(CUDA_ERROR_INVALID_VALUE, cat(what, " is null"));
   // Rows and layers with no size of their own lie back to back.
   if (end.pitch == 0 && end.x == 0) end.pitch = extent.width;
   if (end.layer_height == 0 && end.y == 0) end.layer_height = extent.height;
@@ -90,11 +91,14 @@ Range checked_range(End end, const Extent& extent, Range::Use use, const char* w
 }
 
 Copy checked_copy(const End& to, const End& from, const Extent& extent) {
-  return {checked_range(to, extent, Range::Use::write, "the destination"),
-          checked_range(from, extent, Range::Use::read, "the source")};
+  Copy copy{checked_range(to, extent, Range::Use::write, "the destination"),
+            checked_range(from, extent, Range::Use::read, "the source")};
+  for (const Range* end : {&copy.to, &copy.from}) {
+    const Allocation* found = gpu().memory.find(end->address);
+    if (found && found->on_host()) copy.host_memory.push_back(found->shared_from_this());
+  }
+  return copy;
 }
-
-bool is_pageable(const Range& range) { return !gpu().memory.find(range.address); }
 
 /// Pageable or pinned, and not managed.
 bool is_host_only(const Range& range) {
@@ -103,12 +107,10 @@ bool is_host_only(const Range& range) {
 }
 
 void stage_source(Copy& copy) {
-  auto staged = std::make_shared<std::vector<std::byte>>();
-  staged->reserve(copy.from.row_count() * copy.from.width);
-  for (std::uint64_t row = 0; row < copy.from.row_count(); ++row) {
-    const std::span<std::byte> bytes = gpu().memory.piece(copy.from.row_address(row), copy.from.width);
-    staged->insert(staged->end(), bytes.begin(), bytes.end());
-  }
+  const Range& from = copy.from;
+  auto staged = std::make_shared<std::vector<std::byte>>(from.row_count() * from.width);
+  for (std::uint64_t row = 0; row < from.row_count(); ++row)
+    gpu().memory.read(from.row_address(row), std::span(*staged).subspan(row * from.width, from.width));
   copy.staged = std::move(staged);
 }
 

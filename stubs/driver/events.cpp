@@ -43,7 +43,7 @@ CUresult cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsigned
   Stream& stream = usable_stream(stream_handle);
   check_flags(flags, CU_EVENT_RECORD_EXTERNAL);
   if (event->context != stream.context)
-    reject(CUDA_ERROR_INVALID_HANDLE, "the event and the stream belong to different contexts");
+    fail_and_explain(CUDA_ERROR_INVALID_HANDLE, "the event and the stream belong to different contexts");
   if (flags == CU_EVENT_RECORD_EXTERNAL) {
     require(stream.capture != nullptr, CUDA_ERROR_ILLEGAL_STATE, "an external record needs a capture");
     enqueue(stream, RecordEvent{event});

@@ -29,7 +29,7 @@ CUresult instantiate(CUgraphExec* handle, CUgraph graph_handle, std::uint64_t fl
   Graph& graph = find_graph(graph_handle);
   unsafe_during_capture();
   if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0)
-    reject(CUDA_ERROR_NOT_SUPPORTED, "launching a graph from a kernel is not simulated");
+    fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "launching a graph from a kernel is not simulated");
   check_flags(flags, CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY);
   require(!has_cycle(graph), CUDA_ERROR_INVALID_VALUE, "the graph has a cycle");
   require(graph.instance.expired() || can_be_cloned(graph), CUDA_ERROR_NOT_SUPPORTED,

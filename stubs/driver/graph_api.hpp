@@ -8,9 +8,9 @@ namespace cushim::sim {
 #if CUDA_VERSION >= 12030
 using EdgeData = CUgraphEdgeData;
 #else
-using EdgeData = std::uint64_t;
+using EdgeData = EdgeKind;
 #endif
-static_assert(sizeof(EdgeData) == sizeof(std::uint64_t));
+static_assert(sizeof(EdgeData) == sizeof(EdgeKind));
 
 /// Of CUgraphNodeType, in newer headers.
 inline constexpr int conditional_node_type = 13;

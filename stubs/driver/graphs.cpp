@@ -46,9 +46,11 @@ bool has_edge(const Node& from, const Node& to) {
   return std::ranges::find(list, from_has_fewer ? &to : &from) != list.end();
 }
 
-std::uint64_t data_of_edge(const Node& from, const Node& to) {
+EdgeKind kind_of(const EdgeData* data) { return data ? std::bit_cast<EdgeKind>(*data) : EdgeKind{}; }
+
+EdgeKind data_of_edge(const Node& from, const Node& to) {
   const auto found = to.edge_data.find(&from);
-  return found == to.edge_data.end() ? 0 : found->second;
+  return found == to.edge_data.end() ? EdgeKind{} : found->second;
 }
 
 /// With no array it only counts. The rest of an array that is too long is cleared.
@@ -57,13 +59,14 @@ CUresult give_nodes(const std::vector<Node*>& nodes, CUgraphNode* array, std::si
   return give(count, array ? std::min(out(count), nodes.size()) : nodes.size());
 }
 
-void write_edge_data(const std::vector<std::uint64_t>& words, EdgeData* array, std::size_t room, bool wants_nodes) {
+void write_edge_data(const std::vector<EdgeKind>& kinds, EdgeData* array, std::size_t room, bool wants_nodes) {
   require(wants_nodes || !array, CUDA_ERROR_INVALID_VALUE, "edge data comes only with the nodes");
 #if CUDA_VERSION >= 12030
-  const bool has_data = std::ranges::any_of(words, [](std::uint64_t word) { return word != 0; });
+  const bool has_data = std::ranges::any_of(kinds, [](const EdgeKind& kind) { return kind != EdgeKind{}; });
   require(array || !wants_nodes || !has_data, CUDA_ERROR_LOSSY_QUERY, "an edge has data that would be left out");
 #endif
-  for (std::size_t i = 0; array && i < room; ++i) array[i] = std::bit_cast<EdgeData>(i < words.size() ? words[i] : 0);
+  for (std::size_t i = 0; array && i < room; ++i)
+    array[i] = std::bit_cast<EdgeData>(i < kinds.size() ? kinds[i] : EdgeKind{});
 }
 
 std::vector<Node*> pointers_to_nodes(const Graph& graph) {
@@ -100,8 +103,7 @@ std::vector<Node*> nodes_in(const Graph& graph, const CUgraphNode* handles, std:
 
 void add_edge(Node& from, Node& to, const EdgeData* data) {
   add_edge(from, to);
-  const std::uint64_t word = data ? std::bit_cast<std::uint64_t>(*data) : 0;
-  if (word != 0) to.edge_data[&from] = word;
+  if (kind_of(data) != EdgeKind{}) to.edge_data[&from] = kind_of(data);
 }
 
 CUgraphNodeType type_of(const Work& work) {
@@ -188,36 +190,36 @@ CUresult cuGraphGetRootNodes(CUgraph handle, CUgraphNode* nodes, size_t* count) 
 CUresult cuGraphGetEdges_v2(CUgraph handle, CUgraphNode* from, CUgraphNode* to, EdgeData* data, size_t* count) {
   std::vector<Node*> sources;
   std::vector<Node*> targets;
-  std::vector<std::uint64_t> words;
+  std::vector<EdgeKind> kinds;
   for (const std::shared_ptr<Node>& node : find_graph(handle).nodes) {
     for (Node* dependency : node->dependencies) {
       sources.push_back(dependency);
       targets.push_back(node.get());
-      words.push_back(data_of_edge(*dependency, *node));
+      kinds.push_back(data_of_edge(*dependency, *node));
     }
   }
   require(!from == !to, CUDA_ERROR_INVALID_VALUE, "only one of the two lists is null");
   std::size_t room = out(count);
-  write_edge_data(words, data, room, from != nullptr);
+  write_edge_data(kinds, data, room, from != nullptr);
   give_nodes(sources, from, &room);
   return give_nodes(targets, to, count);
 }
 
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode handle, CUgraphNode* nodes, EdgeData* data, size_t* count) {
   const Node& node = find_node(handle);
-  std::vector<std::uint64_t> words;
-  words.reserve(node.dependencies.size());
-  for (const Node* dependency : node.dependencies) words.push_back(data_of_edge(*dependency, node));
-  write_edge_data(words, data, out(count), nodes != nullptr);
+  std::vector<EdgeKind> kinds;
+  kinds.reserve(node.dependencies.size());
+  for (const Node* dependency : node.dependencies) kinds.push_back(data_of_edge(*dependency, node));
+  write_edge_data(kinds, data, out(count), nodes != nullptr);
   return give_nodes(node.dependencies, nodes, count);
 }
 
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode* nodes, EdgeData* data, size_t* count) {
   const Node& node = find_node(handle);
-  std::vector<std::uint64_t> words;
-  words.reserve(node.dependents.size());
-  for (const Node* dependent : node.dependents) words.push_back(data_of_edge(node, *dependent));
-  write_edge_data(words, data, out(count), nodes != nullptr);
+  std::vector<EdgeKind> kinds;
+  kinds.reserve(node.dependents.size());
+  for (const Node* dependent : node.dependents) kinds.push_back(data_of_edge(node, *dependent));
+  write_edge_data(kinds, data, out(count), nodes != nullptr);
   return give_nodes(node.dependents, nodes, count);
 }
 
@@ -242,8 +244,8 @@ CUresult cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, c
   for (std::size_t i = 0; i < count; ++i) {
     const CUgraphNode pair[] = {from[i], to[i]};
     const std::vector<Node*> ends = nodes_in(graph, pair, 2);
-    const std::uint64_t word = data ? std::bit_cast<std::uint64_t>(data[i]) : 0;
-    require(has_edge(*ends[0], *ends[1]) && data_of_edge(*ends[0], *ends[1]) == word, CUDA_ERROR_INVALID_VALUE,
+    const EdgeKind kind = kind_of(data ? data + i : nullptr);
+    require(has_edge(*ends[0], *ends[1]) && data_of_edge(*ends[0], *ends[1]) == kind, CUDA_ERROR_INVALID_VALUE,
             "the graph has no such edge");
     remove_edge(*ends[0], *ends[1]);
   }

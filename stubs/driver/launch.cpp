@@ -11,19 +11,64 @@ namespace {
 // Of CUlaunchAttributeID, in newer headers.
 constexpr int completion_event_attribute = 12, device_updatable_attribute = 13, last_known_attribute = 16;
 
+constexpr ptx::Dim3 largest_grid{0x7fffffff, 65535, 65535};
+constexpr ptx::Dim3 largest_block{1024, 1024, 64};
+
+/// Programs seldom look at a launch's status, so each refusal is explained.
+[[noreturn]] void refuse_launch(const Function& function, CUresult status, const std::string& why) {
+  fail_and_explain(status, cat("kernel ", ptx::demangled(function.kernel().name), " is not launched: ", why));
+}
+
 bool is_within(const ptx::Dim3& extents, const ptx::Dim3& most) {
-  return std::equal(extents.begin(), extents.end(), most.begin(),
-                    [](auto extent, auto limit) { return extent >= 1 && extent <= limit; });
+  return std::ranges::equal(extents, most, [](auto extent, auto limit) { return extent >= 1 && extent <= limit; });
+}
+
+void check_extents(const Function& function, const char* what, const ptx::Dim3& extents, const ptx::Dim3& most) {
+  if (is_within(extents, most)) return;
+  refuse_launch(function, CUDA_ERROR_INVALID_VALUE,
+                cat("its ", what, " is ", to_text(extents), ", and must be from (1,1,1) to ", to_text(most)));
+}
+
+void check_block(const Function& function, const ptx::Dim3& block) {
+  const ptx::Kernel& kernel = function.kernel();
+  const auto refuse = [&](CUresult status, const std::string& limit) {
+    refuse_launch(function, status, cat("its block ", to_text(block), " has ", volume(block), " threads, and ", limit));
+  };
+  check_extents(function, "block", block, largest_block);
+  if (volume(block) > most_threads_in_a_block)
+    refuse(CUDA_ERROR_INVALID_VALUE, cat("a GPU allows ", most_threads_in_a_block));
+  if (kernel.max_threads != 0 && volume(block) > kernel.max_threads)
+    refuse(CUDA_ERROR_INVALID_VALUE, cat("its __launch_bounds__ (.maxntid) allow ", kernel.max_threads));
+  if (kernel.required_block && *kernel.required_block != block)
+    refuse(CUDA_ERROR_INVALID_VALUE, "its .reqntid asks for " + to_text(*kernel.required_block));
+  if (const int most = threads_that_registers_allow(kernel); volume(block) > static_cast<std::uint64_t>(most)) {
+    refuse(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+           cat("with ", kernel.registers, " registers for each, only ", most,
+               " fit\n  hint: __launch_bounds__ makes the compiler use no more registers than a block can have"));
+  }
+}
+
+void check_dynamic_shared(const Function& function, std::size_t bytes) {
+  if (bytes <= static_cast<std::size_t>(function.max_dynamic_shared)) return;
+  const std::size_t fixed = function.kernel().shared_bytes;
+  const auto of_device = static_cast<std::size_t>(function.module->context->profile->shared_per_block_opt_in());
+  const std::string limit =
+      fixed + bytes > of_device
+          ? cat("this GPU has ", of_device, " for a block, of which ", fixed, " are static")
+          : cat("it has opted in to only ", function.max_dynamic_shared,
+                "\n  hint: raise cudaFuncAttributeMaxDynamicSharedMemorySize with cudaFuncSetAttribute");
+  refuse_launch(function, CUDA_ERROR_INVALID_VALUE,
+                cat("it asks for ", bytes, " bytes of dynamic shared memory, and ", limit));
 }
 
 void check_cluster(const Function& function, const LaunchShape& shape) {
   const std::optional<ptx::Dim3> required = required_cluster(function);
   const std::optional<ptx::Dim3> cluster = shape.cluster ? shape.cluster : required;
-  require(cluster || !function.kernel().explicit_cluster, CUDA_ERROR_INVALID_CLUSTER_SIZE,
-          "the kernel is .explicitcluster, and no cluster size is given");
+  if (!cluster && function.kernel().explicit_cluster)
+    refuse_launch(function, CUDA_ERROR_INVALID_CLUSTER_SIZE, "it is .explicitcluster, and no cluster size is given");
   if (!cluster) return;
-  const auto refuse = [&cluster](const std::string& why) {
-    fail(CUDA_ERROR_INVALID_CLUSTER_SIZE, cat("the cluster ", to_text(*cluster), " ", why));
+  const auto refuse = [&](const std::string& why) {
+    refuse_launch(function, CUDA_ERROR_INVALID_CLUSTER_SIZE, cat("its cluster ", to_text(*cluster), " ", why));
   };
   if (required && cluster != required) refuse("is not the kernel's own, " + to_text(*required));
   const std::uint32_t most = max_cluster_size(function);
@@ -35,29 +80,17 @@ void check_cluster(const Function& function, const LaunchShape& shape) {
 }
 
 void check_shape(const Function& function, const LaunchShape& shape) {
-  const ptx::Kernel& kernel = function.kernel();
-  if (!is_within(shape.grid, {0x7fffffff, 65535, 65535}))
-    fail(CUDA_ERROR_INVALID_VALUE, cat("no GPU takes the grid ", to_text(shape.grid)));
-  const std::uint64_t threads = volume(shape.block);
-  if (!is_within(shape.block, {1024, 1024, 64}) || threads > 1024)
-    fail(CUDA_ERROR_INVALID_VALUE, cat("no GPU takes the block ", to_text(shape.block)));
-  if ((kernel.max_threads != 0 && threads > kernel.max_threads) ||
-      kernel.required_block.value_or(shape.block) != shape.block) {
-    fail(CUDA_ERROR_INVALID_VALUE,
-         cat("the block ", to_text(shape.block), " breaks the kernel's .maxntid or .reqntid"));
-  }
-  if (shape.dynamic_shared_bytes > static_cast<std::size_t>(function.max_dynamic_shared)) {
-    fail(CUDA_ERROR_INVALID_VALUE,
-         cat("the kernel has opted in to only ", function.max_dynamic_shared, " bytes of dynamic shared memory"));
-  }
+  check_extents(function, "grid", shape.grid, largest_grid);
+  check_block(function, shape.block);
+  check_dynamic_shared(function, shape.dynamic_shared_bytes);
   check_cluster(function, shape);
   if (!shape.cooperative) return;
-  const int most_blocks = resident_blocks(function, static_cast<int>(threads), shape.dynamic_shared_bytes) *
-                          function.module->context->profile->multiprocessors;
-  if (volume(shape.grid) > static_cast<std::uint64_t>(most_blocks)) {
-    fail(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
-         cat("the grid has ", volume(shape.grid), " blocks, and only ", most_blocks, " can be resident at once"));
-  }
+  const int on_each = resident_blocks(function, static_cast<int>(volume(shape.block)), shape.dynamic_shared_bytes);
+  const int most = on_each * function.module->context->profile->multiprocessors;
+  if (volume(shape.grid) <= static_cast<std::uint64_t>(most)) return;
+  refuse_launch(function, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                cat("its cooperative grid has ", volume(shape.grid), " blocks, and only ", most,
+                    " can be resident at once (", on_each, " on each multiprocessor)"));
 }
 
 std::vector<std::byte> gather_parameters(const ptx::Kernel& kernel, void** pointers, void** extra) {
@@ -89,7 +122,7 @@ std::vector<std::byte> gather_parameters(const ptx::Kernel& kernel, void** point
 bool apply_to_shape(LaunchShape& shape, int id, const CUlaunchAttributeValue& value) {
   require(id >= 0 && id <= last_known_attribute, CUDA_ERROR_INVALID_VALUE, "there is no such launch attribute");
   if (id == device_updatable_attribute)
-    reject(CUDA_ERROR_NOT_SUPPORTED, "updating a graph from a kernel is not simulated");
+    fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "updating a graph from a kernel is not simulated");
   if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) shape.cooperative = value.cooperative != 0;
   if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
     shape.programmatic = value.programmaticStreamSerializationAllowed != 0;
@@ -107,7 +140,7 @@ CUresult launch_kernel(CUfunction handle, const LaunchShape& shape, CUstream str
   Stream& stream = usable_stream(stream_handle);
   const std::shared_ptr<Function> function = find_function(handle, stream.context);
   if (function->module->context != stream.context)
-    reject(CUDA_ERROR_INVALID_HANDLE, cat(function->kernel().name, " was loaded in another context"));
+    fail_and_explain(CUDA_ERROR_INVALID_HANDLE, cat(function->kernel().name, " was loaded in another context"));
 
   KernelLaunch launch = make_launch(function, shape, pointers, extra);
   launch.caller = std::move(caller);

@@ -20,10 +20,10 @@ Allocation& allocation_to_free(std::uint64_t address, Kind kind, CUresult otherw
   Allocation* found = gpu().memory.find(address);
   if (found && !found->is_held()) reject(otherwise, cat(found->name, " is freed twice"));
   if (!found || found->address != address)
-    reject(otherwise, cat("the pointer starts no allocation: it is ", gpu().memory.describe(address)));
+    fail_and_explain(otherwise, cat("the pointer starts no allocation: it is ", gpu().memory.describe(address)));
   const bool as_device_memory = found->kind == Kind::managed || found->pool;
   if (found->kind != kind && !(kind == Kind::device && as_device_memory))
-    reject(otherwise, cat(found->name, " was not allocated in the way that this function frees"));
+    fail_and_explain(otherwise, cat(found->name, " was not allocated in the way that this function frees"));
   return *found;
 }
 

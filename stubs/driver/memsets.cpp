@@ -57,6 +57,7 @@ Memset make_memset(const CUDA_MEMSET_NODE_PARAMS& description, const Context& co
   require(count > 0 && height > 0 && count < (1ULL << 60), CUDA_ERROR_INVALID_VALUE, "the size is 0, or too large");
   require(address % size == 0 && (height == 1 || pitch % size == 0), CUDA_ERROR_INVALID_VALUE,
           "the address or pitch is misaligned");
+  if (address == 0) fail_and_explain(CUDA_ERROR_INVALID_VALUE, "the destination is null");
   Range to{address, count * size, {}, Range::Use::write, "the destination"};
   if (height > 1) {
     require(pitch >= to.width && pitch < (1ULL << 31) && height < (1ULL << 31), CUDA_ERROR_INVALID_VALUE,

@@ -87,7 +87,7 @@ Contents free_node(const Graph& graph, CUdeviceptr address) {
   for (const Node* node : all_nodes(graph)) {
     const auto* other = std::get_if<Free>(&node->contents.work);
     if (other && other->allocation == work.allocation)
-      reject(CUDA_ERROR_INVALID_VALUE, cat("the graph frees ", work.allocation->name, " already"));
+      fail_and_explain(CUDA_ERROR_INVALID_VALUE, cat("the graph frees ", work.allocation->name, " already"));
   }
   return contents_with(std::move(work));
 }
@@ -198,7 +198,8 @@ Contents settable_node(const CUgraphNodeParams& d) {
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD: return event_node<RecordEvent>(d.eventRecord.event);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: return batch_node(&d.memOp);
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
-    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT: reject(CUDA_ERROR_NOT_SUPPORTED, "external semaphores are not simulated");
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+      fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "external semaphores are not simulated");
     default: fail(CUDA_ERROR_INVALID_VALUE, "there is no such type of node whose parameters can be set");
   }
 }

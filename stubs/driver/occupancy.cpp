@@ -16,11 +16,28 @@ int resident_blocks_on_device(const Function& function, const LaunchShape& shape
   return resident_blocks(function, threads, shape.dynamic_shared_bytes) * profile_of(function).multiprocessors;
 }
 
+/// 0 if the kernel states none.
+int launch_bound(const ptx::Kernel& kernel) {
+  const std::uint64_t bound = kernel.required_block ? volume(*kernel.required_block) : kernel.max_threads;
+  return static_cast<int>(std::min<std::uint64_t>(bound, most_threads_in_a_block));
+}
+
 }  // namespace
 
+// A multiprocessor has four equal register files, and a warp takes its registers from one, 256 at a time.
+int threads_that_registers_allow(const ptx::Kernel& kernel) {
+  constexpr int files = 4;
+  constexpr int registers_in_a_file = 16384;
+  constexpr int granularity = 256;
+  const auto for_a_warp = static_cast<int>(round_up(kernel.registers * warp_size, granularity));
+  // ptxas makes a kernel fit its bound. A count that does not is from machine code for another target than the PTX's.
+  const auto bound = static_cast<int>(round_up(launch_bound(kernel), warp_size));
+  return std::max(registers_in_a_file / for_a_warp * files * warp_size, bound);
+}
+
 int max_block_size(const ptx::Kernel& kernel) {
-  const std::uint64_t bound = kernel.required_block ? volume(*kernel.required_block) : kernel.max_threads;
-  return bound != 0 ? static_cast<int>(std::min<std::uint64_t>(bound, 1024)) : 1024;
+  const int bound = launch_bound(kernel);
+  return bound != 0 ? bound : std::min(threads_that_registers_allow(kernel), most_threads_in_a_block);
 }
 
 int resident_blocks(const Function& function, int block_size, std::size_t dynamic_shared) {
@@ -33,7 +50,7 @@ int resident_blocks(const Function& function, int block_size, std::size_t dynami
   const auto shared =
       static_cast<int>(round_up(kernel.shared_bytes + dynamic_shared + profile.reserved_shared(), shared_granularity));
   return std::min({profile.blocks_per_multiprocessor, profile.threads_per_multiprocessor / threads,
-                   65536 / (threads * kernel.registers), profile.shared_kib * 1024 / std::max(shared, 1)});
+                   threads_that_registers_allow(kernel) / threads, profile.shared_kib * 1024 / std::max(shared, 1)});
 }
 
 std::optional<ptx::Dim3> required_cluster(const Function& function) {

@@ -53,7 +53,8 @@ bool write_pointer_attribute(void* data, int attribute, std::uint64_t address) {
     case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case hardware_decompression: return write(0U);
-    case CU_POINTER_ATTRIBUTE_P2P_TOKENS: reject(CUDA_ERROR_NOT_SUPPORTED, "GPUDirect RDMA is not simulated");
+    case CU_POINTER_ATTRIBUTE_P2P_TOKENS:
+      fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "GPUDirect RDMA is not simulated");
     default: fail(CUDA_ERROR_INVALID_VALUE, "there is no such attribute");
   }
 }

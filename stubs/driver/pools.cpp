@@ -94,7 +94,7 @@ CUresult allocate_in_order(CUdeviceptr* address, std::size_t size, const std::sh
   std::shared_ptr<Allocation> allocation;
   if (stream.capture) {
     if (pool->kind != Allocation::Kind::device)
-      reject(CUDA_ERROR_NOT_SUPPORTED, "a graph's allocations of host or managed memory are not simulated");
+      fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "a graph's allocations of host or managed memory are not simulated");
     allocation = make_graph_allocation(pool->device, size);
     allocation->access = pool->access;
   } else {
@@ -152,7 +152,7 @@ CUresult cuMemPoolCreate(CUmemoryPool* handle, const CUmemPoolProps* properties)
   out(handle) = nullptr;
   const PoolPlace place = place_of(out(properties).location, number_of(out(properties).allocType));
   if (number_of(properties->handleTypes) != CU_MEM_HANDLE_TYPE_NONE)
-    reject(CUDA_ERROR_NOT_SUPPORTED, "memory that is shared between processes is not simulated");
+    fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "memory that is shared between processes is not simulated");
   const std::shared_ptr<MemoryPool> pool = make_pool(place);
 #if CUDA_VERSION >= 12020
   pool->most_bytes = std::min(properties->maxSize, std::size_t{1} << 62);

@@ -8,7 +8,7 @@ CUresult cuDeviceGetDevResource(CUdevice device, CUdevResource* resource, CUdevR
   const Profile& profile = *device_at(device).profile;
   require(number_of(type) != CU_DEV_RESOURCE_TYPE_INVALID, CUDA_ERROR_INVALID_RESOURCE_TYPE, "it names no type");
   if (number_of(type) != CU_DEV_RESOURCE_TYPE_SM)
-    reject(CUDA_ERROR_NOT_SUPPORTED, "resources other than multiprocessors are not simulated");
+    fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "resources other than multiprocessors are not simulated");
   CUdevResource whole{};
   whole.type = CU_DEV_RESOURCE_TYPE_SM;
   whole.sm.smCount = static_cast<unsigned>(profile.multiprocessors);

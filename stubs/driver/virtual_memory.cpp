@@ -45,7 +45,7 @@ void check_properties(const CUmemAllocationProp& properties) {
   const int where = number_of(properties.location.type);
   require(where != CU_MEM_LOCATION_TYPE_INVALID, CUDA_ERROR_INVALID_VALUE, "the location has no type");
   if (where != CU_MEM_LOCATION_TYPE_DEVICE)
-    reject(CUDA_ERROR_NOT_SUPPORTED, "virtual memory on the host is not simulated");
+    fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "virtual memory on the host is not simulated");
   device_at(properties.location.id);
 }
 

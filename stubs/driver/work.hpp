@@ -32,6 +32,10 @@ CUmemAccess_flags flags_at(const CUmemLocation& location, const std::map<int, Ac
 
 // Occupancy.
 
+inline constexpr int most_threads_in_a_block = 1024;
+
+/// On one multiprocessor, and so in one block too.
+int threads_that_registers_allow(const ptx::Kernel& kernel);
 int max_block_size(const ptx::Kernel& kernel);
 /// On one multiprocessor.
 int resident_blocks(const Function& function, int block_size, std::size_t dynamic_shared);

@@ -66,6 +66,7 @@ TEST_CASE_FIXTURE(Gpu, "a failure is cached with the compiler's log, and an exce
 }
 
 TEST_CASE_FIXTURE(Gpu, "a launch checks its arguments and its shape") {
+  if (is_simulated()) expect_output("kernel add is not launched");
   const Kernel kernel = Kernel::load(device, header_for(device) + add_ptx, "add").value();
   const Buffer value = Buffer::allocate(4).value();
   const Stream stream = device.stream();

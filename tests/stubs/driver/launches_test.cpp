@@ -4,6 +4,8 @@
 namespace {
 
 struct Launches : DriverApi {
+  Launches() { allow_output(); }  // the simulated GPU explains each launch that it refuses
+
   int launch_with(CUfunction function, unsigned blocks, CUlaunchAttribute given) const {
     Arguments arguments(words, blocks);
     const CUlaunchConfig config{blocks, 1, 1, 1, 1, 1, 0, stream, &given, 1};
