@@ -92,6 +92,8 @@ CUSHIM_SIM_VISIBLE void cushimSimDescribeLaunch(const struct CushimSimCall* call
 CUSHIM_SIM_VISIBLE int cushimSimRunOperator(struct CushimSimCall* call);
 /** Adds a node with these accesses to the stream's capture. When it runs, it waits for cushimSimNextOperator(). */
 CUSHIM_SIM_VISIBLE int cushimSimCaptureOperator(const struct CushimSimCall* call, uint64_t number);
+/** Such a node fails, unless it runs between a call with 1 and one with 0. */
+CUSHIM_SIM_VISIBLE void cushimSimAttendToGraphs(int attend);
 /** Ends the node that it last gave, runs the stream up to another, and gives that one's number, or 0 at the stream's
  * end. CUDA_ERROR_NOT_READY means that the stream waits for something else. */
 CUSHIM_SIM_VISIBLE int cushimSimNextOperator(int device, struct CUstream_st* stream, uint64_t* number);

@@ -38,7 +38,7 @@ def _without_loop(benchmark: Callable[..., Any], function_name: str) -> Callable
 
 
 def adapt_triton_testing(testing: Any) -> None:
-    for name in ("do_bench", "do_bench_cudagraph"):
+    for name in [name for name in vars(testing) if name.startswith("do_bench")]:
         setattr(testing, name, _without_loop(getattr(testing, name), "fn"))
 
 
@@ -56,6 +56,9 @@ def adapt_triton_autotuner(autotuner: Any) -> None:
 
 def adapt_inductor(benchmarking: Any) -> None:
     benchmarking.inductor_config.autotune_local_cache = False  # for the same reasons
-    # The other benchmarker calls Triton's do_bench.
-    benchmarker = benchmarking.InductorBenchmarker
-    benchmarker.benchmark_gpu = _without_loop(benchmarker.benchmark_gpu, "_callable")
+    for kind in list(vars(benchmarking).values()):
+        if not (isinstance(kind, type) and issubclass(kind, benchmarking.Benchmarker)):
+            continue
+        for name, method in list(vars(kind).items()):
+            if name.startswith("benchmark_gpu") and "_callable" in inspect.signature(method).parameters:
+                setattr(kind, name, _without_loop(method, "_callable"))

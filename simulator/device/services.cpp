@@ -25,7 +25,7 @@ bool is_driver_function(std::string_view name) { return name[2] >= 'A' && name[2
 
 bool works_before_init(std::string_view name) {
   return name == "cuInit" || name == "cuDriverGetVersion" || name.starts_with("cuGetError") ||
-         name == "cuGetProcAddress" || name == "cuGetExportTable";
+         name.starts_with("cuLogs") || name == "cuGetProcAddress" || name == "cuGetExportTable";
 }
 
 std::optional<int> injected_status(std::string_view name) {

@@ -5,6 +5,7 @@ import shutil
 import pytest
 import torch
 import triton
+import triton.testing
 from kernels import double
 from torch.testing import assert_close
 from torch.utils import cpp_extension
@@ -41,6 +42,19 @@ def test_compiled_code_gives_eager_gradients(mode):
         x = torch.randn(4, 8, device="cuda")
         got, want = (torch.autograd.grad(function(x, weight), weight)[0].clone() for function in (compiled, loss_of))
         assert_close(got, want, atol=1e-4, rtol=1e-4)
+
+
+def test_a_compiled_convolution_has_the_strides_that_inductor_expects():
+    model = torch.nn.Sequential(torch.nn.Conv2d(128, 128, 1), torch.nn.ReLU()).cuda()
+    x = torch.randn(1, 128, 4, 4, device="cuda").to(memory_format=torch.channels_last)
+    with torch.no_grad():
+        assert_close(torch.compile(model, fullgraph=True)(x), model(x), atol=1e-2, rtol=1e-2)
+
+
+def test_do_bench_calls_its_function_once():
+    calls = []
+    assert triton.testing.do_bench(lambda: calls.append(1), quantiles=[0.5, 0.2]) == [1, 1]
+    assert calls == [1]
 
 
 def test_operators_run_beside_a_graph_break():

@@ -224,7 +224,8 @@ def test_the_profiler_sees_operators():
     assert "aten::sin" in [event.key for event in profile.key_averages()]
 
 
-def test_a_scripted_function_runs_often_enough_to_be_fused():
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="this PyTorch has no TorchScript")
+def test_a_traced_function_runs_often_enough_to_be_fused():
     def function(x):
         return (x * 2).sin() + x
 

@@ -114,6 +114,20 @@ def test_a_kernel_in_a_graph_is_checked_and_names_the_line_that_captured_it(expe
         graph.replay()
 
 
+def test_reading_an_unwritten_element_into_python_is_a_use(expect_gpu_problem):
+    assert half_written()[3].item() == 2
+    with expect_gpu_problem(kind="uninitialized"):
+        half_written()[4].item()
+
+
+def test_a_kernel_that_the_program_registers_takes_the_place_of_pytorchs():
+    x = torch.ones(8, device="cuda")
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("neg", lambda tensor: tensor * 5, "CUDA")
+        assert (-x).sum().item() == 40
+    assert (-x).sum().item() == -8
+
+
 def test_an_operator_with_no_cpu_kernel_fails_by_name():
     with pytest.raises(NotImplementedError, match="aten::_cslt_compress is not simulated"):
         torch._cslt_compress(torch.ones(64, 64, device="cuda", dtype=torch.float16))

@@ -123,6 +123,37 @@ def test_training_with_autocast_and_a_scaler_lowers_the_loss(way):
     assert logits.dtype == torch.float16 and losses[-1] < losses[0] / 2
 
 
+@pytest.mark.parametrize("by_rows", [False, True])
+def test_a_product_of_float8_is_scaled(by_rows):
+    a, b = (torch.randint(-2, 3, (32, 16), device="cuda").to(torch.float8_e4m3fn) for _ in range(2))
+    scale = torch.arange(1.0, 33, device="cuda")[:, None] if by_rows else torch.tensor([[2.0]], device="cuda")
+    recipe = F.ScalingType.RowWise if by_rows else F.ScalingType.TensorWise
+    want = ((a.float() * scale) @ (b.float() * scale).T).bfloat16()
+    assert_close(torch._scaled_mm(a, b.T, scale, scale.T, out_dtype=torch.bfloat16), want)
+    assert_close(F.scaled_mm(a, b.T, scale, recipe, scale.T, recipe), want)
+
+
+def test_a_convolution_keeps_channels_last():
+    x = torch.ones(2, 4, 5, 5, device="cuda").to(memory_format=torch.channels_last).requires_grad_()
+    y = F.conv2d(x, torch.ones(8, 4, 3, 3, device="cuda"))
+    assert y.stride(1) == torch.autograd.grad(y.sum(), x)[0].stride(1) == 1
+
+
+def test_division_by_a_number_multiplies_and_conversions_saturate():
+    x = torch.arange(100.0, device="cuda")
+    assert torch.equal(x / 7, x * (1 / 7))
+    assert torch.tensor([1e20, -1e20, torch.nan], device="cuda").int().tolist() == [2**31 - 1, -(2**31), 0]
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="it needs two GPUs")
+def test_tensors_move_between_gpus():
+    x = torch.arange(6.0, device="cuda:0").view(2, 3).T
+    y = x.to("cuda:1", torch.float16) * 2
+    assert y.device.index == 1 and (y.to("cuda:0") - x).tolist() == x.tolist()
+    with pytest.raises(RuntimeError, match="same device"):
+        x + y
+
+
 def test_a_generators_state_repeats_its_numbers():
     state = torch.cuda.get_rng_state()
     first, second = torch.randn(5, device="cuda"), torch.randperm(50, device="cuda")

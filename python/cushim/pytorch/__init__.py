@@ -13,8 +13,9 @@ def adapt(torch: Any) -> None:
     """Many processes never start CUDA, so most of this package is imported only when an operator runs."""
     if not getattr(getattr(torch, "version", None), "cuda", None):
         return
-    from cushim.pytorch import allocator, cudnn, kernels
+    from cushim.pytorch import allocator, cudnn, kernels, profiler
 
     allocator.install()
     kernels.replace()
     cudnn.keep_out()
+    profiler.keep_cupti_out()

@@ -89,6 +89,10 @@ def _run_nodes() -> None:
 
 def replay(launch: Callable[[Any], None], graph: Any) -> None:
     with _replaying:
-        launch(graph)
-        if not torch._C._cuda_isCurrentStreamCapturing():
-            _run_nodes()
+        driver.attend_to_graphs(True)
+        try:
+            launch(graph)
+            if not torch._C._cuda_isCurrentStreamCapturing():
+                _run_nodes()
+        finally:
+            driver.attend_to_graphs(False)

@@ -78,13 +78,12 @@ def _replaced_for(key: str) -> set[str]:
 
 
 def _adapt_replay() -> None:
-    launch = torch.cuda.CUDAGraph.replay
+    launch = torch._C._CUDAGraph.replay
 
-    @functools.wraps(launch)
     def replay(graph: Any) -> None:
         _without_modes(_run_graph, launch, graph)
 
-    torch.cuda.CUDAGraph.replay = replay
+    torch._C._CUDAGraph.replay = replay
 
 
 def replace() -> None:

@@ -15,9 +15,13 @@ class WaitingNodes {
   Outcome wait(std::uint64_t number) {
     const std::uint64_t serial = gpu().scheduler.running()->serial;
     if (computed_.erase(serial) > 0) return {};
+    if (!is_attended_)
+      fail(CUDA_ERROR_NOT_SUPPORTED, "in a graph, it is simulated only under CUDAGraph.replay() of Python");
     numbers_.emplace(serial, number);
     return {CUDA_ERROR_NOT_READY, {}};
   }
+
+  void set_attended(bool is_attended) { is_attended_ = is_attended; }
 
   /// 0 for none.
   std::uint64_t give_next() {
@@ -34,6 +38,7 @@ class WaitingNodes {
   std::map<std::uint64_t, std::uint64_t> numbers_;  ///< by serial, as are the others
   std::uint64_t given_ = 0;
   std::set<std::uint64_t> computed_;
+  bool is_attended_ = false;
 };
 
 WaitingNodes& waiting_nodes() {
@@ -120,6 +125,10 @@ CUSHIM_SIM_EXPORT int cushimSimRunOperator(CushimSimCall* call) {
 
 CUSHIM_SIM_EXPORT int cushimSimCaptureOperator(const CushimSimCall* call, uint64_t number) {
   return enter_operator(*call, [&] { queue_operator(*call, [number] { return waiting_nodes().wait(number); }); });
+}
+
+CUSHIM_SIM_EXPORT void cushimSimAttendToGraphs(int attend) {
+  enter_tensor_hook("a graph's replay", [attend] { waiting_nodes().set_attended(attend != 0); });
 }
 
 CUSHIM_SIM_EXPORT int cushimSimNextOperator(int device, CUstream handle, uint64_t* number) {

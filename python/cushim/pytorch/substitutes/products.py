@@ -10,6 +10,7 @@ import torch
 from cushim.pytorch.views import Tensor
 
 _SCALE_BLOCK = 128
+_TENSORWISE, _ROWWISE = 0, 1  # of torch.nn.functional.ScalingType
 
 
 def _with_result_type(product: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -57,9 +58,19 @@ def _scaled_mm(
     return result.to(dtype) if out is None else out.resize_(result.shape).copy_(result)
 
 
+def _scaled_mm_v2(a: Tensor, b: Tensor, *arguments: Any, out: Tensor | None = None) -> Tensor:
+    scales_a, recipes_a, _, scales_b, recipes_b, _, bias, dtype = arguments[:8]
+    has_other_axes = any(arguments[8:9])
+    if has_other_axes or not {*recipes_a, *recipes_b} <= {_TENSORWISE, _ROWWISE}:
+        raise NotImplementedError("aten::_scaled_mm_v2 is simulated only with a scale for each tensor or each row")
+    return _scaled_mm(a, b, scales_a[0], scales_b[0], bias, dtype=dtype, out=out)
+
+
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
     "_scaled_mm": _scaled_mm,
     "_scaled_mm.out": _scaled_mm,
+    "_scaled_mm_v2": _scaled_mm_v2,
+    "_scaled_mm_v2.out": _scaled_mm_v2,
     **{
         f"{name}.{overload}": _with_result_type(getattr(torch, name))
         for name in ("mm", "bmm", "addmm", "baddbmm")

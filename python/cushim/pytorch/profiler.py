@@ -1,0 +1,11 @@
+"""Keeps PyTorch's profiler from CUPTI, which needs NVIDIA's own driver. It then times operators with CUDA's events."""
+
+from __future__ import annotations
+
+import torch
+
+
+def keep_cupti_out() -> None:
+    cpu_only = frozenset({torch.profiler.ProfilerActivity.CPU})
+    for module in (torch.autograd, torch.autograd.profiler, torch.profiler):
+        module._supported_activities = lambda: set(cpu_only)

@@ -1,0 +1,37 @@
+// Callbacks for the driver's error log. That log stays empty, since the simulated GPU explains errors in its reports.
+#include <set>
+
+#include "driver/api.hpp"
+
+#if CUDA_VERSION >= 12090
+namespace cushim::sim::driver {
+namespace {
+
+struct LogCallbacks {
+  std::uint64_t last = 0;
+  std::set<std::uint64_t> registered;
+};
+
+LogCallbacks& log_callbacks() {
+  static LogCallbacks& callbacks = *new LogCallbacks;
+  return callbacks;
+}
+
+}  // namespace
+
+CUresult cuLogsRegisterCallback(CUlogsCallback callback, void*, CUlogsCallbackHandle* handle) {
+  require(callback != nullptr, CUDA_ERROR_INVALID_VALUE, "the callback is null");
+  const std::uint64_t number = ++log_callbacks().last;
+  log_callbacks().registered.insert(number);
+  if (handle) *handle = reinterpret_cast<CUlogsCallbackHandle>(number);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
+  const bool was_registered = log_callbacks().registered.erase(address_of(handle)) > 0;
+  require(was_registered, CUDA_ERROR_INVALID_VALUE, "no callback has that handle");
+  return CUDA_SUCCESS;
+}
+
+}  // namespace cushim::sim::driver
+#endif
