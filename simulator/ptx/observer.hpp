@@ -23,7 +23,7 @@ enum class Access : std::uint8_t { read, write, update };
 /// Atomics are told a lane at a time.
 struct MemoryAccess {
   Site site;
-  Space space = Space::global;  ///< global or shared
+  Space space = Space::global;  ///< global, shared or tensor
   u64 owner = 0;                ///< the block whose shared memory it is
   Access kind = Access::read;
   std::size_t size = 0;                   ///< for each lane
@@ -39,6 +39,9 @@ struct MemoryAccess {
   /// happen at any time until async_complete() or async_release() names this number.
   u64 async = 0;
 };
+
+/// To an observer, one column of 16 lanes of tensor memory is a byte. No instruction touches less.
+inline constexpr unsigned tensor_memory_columns = 512, tensor_memory_lanes = 128, tensor_lanes_per_byte = 16;
 
 /// An mbarrier, by its block and shared address, or a cluster's barrier.
 struct SyncObject {
@@ -89,6 +92,9 @@ class Observer {
   virtual void async_complete(const Site&, u64 /*async*/) {}
   /// Those accesses are complete for whoever acquires the object.
   virtual void async_release(u64 /*async*/, const SyncObject&) {}
+  /// tcgen05.commit. These accesses, and all that the warp has committed before, are complete for whoever acquires the
+  /// object.
+  virtual void async_commit(const Site&, u64 /*async*/, const SyncObject&) {}
 
   /// Told once for each pair of instructions in a launch. A use of unwritten shared memory is a Fault instead.
   virtual void uninitialized(const UninitializedUse&) {}

@@ -17,6 +17,8 @@ inline constexpr std::size_t module_bytes = 256 << 20, instructions = 1 << 22, n
 inline constexpr std::size_t registers = 1 << 18, constants = 1 << 18, symbols = 65536, variable_bytes = 1 << 30;
 inline constexpr std::size_t local_bytes = 512 << 10, parameter_bytes = 32764, static_shared_bytes = 48 << 10;
 inline constexpr std::size_t constant_bytes = 64 << 10, call_depth = 1024, block_state_bytes = 1 << 30;
+/// By default, of a block while all its warps only poll, and of one warp in all.
+inline constexpr u64 polling_instructions = 50'000'000, warp_instructions = 1'000'000'000;
 }  // namespace limits
 
 /// Generic addresses from 2^60 on are windows onto the other spaces, each of 2^32 bytes.

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,6 +37,7 @@ struct Target {
   Linking linking = Linking::none;
   sim::Simd simd = sim::chosen_simd();  ///< results are the same with each
   bool specializes = true;  ///< if not, every instruction runs its general code, which the others are tested against
+  std::map<std::string, int> register_counts = {};  ///< of a thread, by kernel, where machine code says
 };
 
 /// The newest PTX ISA that a driver reads: 12040 gives 84, 13000 gives 90.
@@ -73,12 +76,13 @@ struct Kernel {
   std::size_t shared_bytes = 0;  ///< static only
   std::size_t local_bytes = 0;
   std::size_t constant_bytes = 0;
-  int registers = 0;                     ///< a plausible stand-in (16 to 32, within .maxnreg): nothing is allocated
-  std::uint32_t max_threads = 0;         ///< the product of .maxntid; 0 without one
-  std::optional<Dim3> required_block;    ///< .reqntid
+  int registers = 0;                   ///< from Target::register_counts, or else a stand-in: 16 to 32, within .maxnreg
+  std::uint32_t register_limit = 0;    ///< .maxnreg, or what .minnctapersm leaves a thread; 0 without either
+  std::uint32_t max_threads = 0;       ///< the product of .maxntid; 0 without one
+  std::optional<Dim3> required_block;  ///< .reqntid
   std::optional<Dim3> required_cluster;  ///< .reqnctapercluster
   bool explicit_cluster = false;         ///< .explicitcluster: it must be launched with a cluster size
-  std::string not_simulated;             ///< always empty
+
   bool blocks_are_clusters = false;      ///< .blocksareclusters: a launch counts its grid in clusters
   std::uint32_t max_cluster_blocks = 0;  ///< .maxclusterrank; 0 without one
 };
@@ -123,7 +127,9 @@ class DeviceMemory {
   ~DeviceMemory() = default;
 };
 
-inline constexpr std::uint64_t default_instruction_budget = 50'000'000;
+/// It stands for no count. A block is then a runaway once it has only polled for long, or one warp has run for very
+/// long.
+inline constexpr std::uint64_t default_instruction_budget = 0;
 
 class Observer;
 
@@ -144,6 +150,8 @@ struct Launch {
   Observer* observer = nullptr;
   /// Registers and local memory start as uninitialised, as shared memory always does. Uses go to the observer.
   bool track_uninitialized = false;
+  /// If it is not empty, each instruction adds the threads that run it to its own element.
+  std::span<std::atomic<std::uint64_t>> thread_counts = {};
 };
 
 /// A line of one function of the source.
@@ -152,6 +160,7 @@ struct SourceFrame {
   std::string function;  ///< demangled, without its result and parameters: "cub::BlockScan<int, 128>::Sum"
   std::string file;      ///< the whole path; empty without .loc and .file
   int line = 0;
+  bool is_library = false;  ///< the file is the toolkit's or a kernel language's, and means little to the user
 };
 
 /// Where an instruction came from.
@@ -181,6 +190,7 @@ struct Fault {
     invalid_address_space = 717,
     invalid_pc = 718,
     trap = 719,
+    tensor_memory_leak = 721,
     not_supported = 801,  ///< valid PTX that is not simulated
   };
   Kind kind = Kind::trap;
@@ -210,6 +220,7 @@ class Module {
   void initialize(std::size_t variable, std::span<const std::uint64_t> variable_addresses,
                   std::span<std::byte> bytes) const;
 
+  std::uint32_t instruction_count() const;
   /// For an instruction's number, as an observer is given it.
   SourceLocation location(std::uint32_t instruction) const;
 
@@ -235,6 +246,12 @@ class Grid {
     waiting,
   };
 
+  struct Progress {
+    std::uint64_t ended_blocks = 0;
+    std::uint64_t blocks = 0;
+    std::uint64_t instructions = 0;  ///< that warps have executed
+  };
+
   /// `memory` and the launch's observer must outlive it.
   Grid(const Module& module, std::size_t kernel, const Launch& launch, DeviceMemory& memory);
   ~Grid();
@@ -243,6 +260,8 @@ class Grid {
   Status step();
   /// After `faulted`.
   const Fault& fault() const;
+  /// Between steps.
+  Progress progress() const;
 
  private:
   class Scheduler;

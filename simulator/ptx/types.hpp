@@ -44,8 +44,8 @@ struct Type {
 /// Null for a word that is no type.
 const Type* find_type(std::string_view name);
 
-/// `cluster` is shared::cluster.
-enum class Space : std::uint8_t { generic, global, shared, local, constant, parameter, cluster };
+/// `cluster` is shared::cluster, and `tensor` is Blackwell's tensor memory.
+enum class Space : std::uint8_t { generic, global, shared, local, constant, parameter, cluster, tensor };
 enum class MemoryOrder : std::uint8_t { weak, volatile_, relaxed, acquire, release, acq_rel, sc };
 enum class Scope : std::uint8_t { cta, cluster, gpu, sys };
 

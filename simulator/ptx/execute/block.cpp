@@ -3,11 +3,12 @@
 
 #include <utility>
 
+#include "ptx/execute/messages.hpp"
+
 namespace cushim::ptx {
 namespace {
 
-/// A shared::cluster address has the rank plus one above this many bits, or 0 for the thread's own block.
-constexpr unsigned rank_shift = 24;
+bool is_aligned_barrier(Op op) { return op.spelling->opcode == "bar" || op.spelling->has("aligned"); }
 
 }  // namespace
 
@@ -27,7 +28,9 @@ void Block::restart(const Dim3& where) {
   const Dim3 before = std::exchange(position, where);
   number = where[0] + u64{launch.grid[0]} * (where[1] + u64{launch.grid[1]} * where[2]);
   executed = 0;
+  polled = 0;
   slept = 0;
+  peers = {};
   held_fault.reset();
   live_warps = static_cast<unsigned>(warps.size());
   for_lanes(std::exchange(barriers_in_use_, 0), [this](unsigned used) { barriers_[used] = {}; });
@@ -46,23 +49,28 @@ void Block::restart(const Dim3& where) {
   if (launch.observer) launch.observer->block_started(number, cluster.number);
 }
 
-u32 Block::map_shared(u32 address, unsigned to_rank) const {
-  const auto offset = static_cast<u32>(address & low_bits(rank_shift));
-  return to_rank == rank ? offset : offset | std::min(to_rank + 1, 255U) << rank_shift;
-}
-
-unsigned Block::rank_of(u32 address) const { return address >> rank_shift == 0 ? rank : (address >> rank_shift) - 1; }
-
 void Block::charge(std::size_t bytes) {
   cluster.state_bytes += bytes;
   if (cluster.state_bytes > limits::block_state_bytes)
     throw Stop{Fault::Kind::out_of_resources, 0, "needs more than 1 GiB for one block's registers and stacks"};
 }
 
+// A GPU may count each part of the warp as a whole one, and then hang.
+void Block::check_aligned(const Warp& warp, LaneMask arrived) const {
+  Op earlier = warp.instruction_of(first_of(arrived));
+  if (&earlier == warp.current || !(is_aligned_barrier(earlier) || is_aligned_barrier(*warp.current))) return;
+  throw Stop{Fault::Kind::illegal_instruction, first_of(warp.lanes),
+             cat("splits its warp: lane ", first_of(arrived), " waits at another barrier instruction, at ",
+                 location_of(launch.program, earlier).text()),
+             "__syncthreads() and bar.sync need a warp's threads at one instruction; move it out of the branch, or use "
+             "barrier.sync without .aligned"};
+}
+
 void Block::arrive(Warp& warp, unsigned barrier_number, unsigned expected) {
   if (launch.observer) launch.observer->barrier_arrived(warp.site(warp.lanes), barrier_number, expected != 0);
   barriers_in_use_ |= bit_of(barrier_number);
   Barrier& barrier = barriers_[barrier_number];
+  if (launch.observer && barrier.arrived[warp.index] != 0) check_aligned(warp, barrier.arrived[warp.index]);
   barrier.arrived[warp.index] |= warp.lanes;
   barrier.expected = expected;
   barrier.reduces |= warp.current->mode == Mode::red;

@@ -3,11 +3,19 @@
 
 #include "ptx/execute/launch_state.hpp"
 #include "ptx/execute/memory.hpp"
+#include "ptx/execute/peers.hpp"
 #include "ptx/execute/warp.hpp"
 
 namespace cushim::ptx {
 
 class Cluster;
+
+/// The address at the same offset in the block of another rank, as mapa gives it.
+inline u32 map_shared(u64 address, unsigned rank) {
+  return static_cast<u32>(address & low_bits(rank_shift)) | std::min(rank, 255U) << rank_shift;
+}
+/// The rank of the block that a shared address lies in, as getctarank gives it.
+inline unsigned rank_of(u64 address) { return static_cast<u32>(address) >> rank_shift; }
 
 class Block {
  public:
@@ -16,10 +24,8 @@ class Block {
   void restart(const Dim3& where);
   bool has_ended() const { return live_warps == 0; }
 
-  /// The shared::cluster address of this block's `address` in the block of another rank, as mapa gives it.
-  u32 map_shared(u32 address, unsigned to_rank) const;
-  /// The rank of the block that a shared::cluster address lies in, as getctarank gives it.
-  unsigned rank_of(u32 address) const;
+  /// The shared address of its own first byte.
+  u32 shared_base() const { return rank << rank_shift; }
 
   /// The running lanes of `warp` arrive at a barrier. `expected` is 0 for all of the block's threads.
   void arrive(Warp& warp, unsigned barrier, unsigned expected);
@@ -36,6 +42,7 @@ class Block {
   Dim3 position{};
   u64 number = 0;    ///< as in Site
   u64 executed = 0;  ///< warp instructions
+  u64 polled = 0;    ///< those of them since its cluster last did more than poll
   u64 slept = 0;     ///< in nanoseconds
   unsigned live_warps = 0;
   std::deque<Warp> warps;
@@ -44,6 +51,7 @@ class Block {
   std::array<Plane, slot_of(Special::count)> specials{};
   Extensions extensions;
   std::optional<Fault> held_fault;  ///< see Observer::found_race_in_shared()
+  Peers peers;                      ///< kept up only for an observer
 
  private:
   struct Barrier {
@@ -54,6 +62,7 @@ class Block {
   };
 
   void set_fixed_specials();
+  void check_aligned(const Warp& warp, LaneMask arrived) const;
   void release(unsigned barrier_number);
   void reduce_predicates(const Barrier& barrier);
 
@@ -104,7 +113,7 @@ class Cluster {
   void raise_held_fault() const;
   std::string describe_waits();
   [[noreturn]] void fail_deadlocked();
-  [[noreturn]] void fail_runaway(Block& block);
+  void check_budgets(const Warp& warp);
 
   Warp* running_ = nullptr;
   bool progress_ = false;

@@ -78,11 +78,14 @@ Cluster::Round Cluster::run_round() {
     for (Warp& warp : block.warps) {
       if (!warp.can_run()) continue;
       running_ = &warp;
+      const u64 before = block.executed;
       if (!warp.run_turn()) continue;
       round.any_ran = true;
       round.any_progressed |= warp.polling.polled == 0 || warp.polling.changed;
       round.polled |= warp.polling.polled;
-      if (block.executed > launch.instruction_budget && warp.alive != 0) fail_runaway(block);
+      warp.executed += block.executed - before;
+      if ((warp.polling.polled & PollDetector::expecting) != 0) block.polled += block.executed - before;
+      if (warp.alive != 0) check_budgets(warp);
     }
   }
   round.any_progressed |= std::exchange(progress_, false);
@@ -104,10 +107,11 @@ Cluster::Status Cluster::run_rounds(u64 slice) {
       has_progressed = true;
       idle_rounds = 0;
       polled = 0;
+      for (Block& block : blocks) block.polled = 0;
       continue;
     }
     if (!round.any_ran) fail_deadlocked();
-    polled |= round.polled;
+    polled |= round.polled & ~unsigned{PollDetector::on_purpose};
     if (++idle_rounds < idle_rounds_to_wait) continue;
     if (polled == PollDetector::mbarrier) {
       if (idle_rounds == idle_rounds_to_deadlock) fail_deadlocked();
@@ -175,9 +179,12 @@ void Cluster::fail_deadlocked() {
                           : "this is a deadlock; each barrier must be reached by all the threads that it counts"};
 }
 
-void Cluster::fail_runaway(Block& block) {
-  const std::string what =
-      cat("is still running after the block's budget of ", block.launch.instruction_budget, " instructions");
+void Cluster::check_budgets(const Warp& warp) {
+  const Block& block = warp.block;
+  const bool block_has_spent = block.executed > launch.block_budget || block.polled > launch.polling_budget;
+  if (!block_has_spent && warp.executed <= launch.warp_budget) return;
+  const std::string what = cat("is still running after the ", block_has_spent ? "block" : "warp", "'s budget of ",
+                               block_has_spent ? launch.polling_budget : launch.warp_budget, " instructions");
   const Warp::Wait wait = running_->describe_wait();
   if (running_->polling.polled == 0) {
     throw Stop{Fault::Kind::timeout, wait.lane, what,

@@ -37,6 +37,7 @@ void Warp::restart() {
   meeting_ = 0;
   yielded_ = 0;
   carries = 0;
+  executed = 0;
   long_turns_ = 0;
   polling = {};
   explain_ = nullptr;

@@ -60,6 +60,7 @@ class ClusterQueue {
   void note_ended(u64 clusters) { ended_ += clusters; }
   void close() { next_ = count; }
   bool have_all_ended() const { return ended_ == count; }
+  u64 ended() const { return ended_; }
 
   const u64 count;
 
@@ -96,6 +97,7 @@ class alignas(64) Job {
   bool waits_for_host = false;
   std::optional<Fault> fault;
   u64 latest_cluster = 0;
+  u64 instructions = 0;
   std::exception_ptr exception;
 
  private:
@@ -122,7 +124,7 @@ class alignas(64) Job {
 
   // The oldest cluster gets as much time as all the others, so that a runaway loop soon spends its budget.
   Pass run_pass(bool grid_was_idle) {
-    const u64 slice = std::min(launch_.instruction_budget / 64, instructions_per_step / 4) + 1;
+    const u64 slice = std::min(launch_.polling_budget / 64, instructions_per_step / 4) + 1;
     const u64 share = slice / std::max<u64>(busy_, 1) + 1;
     Pass pass;
     busy_ = 0;
@@ -140,7 +142,7 @@ class alignas(64) Job {
       waits_for_host |= status == Cluster::Status::waiting;
       if (status == Cluster::Status::running) {
         ++busy_;
-        pass.any_overdue |= after - before >= slice && after > launch_.instruction_budget / 16;
+        pass.any_overdue |= after - before >= slice && after > launch_.polling_budget / 16;
       } else if (status == Cluster::Status::finished) {
         spare_ = std::move(cluster);
         ++ended_;
@@ -155,6 +157,7 @@ class alignas(64) Job {
       if (resident_.empty() && !admit(1)) return;
       const Pass pass = run_pass(grid_was_idle && !has_progressed);
       executed += pass.executed;
+      instructions += pass.executed;
       has_progressed |= pass.any_progressed;
       if (pass.any_progressed && !pass.any_overdue) continue;
       if (!admit(resident_.size()) && !pass.any_progressed) return;
@@ -201,6 +204,12 @@ class Grid::Scheduler {
     return is_idle_ && waits_for_host ? Status::waiting : Status::running;
   }
 
+  Progress progress() const {
+    Progress made{queue_.ended() * volume(launch_.cluster), volume(launch_.grid)};
+    for (const Job& job : jobs_) made.instructions += job.instructions;
+    return made;
+  }
+
   std::optional<Fault> fault;
 
  private:
@@ -232,6 +241,8 @@ Grid::~Grid() = default;
 Grid::Status Grid::step() { return scheduler_->step(); }
 
 const Fault& Grid::fault() const { return *scheduler_->fault; }
+
+Grid::Progress Grid::progress() const { return scheduler_->progress(); }
 
 std::optional<Fault> Module::run(std::size_t kernel, const Launch& launch, DeviceMemory& memory) const {
   Grid grid(*this, kernel, launch, memory);

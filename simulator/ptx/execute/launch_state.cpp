@@ -1,6 +1,11 @@
 #include "ptx/execute/launch_state.hpp"
 
 namespace cushim::ptx {
+namespace {
+
+bool has_own_budget(const Launch& launch) { return launch.instruction_budget != default_instruction_budget; }
+
+}  // namespace
 
 LaunchState::LaunchState(const Module& code, std::size_t kernel_index, const Launch& launch,
                          DeviceMemory& device_memory)
@@ -17,11 +22,14 @@ LaunchState::LaunchState(const Module& code, std::size_t kernel_index, const Lau
       cooperative(launch.cooperative),
       tracks_uninitialized(launch.track_uninitialized && observer),
       jobs(observer ? 1 : std::max(launch.jobs, 1U)),
-      instruction_budget(launch.instruction_budget),
+      block_budget(has_own_budget(launch) ? launch.instruction_budget : UINT64_MAX),
+      warp_budget(has_own_budget(launch) ? UINT64_MAX : limits::warp_instructions),
+      polling_budget(has_own_budget(launch) ? launch.instruction_budget : limits::polling_instructions),
       dynamic_shared_bytes(launch.dynamic_shared_bytes),
       print(launch.print),
-      parameters(launch.parameters.begin(), launch.parameters.end()),
-      symbols(new Plane[2 * program.symbols.size()]) {
+      thread_counts(launch.thread_counts),
+      parameters(launch.parameters.begin(), launch.parameters.end()) {
+  while (symbols.size() < volume(cluster)) symbols.emplace_back(new Plane[2 * program.symbols.size()]);
   lay_out_symbols(program.kernel_code[kernel_index], launch.variable_addresses);
 }
 
@@ -29,8 +37,11 @@ LaunchState::LaunchState(const Module& code, std::size_t kernel_index, const Lau
 void LaunchState::lay_out_symbols(const Program::KernelCode& code, std::span<const u64> variable_addresses) {
   constexpr std::size_t gap = 1024;
   const auto set_address = [this](std::size_t symbol, u64 address) {
-    symbols[2 * symbol].fill(static_cast<u32>(address));
-    symbols[2 * symbol + 1].fill(static_cast<u32>(address >> 32));
+    const bool is_shared = program.symbols[symbol].space == Space::shared;
+    for (std::size_t rank = 0; rank < symbols.size(); ++rank) {
+      symbols[rank][2 * symbol].fill(static_cast<u32>(is_shared ? address | rank << rank_shift : address));
+      symbols[rank][2 * symbol + 1].fill(static_cast<u32>(address >> 32));
+    }
   };
   const auto place = [this](const std::string& name, std::size_t size) {
     const std::size_t address = round_up(shared_extent + gap, gap);

@@ -9,6 +9,9 @@
 
 namespace cushim::ptx {
 
+/// As on a GPU, a shared address has its block's rank above this many bits. CUTLASS and Triton rely on that.
+inline constexpr unsigned rank_shift = 24;
+
 class LaunchState {
  public:
   using Lock = std::unique_lock<std::recursive_mutex>;
@@ -37,15 +40,18 @@ class LaunchState {
   const Dim3 grid, block, cluster;
   const bool has_explicit_cluster, cooperative, tracks_uninitialized;
   const unsigned jobs;
-  const u64 instruction_budget;
+  const u64 block_budget;  ///< of instructions, as are the next two
+  const u64 warp_budget;
+  const u64 polling_budget;  ///< of a block, since any warp of its cluster did more than poll
   const std::size_t dynamic_shared_bytes;
   const std::function<void(std::string_view)> print;
+  const std::span<std::atomic<u64>> thread_counts;
   std::vector<std::byte> parameters;
-  std::unique_ptr<Plane[]> symbols;
-  std::vector<SharedVariable> shared_variables;  ///< their names are not demangled
-  bool reserves_shared = false;                  ///< the first of them is the reserved memory
-  std::size_t shared_extent = 0;                 ///< with the gaps between variables
-  std::set<std::pair<u32, u32>> reported_uses;   ///< the instructions that read and used an uninitialised value
+  std::vector<std::unique_ptr<Plane[]>> symbols;  ///< by a block's rank in its cluster
+  std::vector<SharedVariable> shared_variables;   ///< their names are not demangled
+  bool reserves_shared = false;                   ///< the first of them is the reserved memory
+  std::size_t shared_extent = 0;                  ///< with the gaps between variables
+  std::set<std::pair<u32, u32>> reported_uses;    ///< the instructions that read and used an uninitialised value
   std::atomic<u64> heap_frees = 0;
 
  private:

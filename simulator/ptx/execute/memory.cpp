@@ -5,8 +5,6 @@
 namespace cushim::ptx {
 namespace {
 
-constexpr u64 largest_shared_address = (1 << 24) - 1;
-
 struct Address {
   Space space;
   u64 value;
@@ -15,6 +13,7 @@ struct Address {
 /// The space that an address really lies in: global, shared, local or parameter.
 Address resolve(Space space, u64 address) {
   if (space == Space::generic) space = space_of_generic(address);
+  if (space == Space::tensor) return {space, address};
   if (window_of(space) == 0) return {Space::global, address};
   address = static_cast<u32>(address);
   if (space == Space::parameter && address < kernel_parameters_address) return {Space::local, address};
@@ -55,18 +54,24 @@ const char* bounds_hint(const Warp& warp, const Address& address) {
   return "an out-of-bounds access; check the index against the array's size";
 }
 
+/// An address in shared::cta may leave its rank out.
+unsigned rank_named(const Block& block, Space named, u64 address) {
+  return named == Space::shared && rank_of(address) == 0 ? block.rank : rank_of(address);
+}
+
 Location locate_shared(Warp& warp, unsigned lane, Space named, u32 address, std::size_t size) {
   Block* owner = &warp.block;
-  if (const unsigned rank = owner->rank_of(address); rank != owner->rank) {
+  if (const unsigned rank = rank_named(*owner, named, address); rank != owner->rank) {
     if (named == Space::shared || rank >= owner->cluster.blocks.size()) return {};
     owner = &owner->cluster.blocks[rank];
+    if (warp.observer) owner->peers.note_visit(warp, lane, rank);
     if (owner->has_ended()) {
-      throw Stop{Fault::Kind::illegal_address, lane,
+      throw Stop{Fault::Kind::trap, lane,
                  cat("reaches the shared memory of the block of rank ", rank, ", which has exited"),
                  "synchronise the cluster before a block exits"};
     }
-    address &= largest_shared_address;
   }
+  address = map_shared(address, 0);
   if (!lies_within(address, size, owner->shared.size())) return {};
   std::uint8_t* states = &owner->shared_states[address];
   const bool leaves_variable = size <= 1024 ? states[0] == outside || states[size - 1] == outside
@@ -77,7 +82,12 @@ Location locate_shared(Warp& warp, unsigned lane, Space named, u32 address, std:
 
 Origin origin_of(std::uint8_t state, Space space) {
   if (state != unwritten) return static_cast<Origin>(state / holds_tainted);
-  return space == Space::shared ? Origin::shared : space == Space::local ? Origin::local : Origin::global_copy;
+  switch (space) {
+    case Space::shared: return Origin::shared;
+    case Space::local: return Origin::local;
+    case Space::tensor: return Origin::tensor;
+    default: return Origin::global_copy;
+  }
 }
 
 bool may_reach_global(const Warp& warp, const Location& location, std::size_t size, const Taint& taint) {
@@ -99,11 +109,17 @@ std::string describe_address(const Warp& warp, unsigned lane, Space named, u64 r
   LaunchState& launch = warp.block.launch;
   const auto [space, address] = resolve(named, raw);
   if (space == Space::shared) {
-    const unsigned rank = warp.block.rank_of(static_cast<u32>(address));
-    if (rank == warp.block.rank || (named != Space::cluster && rank >= volume(launch.cluster)))
-      return describe_shared(launch, address);
-    return cat(describe_shared(launch, address & largest_shared_address), " in the block of rank ", rank, " of ",
-               volume(launch.cluster));
+    const unsigned rank = rank_named(warp.block, named, address);
+    const std::string place = describe_shared(launch, map_shared(address, 0));
+    if (rank == warp.block.rank) return place;
+    if (named != Space::cluster && rank >= volume(launch.cluster))
+      return describe_shared(launch, address - warp.block.shared_base());
+    return cat(place, " in the block of rank ", rank, " of ", volume(launch.cluster));
+  }
+  if (space == Space::tensor) {
+    const u64 cell = address / sizeof(u32);
+    return cat("at lane ", cell / tensor_memory_columns, ", column ", cell % tensor_memory_columns,
+               " of tensor memory");
   }
   if (space == Space::local)
     return cat("at offset ", static_cast<s32>(address), " of local memory (", warp.stacks.tops[lane], " bytes)");
@@ -157,6 +173,8 @@ std::size_t contiguous_bytes(Warp& warp, Space space, u64 address, std::size_t s
 }
 
 MemoryAccess access_by(const Warp& warp, LaneMask lanes, const Location& location, Access kind, std::size_t size) {
+  const bool reads_flag = kind != Access::write && warp.current->order != MemoryOrder::weak;
+  if (reads_flag && warp.current->spelling->opcode != "mbarrier") warp.block.peers.note_signal(location.space);
   MemoryAccess access;
   access.site = warp.site(lanes);
   access.space = location.space;
@@ -170,7 +188,7 @@ MemoryAccess access_by(const Warp& warp, LaneMask lanes, const Location& locatio
 }
 
 void observe_range(Warp& warp, unsigned lane, const Location& location, std::size_t size, Access kind, u64 async) {
-  if (!warp.observer || (location.space != Space::global && location.space != Space::shared)) return;
+  if (!warp.observer || location.space == Space::local || location.space == Space::parameter) return;
   Lanes addresses;
   std::array<const std::byte*, warp_size> old;
   addresses[lane] = location.address;

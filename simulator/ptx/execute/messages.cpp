@@ -13,7 +13,6 @@ namespace {
 
 constexpr std::size_t longest_quotation = 200;
 
-/// Whether a file is one of the toolkit's or of a kernel language's, whose lines mean little to its user.
 bool is_library_file(std::string_view path) {
   constexpr std::string_view marks[] = {"/targets/", "/cuda/include/", "/nvidia/", "/cccl/", "/triton/language/"};
   return std::any_of(std::begin(marks), std::end(marks),
@@ -94,6 +93,7 @@ SourceFrame make_frame(const Program& program, const SourceLine& source, std::st
   frame.function = function_name(frame.symbol);
   if (const auto file = program.files.find(source.file); file != program.files.end()) frame.file = file->second;
   frame.line = static_cast<int>(source.line);
+  frame.is_library = is_library_file(frame.file);
   return frame;
 }
 
@@ -135,7 +135,7 @@ SourceLocation location_of(const Program& program, Op op) {
     if (frame.file.empty() || frame.line == 0) continue;
     location.file = tidied(std::string_view(frame.file).substr(frame.file.find_last_of("/\\") + 1));
     location.line = frame.line;
-    if (!is_library_file(frame.file)) break;
+    if (!frame.is_library) break;
   }
   return location;
 }
@@ -148,9 +148,8 @@ std::string describe_thread(const Warp& warp, unsigned lane) {
   return cat("block ", triple(warp.block.position), ", thread ", triple(warp.thread_index(lane)));
 }
 
-Fault make_fault(const Warp& warp, const Stop& stop) {
+Fault make_fault(const Warp& warp, Op op, const Stop& stop) {
   const LaunchState& launch = warp.block.launch;
-  Op op = *warp.current;
   const SourceLocation location = location_of(launch.program, op);
   const std::size_t first_line = std::min(stop.what.find('\n'), stop.what.size());
   std::string message = cat("kernel ", demangled(launch.kernel.name), ", ", location.text(), ", ",

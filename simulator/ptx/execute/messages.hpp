@@ -10,7 +10,8 @@ SourceLocation location_of(const Program& program, Op op);
 /// "block (0,0,0), thread (32,0,0)"
 std::string describe_thread(const Warp& warp, unsigned lane);
 
-/// The whole message for what has stopped the warp's current instruction.
-Fault make_fault(const Warp& warp, const Stop& stop);
+/// The whole message for what has stopped one of the warp's instructions.
+Fault make_fault(const Warp& warp, Op op, const Stop& stop);
+inline Fault make_fault(const Warp& warp, const Stop& stop) { return make_fault(warp, *warp.current, stop); }
 
 }  // namespace cushim::ptx

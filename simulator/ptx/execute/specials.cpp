@@ -84,7 +84,8 @@ void Block::set_fixed_specials() {
                                             {is_explicit_cluster, launch.has_explicit_cluster ? all_lanes : 0},
                                             {envreg1, workspace >> 32},
                                             {envreg2, workspace},
-                                            {reserved_smem_end, LaunchState::reserved_shared_bytes}};
+                                            {reserved_smem_begin, shared_base()},
+                                            {reserved_smem_end, shared_base() + LaunchState::reserved_shared_bytes}};
   for (const auto& [special, bits] : values) set_special(special, 0, bits);
 }
 

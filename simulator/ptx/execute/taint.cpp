@@ -164,12 +164,29 @@ void propagate_by_trial(Warp& warp, Op op, LaneMask tainted) {
 std::string describe_origin(const Warp& warp, unsigned lane, const Taint& taint) {
   const Program& program = warp.block.launch.program;
   const SourceLocation reader = location_of(program, program.code[taint.instruction]);
+  if (taint.space == Space::generic && taint.origin == Origin::absent_lane) {
+    return cat("\n  it comes from lane ", taint.address, ", which took no part in the shuffle at ", reader.text(), ": ",
+               reader.ptx);
+  }
   if (taint.space == Space::generic)
     return cat("\n  it comes from a register that nothing has written, read at ", reader.text(), ": ", reader.ptx);
   const bool is_first_hand = (taint.origin == Origin::shared) == (taint.space == Space::shared) &&
                              (taint.origin == Origin::local) == (taint.space == Space::local);
   return cat(is_first_hand ? ", " : ", by way of a copy ", describe_address(warp, lane, taint.space, taint.address),
              "\n  it was read at ", reader.text(), ": ", reader.ptx);
+}
+
+const char* hint_for(Origin origin) {
+  switch (origin) {
+    case Origin::registers:
+    case Origin::local: return "give the variable a value on every path that reaches this use";
+    case Origin::absent_lane:
+      return "a lane that has exited, or that the member mask leaves out, gives an undefined value";
+    case Origin::tensor:
+      return "tensor memory is uninitialized when it is allocated, so the first tcgen05.mma must not add to it";
+    case Origin::shared: return "is a barrier missing? Shared memory is uninitialized when a block starts";
+    default: return "an allocation is uninitialized until a copy, a memset or a kernel writes it";
+  }
 }
 
 /// Thrust's set operations, for one, compare the spare slots of a partial tile, and mask the outcome afterwards.
@@ -204,24 +221,21 @@ void run_with_taints(Warp& warp, Op op) {
 
 void report_use(Warp& warp, unsigned lane, const Taint& taint, std::string_view how) {
   if (!taint) return;
-  const auto stop = [&](const char* hint) {
+  const auto stop = [&] {
     return Stop{Fault::Kind::illegal_address, lane,
-                cat(how, " an uninitialized value that nothing has written", describe_origin(warp, lane, taint)), hint};
+                cat(how, " an uninitialized value that nothing has written", describe_origin(warp, lane, taint)),
+                hint_for(taint.origin)};
   };
   Block& block = warp.block;
   if (is_spare_slot(block.launch.kernel, taint)) return;
   if (taint.origin == Origin::shared) {
-    const char* hint = "is a barrier missing? Shared memory is uninitialized when a block starts";
-    if (!warp.observer) throw stop(hint);
-    if (!block.held_fault) block.held_fault = make_fault(warp, stop(hint));
+    if (!warp.observer) throw stop();
+    if (!block.held_fault) block.held_fault = make_fault(warp, stop());
     return;
   }
   if (!warp.observer || !block.launch.reported_uses.emplace(taint.instruction, warp.current_index()).second) return;
-  const char* hint = taint.origin == Origin::registers || taint.origin == Origin::local
-                         ? "give the variable a value on every path that reaches this use"
-                         : "an allocation is uninitialized until a copy, a memset or a kernel writes it";
   warp.observer->uninitialized(
-      {warp.site(bit_of(lane)), taint.instruction, "uninitialized value in " + make_fault(warp, stop(hint)).message});
+      {warp.site(bit_of(lane)), taint.instruction, "uninitialized value in " + make_fault(warp, stop()).message});
 }
 
 }  // namespace cushim::ptx

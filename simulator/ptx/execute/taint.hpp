@@ -13,8 +13,10 @@ enum class Origin : std::uint8_t {
   none,
   global_copy,  ///< global memory, and only copied since, so it may be stored there again
   registers,
+  absent_lane,  ///< a shuffle's source
   local,
   global,
+  tensor,
   shared,
 };
 

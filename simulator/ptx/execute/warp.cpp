@@ -38,7 +38,7 @@ Warp::Warp(Block& owner, unsigned position, LaneMask threads)
       index(position),
       code_(owner.launch.program.code.data()),
       all_threads_(threads) {
-  banks_ = {nullptr, block.launch.program.constants.data(), block.launch.symbols.get(), specials_.data(),
+  banks_ = {nullptr, block.launch.program.constants.data(), block.launch.symbols[block.rank].get(), specials_.data(),
             block.specials.data()};
   set_specials();
 }
@@ -88,19 +88,26 @@ void Warp::run_checked(Op op) {
     lanes &= predicate(op.guard);
   }
   if (lanes == 0) return;
-  if (before_instruction) before_instruction(*this, op);
-  run_with_taints(*this, op);
+  if (before_instruction && !before_instruction(*this, op)) return;
+  if (frame_->taints.any()) {
+    run_with_taints(*this, op);
+  } else {
+    op.run(*this, op);
+  }
+  if (const auto counts = block.launch.thread_counts; !counts.empty())
+    counts[current_index()].fetch_add(static_cast<u64>(std::popcount(lanes & ~stalled_)), std::memory_order_relaxed);
 }
 
 void Warp::run_group() {
   u64& executed = block.executed;
   const RegisterTaints& taints = frame_->taints;
+  const bool counts_threads = !block.launch.thread_counts.empty();
   while (pc_ < stop_pc_) {
     Op op = code_[pc_++];
     current = &op;
     lanes = running_;
     ++executed;
-    if (taints.any() || before_instruction) [[unlikely]] {
+    if (taints.any() || before_instruction || counts_threads) [[unlikely]] {
       run_checked(op);
       continue;
     }
@@ -140,12 +147,13 @@ bool Warp::ends_turn(LaneMask looping) {
     yielded_ |= looping;
     return true;
   }
-  if (spent < std::min(instructions_per_turn, block.launch.instruction_budget / 64)) return false;
+  if (spent < std::min(instructions_per_turn, block.launch.polling_budget / 64)) return false;
   if (++long_turns_ % turns_before_yielding == 0) yielded_ |= looping;
   return true;
 }
 
 void Warp::branch(LaneMask taken, u32 target) {
+  if (target + 1 == pc_) polling.note(target, 0, PollDetector::inside_cluster | PollDetector::on_purpose);
   if (target < pc_ && ends_turn(taken)) {
     turn_is_over_ = true;
   } else if (taken == running_) {
@@ -162,6 +170,7 @@ void Warp::end_threads(LaneMask ended) {
   alive &= ~ended;
   polling.changed = true;
   if (alive == 0) --block.live_warps;
+  if (block.has_ended()) block.peers.check_exit(block.rank);
   if (meeting_ != 0) complete_collectives();
   block.check_barriers(*this);
 }

@@ -46,9 +46,11 @@ struct Frame {
 struct PollDetector {
   enum Source : std::uint8_t {
     inside_cluster = 1,
-    global = 2,    ///< another block may change it
-    external = 4,  ///< the thread has said that it expects a change, or the host can make one
-    mbarrier = 8,  ///< it has asked for a phase that is not complete
+    global = 2,       ///< another block may change it
+    external = 4,     ///< the thread has said that it expects a change, or the host can make one
+    mbarrier = 8,     ///< it has asked for a phase that is not complete
+    on_purpose = 16,  ///< its load is volatile or atomic, or its loop has no other instruction
+    expecting = external | mbarrier | on_purpose,
   };
 
   void note(u64 address, u64 value, unsigned from) {
@@ -69,8 +71,8 @@ struct PollDetector {
 
 /// Who may change what an instruction reads in a space.
 inline unsigned poll_source(Op op, Space space, bool host_visible) {
-  if (space != Space::global) return PollDetector::inside_cluster;
   const bool expects_change = op.order != MemoryOrder::weak || op.bypasses_cache;
+  if (space != Space::global) return PollDetector::inside_cluster | (expects_change ? PollDetector::on_purpose : 0);
   return host_visible || expects_change ? PollDetector::external : PollDetector::global;
 }
 
@@ -154,7 +156,8 @@ class Warp {
 
   /// The running instruction, for the observer.
   Site site(LaneMask of) const;
-  u32 current_index() const { return static_cast<u32>(current - code_); }
+  u32 index_of(Op op) const { return static_cast<u32>(&op - code_); }
+  u32 current_index() const { return index_of(*current); }
   Dim3 thread_index(unsigned lane) const;
 
   /// A lane that has not ended, where it is, and words for what it waits for.
@@ -173,7 +176,10 @@ class Warp {
   LaneMask alive = 0;
   LaneMask carries = 0;  ///< the flags of add.cc
   const Instruction* current = nullptr;
-  Run before_instruction = nullptr;  ///< if set, it is called before each instruction that any lane runs
+  u64 executed = 0;  ///< instructions, up to its last turn
+  /// If it is set, it is called before each instruction that any lane runs. It returns false if it has had that
+  /// retried.
+  bool (*before_instruction)(Warp&, Op) = nullptr;
   PollDetector polling;
   Stacks stacks;
   Extensions extensions;

@@ -1,7 +1,6 @@
 // cp.async. A copy lands only when it is waited for, so that a missing wait shows.
-#include "ptx/instructions/async_copy.hpp"
-
 #include "ptx/instructions/lanewise.hpp"
+#include "ptx/tensor/mbarrier.hpp"
 
 namespace cushim::ptx {
 namespace {
@@ -15,22 +14,24 @@ struct PendingCopy {
   std::array<std::uint8_t, 16> states{};
   u64 group = 0;
   u64 async = 0;
+  u64 serial = 0;                   ///< among its warp's
+  std::optional<SyncObject> phase;  ///< that it arrives at
 };
 
 struct PendingCopies final : Extension {
   std::array<std::vector<PendingCopy>, warp_size> copies;  ///< oldest first
   Lanes committed_groups{};
+  u64 issued = 0;
 };
 
-/// Lands the copies of the groups before `end`, and gives each one's number to `landed`.
-template <class Landed>
-void land(Warp& warp, unsigned lane, u64 end, const Landed& landed) {
+/// Lands a thread's oldest copies, for as long as they are `due`.
+template <class Due>
+void land(Warp& warp, unsigned lane, const Due& due) {
   std::vector<PendingCopy>& copies = warp.extensions.get<PendingCopies>().copies[lane];
   auto copy = copies.begin();
-  for (; copy != copies.end() && copy->group < end; ++copy) {
+  for (; copy != copies.end() && due(*copy); ++copy) {
     std::memcpy(copy->to.bytes, copy->bytes.data(), copy->size);
     std::memcpy(copy->to.states, copy->states.data(), copy->size);
-    landed(copy->async);
   }
   copies.erase(copies.begin(), copy);
 }
@@ -65,6 +66,7 @@ void copy_async(Warp& warp, Op op) {
     copy.size = size;
     copy.group = pending.committed_groups[lane];
     copy.async = async;
+    copy.serial = pending.issued++;
     read_source(warp, lane, sources[lane], taken, copy);
     observe_range(warp, lane, copy.to, size, Access::write, async);
     pending.copies[lane].push_back(copy);
@@ -88,20 +90,33 @@ void wait_for_copies(Warp& warp, Op op) {
   for_lanes(warp.lanes, [&](unsigned lane) {
     const u64 end =
         op.operands.empty() ? ~u64{0} : groups[lane] - std::min(groups[lane], warp.value(lane, op.operands[0]));
-    land(warp, lane, end, [&](u64 async) {
-      if (warp.observer) completed[async] |= bit_of(lane);
+    land(warp, lane, [&](const PendingCopy& copy) {
+      if (copy.group >= end) return false;
+      if (warp.observer) completed[copy.async] |= bit_of(lane);
+      if (warp.observer && copy.phase) warp.observer->acquire(warp.site(bit_of(lane)), *copy.phase);
+      return true;
     });
   });
   for (const auto& [async, lanes] : completed) warp.observer->async_complete(warp.site(lanes), async);
 }
 
-}  // namespace
-
-std::vector<u64> land_async_copies(Warp& warp, unsigned lane) {
-  std::vector<u64> numbers;
-  land(warp, lane, ~u64{0}, [&](u64 async) { numbers.push_back(async); });
-  return numbers;
+/// Without .noinc, the arrival only undoes its own increment.
+void arrive_after_copies(Warp& warp, Op op) {
+  auto& pending = warp.extensions.get<PendingCopies>();
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    auto& barrier = tensor::Mbarrier::at(warp, lane, op.space(), warp.value(lane, op.operands[0]));
+    barrier.arrive_later(warp, lane, op.spelling->has("noinc"), [&warp, lane, end = pending.issued] {
+      land(warp, lane, [end](const PendingCopy& copy) { return copy.serial < end; });
+    });
+    for (PendingCopy& copy : pending.copies[lane]) {
+      if (!warp.observer || copy.phase) continue;
+      copy.phase = barrier.current();
+      warp.observer->async_release(copy.async, barrier.current());
+    }
+  });
 }
+
+}  // namespace
 
 Family async_copy_forms() {
   static constexpr Form forms[] = {
@@ -113,6 +128,7 @@ Family async_copy_forms() {
       {"cp.async.commit_group", "", commit_copies},
       {"cp.async.wait_group", "#", wait_for_copies},
       {"cp.async.wait_all", "", wait_for_copies},
+      {"cp.async.mbarrier.arrive *", "A", arrive_after_copies, Flow::decides},
   };
   return forms;
 }

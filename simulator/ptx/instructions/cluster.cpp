@@ -33,6 +33,7 @@ class ClusterBarrier final : public Extension {
     if (threads.arrived & warp.lanes) complete_if_due();
     const LaneMask passing = threads.released & warp.lanes;
     threads.released &= ~passing;
+    if (passing) warp.block.peers.note_cluster_wait(phase_);
     if (warp.observer && passing) warp.observer->acquire(warp.site(passing), object(phase_ - 1));
     return warp.lanes & ~passing;
   }
@@ -94,14 +95,14 @@ void run_mapa(Warp& warp, Op op) {
   const Lanes ranks = warp.read(op, 2);
   Lanes addresses = warp.read(op, 1);
   for_lanes(warp.lanes, [&](unsigned lane) {
-    addresses[lane] = window + warp.block.map_shared(static_cast<u32>(addresses[lane]), static_cast<u32>(ranks[lane]));
+    addresses[lane] = window + map_shared(addresses[lane], static_cast<u32>(ranks[lane]));
   });
   warp.write(op, 0, addresses);
 }
 
 void run_getctarank(Warp& warp, Op op) {
   Lanes values = warp.read(op, 1);
-  for (u64& value : values) value = warp.block.rank_of(static_cast<u32>(value));
+  for (u64& value : values) value = rank_of(value);
   warp.write(op, 0, values);
 }
 

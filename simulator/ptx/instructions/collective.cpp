@@ -66,18 +66,24 @@ void shuffle(Warp& warp, LaneMask members) {
   const Lanes values = warp.gather(members, 2), steps = warp.gather(members, 3), controls = warp.gather(members, 4);
   Lanes results{}, in_range{};
   std::array<unsigned, warp_size> sources{};
+  LaneMask source_lanes = 0;
   for_lanes(members, [&](unsigned lane) {
     const ShuffleSource source =
         shuffle_source(mode, lane, static_cast<u32>(steps[lane]), static_cast<u32>(controls[lane]));
     sources[lane] = source.lane;
+    source_lanes |= bit_of(source.lane);
     in_range[lane] = source.is_in_range;
     // What comes from a lane that takes no part is undefined, and here a NaN.
     results[lane] = has_lane(members, source.lane) ? values[source.lane] : ~u64{0};
   });
-  if (warp.may_have_taints()) {
+  const LaneMask absent = warp.block.launch.tracks_uninitialized ? source_lanes & ~members : 0;
+  if (absent != 0 || warp.may_have_taints()) {
     std::array<Taint, warp_size> taints;
     for_lanes(members, [&](unsigned lane) {
       if (has_lane(members, sources[lane])) taints[lane] = taint_of(warp, sources[lane], 2);
+      if (has_lane(absent, sources[lane]))
+        taints[lane] = {UINT32_MAX, sources[lane], warp.index_of(warp.instruction_of(lane)), Space::generic,
+                        Origin::absent_lane};
       taints[lane] |= taint_of(warp, lane, 3).derived();
     });
     for_lanes(members, [&](unsigned lane) {

@@ -1,5 +1,4 @@
 // The mbarrier instructions.
-#include "ptx/instructions/async_copy.hpp"
 #include "ptx/instructions/forms.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 
@@ -57,18 +56,6 @@ void run_pending_count(Warp& warp, Op op) {
   warp.write(op, 0, states);
 }
 
-/// The thread's earlier cp.async copies finish at once. Without .noinc, the arrival only undoes its own increment.
-void run_arrive_after_copies(Warp& warp, Op op) {
-  const bool counts = op.spelling->has("noinc");
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    Mbarrier& barrier = mbarrier_operand(warp, op, lane, 0);
-    for (const u64 async : land_async_copies(warp, lane)) {
-      if (warp.observer) warp.observer->async_release(async, barrier.current());
-    }
-    barrier.arrive(warp, lane, counts ? 1 : 0, false);
-  });
-}
-
 std::string explain_mbarrier_wait(Warp& warp, Op op, unsigned lane) {
   return Mbarrier::describe_wait(warp, lane, op.space(), warp.value(lane, op.operands[1]));
 }
@@ -87,7 +74,12 @@ void run_mbarrier_wait(Warp& warp, Op op) {
     });
     left &= ~alike;
     Mbarrier& barrier = mbarrier_operand(warp, op, lane, 1);
+    if (!barrier.is_in(warp.block)) {
+      throw Stop{Fault::Kind::illegal_instruction, lane, "waits on an mbarrier of another block",
+                 "a thread may arrive at a peer's mbarrier, but waits only on its own block's"};
+    }
     if (!barrier.has_completed(parity)) continue;
+    warp.block.peers.note_signal(Space::shared);
     completed |= alike;
     if (const auto phase = barrier.last_completed(); phase && warp.observer)
       warp.observer->acquire(warp.site(alike), *phase);
@@ -111,8 +103,7 @@ constexpr Form mbarrier_table[] = {
     {"mbarrier.try_wait !parity *", "=pred A T u32?", run_mbarrier_wait<state_parity_bit>, Flow::decides},
     {"mbarrier.try_wait parity *", "=pred A u32 u32?", run_mbarrier_wait<0>, Flow::decides},
     {"mbarrier.pending_count b64", "=u32 T", run_pending_count},
-    {"cp.async.mbarrier.arrive *", "A", run_arrive_after_copies, Flow::decides},
-};
+    };
 // clang-format on
 
 }  // namespace

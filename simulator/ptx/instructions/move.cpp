@@ -44,7 +44,7 @@ void test_space(Warp& warp, Op op) {
     if (window_of(op.space()) == 0) {
       answer = address >> 60 == 0 && op.space() == Space::global;
     } else {
-      const bool is_remote = warp.block.rank_of(static_cast<u32>(address)) != warp.block.rank;
+      const bool is_remote = rank_of(address) != warp.block.rank;
       answer = is_in_window(address, op.space()) && !(op.space() == Space::shared && is_remote);
     }
   }

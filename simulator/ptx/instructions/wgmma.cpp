@@ -1,8 +1,5 @@
 // wgmma: four warps multiply matrices in shared memory, each for 16 of the 64 rows. And setmaxnreg.
-#include <numeric>
-
 #include "ptx/instructions/forms.hpp"
-#include "ptx/tensor/accumulators.hpp"
 #include "ptx/tensor/registers.hpp"
 #include "ptx/tensor/shared_operand.hpp"
 #include "ptx/tensor/warpgroup.hpp"
@@ -22,8 +19,7 @@ void run_wgmma(Warp& warp, Op op) {
   if (!warp.converge_whole()) return;
   const auto& wgmma = op.decoded<Wgmma>();
   const Product& product = wgmma.product;
-  const u64 sequence = warp.extensions.get<WgmmaProgress>().issued;
-  const u64 async = issue_wgmma(warp);
+  const u64 async = issue_wgmma(warp, op.group(0));
   warp.observe_convergence();
 
   std::vector<u64> a(wgmma.a.size()), b(std::size_t{product.k} * product.n), sums(wgmma.d.size());
@@ -36,7 +32,6 @@ void run_wgmma(Warp& warp, Op op) {
   }
   read_shared_operand(warp, product, {Role::b, warp.value(0, op.group(2)[0]), wgmma.transposes_b, async}, b, taints);
 
-  const AccumulatorsInFlight::Ahead ahead(warp, op.group(0), sequence, warp.current_index());
   const bool accumulates = warp.value(0, op.group(3)[0]) != 0;
   if (accumulates) {
     gather(warp, wgmma.d, op.group(0), sums);
@@ -100,36 +95,49 @@ void run_wgmma_wait(Warp& warp, Op op) {
   if (warp.converge_whole()) wait_for_wgmmas(warp, warp.value(0, op.operands[0]));
 }
 
-/// Nothing is allocated, but a block cannot have more registers than its multiprocessor.
-struct RegisterPool final : Extension {
-  static constexpr unsigned least_per_thread = 24, most_per_thread = 256, capacity = 65536;
+/// The registers that a block got at its launch. Each quarter of the multiprocessor has its own, for every fourth warp.
+class RegisterPool final : public Extension {
+ public:
+  static constexpr unsigned least_per_thread = 24, most_per_thread = 256, step = 8;
 
-  explicit RegisterPool(const Block& block) : per_thread(block.warps.size(), least_per_thread) {}
-  unsigned total_with(unsigned warp, unsigned count) const {
-    return warp_size * (std::accumulate(per_thread.begin(), per_thread.end(), count) - per_thread[warp]);
+  explicit RegisterPool(const Block& block)
+      : at_launch_(static_cast<u32>(round_up(block.launch.kernel.register_limit, step))),
+        per_thread_(block.warps.size(), at_launch_) {}
+
+  static RegisterPool& of(Warp& warp) { return warp.block.extensions.get<RegisterPool>(warp.block); }
+
+  /// The most that each of the warp's threads can have now.
+  unsigned most_for(const Warp& warp) const {
+    unsigned most = per_thread_[warp.index];
+    for (std::size_t other = warp.index % warps_per_group; other < per_thread_.size(); other += warps_per_group)
+      most += at_launch_ - per_thread_[other];
+    return most;
   }
+  void set(const Warp& warp, unsigned count) { per_thread_[warp.index] = count; }
 
-  std::vector<unsigned> per_thread;  ///< by warp; the least for one that has not said
+ private:
+  const unsigned at_launch_;
+  std::vector<unsigned> per_thread_;  ///< by warp
 };
 
 std::string explain_setmaxnreg(Warp& warp, Op op, unsigned lane) {
-  const auto count = static_cast<unsigned>(warp.value(lane, op.operands[0]));
-  return cat("waits for registers: the block would need at least ",
-             warp.block.extensions.get<RegisterPool>(warp.block).total_with(warp.index, count), " of ",
-             RegisterPool::capacity);
+  return cat("waits for registers: each thread asks for ", warp.value(lane, op.operands[0]), ", and can have only ",
+             RegisterPool::of(warp).most_for(warp), " until other warps give some back");
 }
 
 void run_setmaxnreg(Warp& warp, Op op) {
-  if (!warp.converge()) return;
-  auto& pool = warp.block.extensions.get<RegisterPool>(warp.block);
+  // ptxas ignores it unless the kernel's directives say how many registers a thread starts with.
+  if (!warp.converge() || warp.block.launch.kernel.register_limit == 0) return;
+  RegisterPool& pool = RegisterPool::of(warp);
   const auto count = static_cast<unsigned>(warp.value(0, op.operands[0]));
-  if (pool.total_with(warp.index, count) > RegisterPool::capacity) return warp.retry(warp.lanes, explain_setmaxnreg);
-  pool.per_thread[warp.index] = count;
+  if (count > pool.most_for(warp)) return warp.retry(warp.lanes, explain_setmaxnreg);
+  pool.set(warp, count);
 }
 
 std::string decode_setmaxnreg(Instruction& op, const Program& program) {
   const u64 count = program.constant(op.operands[0]);
-  const bool fits = count >= RegisterPool::least_per_thread && count <= RegisterPool::most_per_thread && count % 8 == 0;
+  const bool fits = count >= RegisterPool::least_per_thread && count <= RegisterPool::most_per_thread &&
+                    count % RegisterPool::step == 0;
   return fits ? "" : "the count of registers is a multiple of 8, from 24 to 256";
 }
 

@@ -73,12 +73,19 @@ std::size_t most_static_shared(const isa::Architecture& architecture) {
   return (architecture.sm >= 120 ? 99 : 227) << 10;
 }
 
+int registers_of(const Program& program, const Function& entry) {
+  constexpr u32 least = 16, most = 32;
+  const auto& counts = program.target.register_counts;
+  if (const auto known = counts.find(entry.name); known != counts.end()) return known->second;
+  const u32 limit = entry.kernel.register_limit;
+  return static_cast<int>(std::clamp(entry.registers, least, limit >= least ? std::min(limit, most) : most));
+}
+
 void link_kernel(Program& program, std::size_t index, std::size_t most_shared) {
   const Function& entry = program.functions[index];
   Kernel kernel = entry.kernel;
   kernel.name = entry.name;
-  kernel.registers =
-      std::clamp(static_cast<int>(entry.registers), 16, kernel.registers >= 16 ? std::min(kernel.registers, 32) : 32);
+  kernel.registers = registers_of(program, entry);
   Program::KernelCode code;
   code.function = index;
   std::set<std::size_t> symbols;
@@ -143,6 +150,7 @@ std::variant<Module, LoadError> Module::parse(std::string_view source, const Tar
 
 int Module::version() const { return program_->version; }
 int Module::sm() const { return program_->sm; }
+u32 Module::instruction_count() const { return static_cast<u32>(program_->code.size()); }
 std::span<const Kernel> Module::kernels() const { return program_->kernels; }
 std::span<const Variable> Module::variables() const { return program_->variables; }
 

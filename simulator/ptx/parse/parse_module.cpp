@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "ptx/execute/launch_state.hpp"
 #include "ptx/parse/parser.hpp"
 
 namespace cushim::ptx {
@@ -21,6 +22,15 @@ std::optional<int> version_in(std::string_view word) {
 bool same_sizes(const std::vector<Place>& a, const std::vector<Place>& b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](const Place& x, const Place& y) { return x.size == y.size || (x.size == 0 && y.size <= 8); });
+}
+
+/// The registers that each thread can have if `blocks` are to fit a multiprocessor. 0 if a block's size is not known.
+u32 registers_to_fit(const Kernel& kernel, u32 blocks) {
+  constexpr u64 quarters = 4, registers_per_quarter = 16384, most = 255;
+  const u64 threads = kernel.required_block ? volume(*kernel.required_block) : kernel.max_threads;
+  const u64 warps_per_quarter = round_up(round_up(threads, u64{warp_size}) / warp_size * blocks, quarters) / quarters;
+  if (warps_per_quarter == 0) return 0;
+  return static_cast<u32>(std::min(registers_per_quarter / warp_size / warps_per_quarter / 8 * 8, most));
 }
 
 }  // namespace
@@ -51,7 +61,7 @@ void Parser::parse_header() {
     in_.error(cat("the target ", name, " does not run on this sm_", program_.target.sm, " device"));
   program_.version = *version;
   program_.sm = target->sm;
-  while (in_.accept(",")) in_.expect(Token::name, "a target option");
+  while (in_.accept(",")) is_debug_ |= in_.expect(Token::name, "a target option") == "debug";
   if (!in_.accept(".address_size") || in_.count("the address size", 64) != 64)
     in_.error("the module needs .address_size 64");
 }
@@ -216,6 +226,7 @@ void Parser::parse_kernel_parameters() {
 
 void Parser::parse_tuning() {
   Kernel& kernel = function_->kernel;
+  u32 least_blocks = 0;
   while (in_.peek().kind == Token::dotted) {
     if (parse_annotation()) continue;
     const std::string_view directive = in_.next().spelling;
@@ -236,7 +247,11 @@ void Parser::parse_tuning() {
       kernel.required_block = numbers;
     } else if (directive == ".maxnreg") {
       if (numbers[0] == 0) in_.error(".maxnreg must be at least 1");
-      kernel.registers = static_cast<int>(numbers[0]);
+      kernel.register_limit = numbers[0];
+    } else if (directive == ".minnctapersm" || directive == ".maxnctapersm") {
+      least_blocks = numbers[0];
+    } else if (directive == ".noreturn") {
+      if (function_->is_kernel) in_.error("a kernel cannot be .noreturn");
     } else if (directive == ".explicitcluster") {
       kernel.explicit_cluster = true;
     } else if (directive == ".reqnctapercluster") {
@@ -246,11 +261,11 @@ void Parser::parse_tuning() {
       kernel.max_cluster_blocks = numbers[0];
     } else if (directive == ".blocksareclusters") {
       kernel.blocks_are_clusters = true;
-    } else if (directive != ".minnctapersm" && directive != ".maxnctapersm" && directive != ".noreturn" &&
-               !directive.starts_with(".abi_")) {
+    } else if (!directive.starts_with(".abi_")) {
       in_.error("unknown directive " + in_quotes(directive));
     }
   }
+  if (kernel.register_limit == 0) kernel.register_limit = registers_to_fit(kernel, least_blocks);
   if (kernel.max_threads != 0 && kernel.required_block) in_.error("a kernel cannot have both .maxntid and .reqntid");
   if (kernel.max_cluster_blocks != 0 && kernel.required_cluster)
     in_.error("a kernel cannot have both .maxclusterrank and .reqnctapercluster");
@@ -303,6 +318,7 @@ void Parser::parse_function(bool is_kernel, bool is_extern) {
     in_.accept(";");
   }
   close_scope();
+  if (has_body && !is_debug_) contract_products();
   if (has_body) finish_function(program_, *function_);
   function_ = nullptr;
   source_line_ = 0;

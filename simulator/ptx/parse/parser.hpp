@@ -133,6 +133,14 @@ class Parser {
   void emit_bound(const Instruction& instruction, const Decoded& decoded, std::span<const ParsedOperand> operands);
   void emit(Instruction&& instruction);
 
+  // contraction.cpp
+  /// Makes an fma of each multiply and add that ptxas fuses.
+  void contract_products();
+  /// An instruction that takes the place of `original` in reports.
+  Instruction rewritten(Op original, const std::string& name, std::vector<Operand> operands);
+  /// A copy of `value` in a new register, with the bits of `flipped` inverted.
+  Operand append_copy(std::vector<Instruction>& code, Op original, const Operand& value, u64 flipped);
+
   // parse_operands.cpp
   Name* find_name(std::string_view name, std::size_t& member);
   Operand register_operand(Name& name, std::size_t member);
@@ -158,6 +166,7 @@ class Parser {
   Lexer in_;
   Program& program_;
   isa::Header header_;
+  bool is_debug_ = false;  ///< ptxas does not optimise such a module
   std::deque<Scope> scopes_;
   std::deque<std::string> spelled_labels_;                    ///< those that a range such as L<4> stands for
   std::vector<std::pair<std::size_t, std::size_t>> aliases_;  ///< each with its function

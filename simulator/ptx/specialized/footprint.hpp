@@ -50,6 +50,7 @@ class Footprint {
     }
     high_bits_ = is_windowed || start.space == Space::global ? ~u32{0} : 0;
     base_ = start.address + (is_windowed ? window_of(space) : 0) - address.offset;
+    if (start.space == Space::shared) base_ += warp.block.shared_base();
   }
 
   /// Whether every running lane is aligned and within the memory. A lane that does not run gets the first's offset.

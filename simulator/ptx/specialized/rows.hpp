@@ -32,8 +32,8 @@ struct Halves {
       Block& block = warp.block;
       start = {block.shared.data(), block.shared_states.data(), 0, &block, Space::shared};
       extent = block.shared.size();
-      first = static_cast<u32>(low[0] + operand.offset);
-      second = static_cast<u32>(low[half_warp] + operand.offset);
+      first = static_cast<u32>(low[0] + operand.offset - block.shared_base());
+      second = static_cast<u32>(low[half_warp] + operand.offset - block.shared_base());
     } else {
       const u64 base = (u64{planes[1][0]} << 32) + operand.offset;
       const bool wraps = std::max(low[0], low[half_warp]) > 0 - row_bytes;

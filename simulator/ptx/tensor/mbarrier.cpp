@@ -50,7 +50,15 @@ void Mbarrier::initialize(Warp& warp, unsigned lane, Space space, u64 address, u
   const Location location = locate_mbarrier(warp, lane, space, address, Access::write);
   if (count > largest_count)
     throw Stop{Fault::Kind::trap, lane, cat("expects ", count, " arrivals; the most is ", largest_count)};
-  observe_range(warp, lane, location, mbarrier_bytes, Access::write);
+  if (warp.observer) {
+    // With its value, so that threads which initialise it alike do not race.
+    LaneLocations locations;
+    locations[lane] = location;
+    Lanes counts;
+    counts.fill(count);
+    observe_lanes(warp, bit_of(lane), locations, mbarrier_bytes, Access::write,
+                  std::as_bytes(std::span(counts)).data());
+  }
   store_bits(location.bytes, mbarrier_bytes, count);
   mark_written(location, mbarrier_bytes);
 
@@ -81,23 +89,33 @@ std::string Mbarrier::describe_wait(Warp& warp, unsigned lane, Space space, u64 
              barrier.completed_bytes_, " (", std::abs(missing), missing > 0 ? " too few)" : " too many)");
 }
 
-void Mbarrier::arrive(Warp& warp, unsigned lane, u64 count, bool drops) {
+void Mbarrier::announce_arrivals(Warp& warp, unsigned lane, u64 count) {
   // The copies that hold this phase up may well have finished by now.
-  if (pending_ == 0) perform_transfers();
-  if (count > pending_) {
+  if (awaits_only_transfers()) perform_transfers();
+  if (const u64 room = pending_ - late_arrivals_.size(); count > room) {
     throw Stop{Fault::Kind::trap, lane,
-               cat("makes ", count, " arrivals at an mbarrier whose phase has only ", pending_, " of ", expected_,
+               cat("makes ", count, " arrivals at an mbarrier whose phase has only ", room, " of ", expected_,
                    " pending, and has had ", completed_bytes_, " of ", expected_bytes_, " bytes"),
                "check the count given to mbarrier.init, and that a phase is waited for before the next begins"};
   }
   if (warp.observer) warp.observer->release(warp.site(bit_of(lane)), current());
+}
+
+void Mbarrier::arrive_later(Warp& warp, unsigned lane, bool is_expected, std::function<void()> land) {
+  announce_arrivals(warp, lane, is_expected ? 1 : 0);
+  if (!is_expected) ++pending_;
+  late_arrivals_.push_back(std::move(land));
+}
+
+void Mbarrier::arrive(Warp& warp, unsigned lane, u64 count, bool drops) {
+  announce_arrivals(warp, lane, count);
   pending_ -= static_cast<u32>(count);
   if (drops) expected_ -= std::min(static_cast<u32>(count), expected_);
   complete_phase_if_due();
 }
 
 void Mbarrier::expect_bytes(unsigned lane, u64 bytes) {
-  if (pending_ == 0) perform_transfers();
+  if (awaits_only_transfers()) perform_transfers();
   if (bytes > largest_count)
     throw Stop{Fault::Kind::trap, lane, cat("expects ", bytes, " bytes; the most is ", largest_count)};
   expected_bytes_ += static_cast<s64>(bytes);
@@ -115,7 +133,11 @@ void Mbarrier::attach(Transfer transfer) {
 }
 
 bool Mbarrier::perform_transfers() {
-  if (transfers_.empty()) return false;
+  if (transfers_.empty() && late_arrivals_.empty()) return false;
+  for (const std::function<void()>& land : std::exchange(late_arrivals_, {})) {
+    land();
+    --pending_;
+  }
   // They count together, so that a phase which expects too few bytes does not complete by luck.
   u64 bytes = 0;
   for (const Transfer& transfer : std::exchange(transfers_, {})) {
@@ -131,7 +153,7 @@ bool Mbarrier::perform_transfers() {
 }
 
 bool Mbarrier::has_completed(unsigned phase_parity) {
-  if (phase_parity == parity() && pending_ == 0) perform_transfers();
+  if (phase_parity == parity() && awaits_only_transfers()) perform_transfers();
   return phase_parity != parity();
 }
 

@@ -23,18 +23,24 @@ class Mbarrier {
   void complete_bytes(u64 bytes);
   /// Makes the transfer count its bytes here once it is done.
   void attach(Transfer transfer);
-  /// Returns whether there were any.
+  /// cp.async.mbarrier.arrive: the arrival is made after `land`, which is called once the phase is waited for.
+  void arrive_later(Warp& warp, unsigned lane, bool is_expected, std::function<void()> land);
+  /// Late arrivals too. Returns whether there were any.
   bool perform_transfers();
   /// Whether the latest phase of that parity is complete. Transfers are performed if they alone hold it up.
   bool has_completed(unsigned phase_parity);
 
   unsigned parity() const { return (phase_ - first_phase_) % 2; }
+  bool is_in(const Block& block) const { return owner_ == &block; }
   u32 pending() const { return pending_; }
   SyncObject current() const { return {owner_->number, address_, phase_}; }
   /// The phase before the current one, unless this is the first.
   std::optional<SyncObject> last_completed() const;
 
  private:
+  bool awaits_only_transfers() const { return pending_ == late_arrivals_.size(); }
+  /// Checks that `count` more arrivals fit the phase, and tells the observer of them.
+  void announce_arrivals(Warp& warp, unsigned lane, u64 count);
   void complete_phase_if_due();
 
   Block* owner_ = nullptr;
@@ -47,6 +53,7 @@ class Mbarrier {
   s64 expected_bytes_ = 0;  ///< in this phase
   s64 completed_bytes_ = 0;
   std::vector<Transfer> transfers_;
+  std::vector<std::function<void()>> late_arrivals_;  ///< each is still pending
 };
 
 }  // namespace cushim::ptx::tensor

@@ -187,8 +187,7 @@ std::vector<Destination> destinations_of(Warp& warp, unsigned lane, const Operan
   }
   std::vector<Destination> destinations;
   for_lanes(ranks, [&](unsigned rank) {
-    destinations.push_back({warp.block.map_shared(static_cast<u32>(given.address), rank),
-                            warp.block.map_shared(static_cast<u32>(given.mbarrier), rank)});
+    destinations.push_back({map_shared(given.address, rank), map_shared(given.mbarrier, rank)});
   });
   return destinations;
 }

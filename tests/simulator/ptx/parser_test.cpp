@@ -71,6 +71,9 @@ std::vector<Sample> corpus() {
   for (const auto& [statement, complaint] : bad) samples.push_back({in_kernel(statement), cat("line 7;|", complaint)});
   samples.push_back({".version 7.0\n.target sm_90\n.address_size 64\n.entry k() { ret; }", "line 2;|has no target"});
   samples.push_back({".version 8.7\n.target sm_120\n.address_size 64\n.entry k() { ret; }", "line 2;|does not run"});
+  for (const char* target : {"sm_10", "sm_11", "sm_12", "sm_13"})
+    samples.push_back({cat(".version 8.0\n.target ", target, "\n.address_size 64\n.entry k() { ret; }"), ""});
+  samples.push_back({module_header + ".entry k() .noreturn { trap; }", "line 4;|cannot be .noreturn"});
   samples.push_back({".version 99.0\n.target sm_80\n", "line 1;|unsupported .version"});
   samples.push_back({module_header + ".entry k() { ret;", "line 4;|found the end"});
   samples.push_back({module_header + ".extern .func g();\n.entry k() { call g; }", "line 4;|unresolved function"});

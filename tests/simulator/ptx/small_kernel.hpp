@@ -29,6 +29,7 @@ struct SmallKernel {
   std::size_t dynamic_shared_bytes = 0;
   std::uint64_t budget = 1'000'000;
   ptx::Target target = {};
+  std::span<std::atomic<std::uint64_t>> thread_counts = {};
 
   std::string source() const {
     return cat(".version 8.8\n.target sm_", target.sm, "a\n.address_size 64\n", globals, R"(
@@ -59,6 +60,7 @@ ld.param.u64 %out, [out]; ld.param.u64 %fresh, [fresh]; mad.wide.u32 %own, %g, 4
     launch.instruction_budget = budget;
     launch.cooperative = cooperative;
     launch.jobs = jobs;
+    launch.thread_counts = thread_counts;
     launch.dynamic_shared_bytes = dynamic_shared_bytes;
     launch.observer = tracks ? &listener : nullptr;
     launch.track_uninitialized = tracks;

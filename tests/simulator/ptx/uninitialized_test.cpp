@@ -98,3 +98,13 @@ TEST_CASE("a block finds nothing of the block before it") {
       "setp.eq.u32 %p0, %b, 0; @%p0 st.shared.u32 [tile], 1; ld.shared.u32 %r0, [tile]; st.u32 [%own], %r0;";
   CHECK_HAS((SmallKernel{.body = shared, .grid = 2}.run().fault), "block (1,0,0)");
 }
+
+TEST_CASE("a value that is shuffled from a lane which takes no part may be dropped, but not used") {
+  const auto uses = [](const char* store) {
+    const char* shuffle =
+        "setp.ge.u32 %p0, %t, 16; @%p0 ret; shfl.sync.down.b32 %r0, %t, 8, 31, -1; setp.lt.u32 %p1, %t, 8;";
+    return SmallKernel{.body = cat(shuffle, store), .tracks = true}.run().uses;
+  };
+  CHECK(uses("@%p1 st.u32 [%own], %r0;").empty());
+  CHECK_HAS(uses("st.u32 [%own], %r0;"), "from lane 16, which took no part in the shuffle");
+}

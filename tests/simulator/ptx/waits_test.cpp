@@ -1,4 +1,5 @@
 // Legal waits end, deadlocks are explained, and more jobs change no result.
+#include "ptx/execute/launch_state.hpp"
 #include "simulator/ptx/small_kernel.hpp"
 
 TEST_CASE("a thread may poll with any kind of load for a later lane, warp or block") {
@@ -81,4 +82,44 @@ TEST_CASE("more jobs give the same numbers and the same first fault") {
   CHECK(kernel.words(4096) == alone);
   kernel.grid = 2000;
   CHECK_HAS(kernel.run().fault, "block (1023,0,0), thread (2,0,0)");
+}
+
+TEST_CASE("the halves of a warp may wait at two barrier instructions only if those are not aligned") {
+  const auto arms = [](const char* barrier) {
+    const std::string body = cat("setp.lt.u32 %p0, %t, 16; @%p0 bra LOW;", barrier, "bra DONE; LOW:", barrier, "DONE:");
+    return SmallKernel{.body = body, .block = 64, .tracks = true}.run().fault;
+  };
+  CHECK(arms("barrier.sync 0;").empty());
+  for (const char* aligned : {"bar.sync 0;", "barrier.sync.aligned 1, 64;"})
+    CHECK_HAS(arms(aligned), "splits its warp");
+}
+
+TEST_CASE("by default a block that works may outlast the budget that ends one which only waits") {
+  // The instructions that the default allows take too long to run here, so the limits are read instead.
+  const auto module = std::get<ptx::Module>(ptx::Module::parse(SmallKernel{""}.source(), {}));
+  BareDevice device;
+  const ptx::LaunchState launch(module, 0, {}, device);
+  CHECK(launch.warp_budget >= 30'000'000 * 30);
+  CHECK(launch.block_budget >= 32 * launch.warp_budget);
+  CHECK(launch.polling_budget < launch.warp_budget);
+}
+
+TEST_CASE("a grid says how far it is, and counts the threads that run each instruction") {
+  SmallKernel kernel{.body = "setp.lt.u32 %p0, %t, 3; @%p0 st.u32 [%own], %t;", .grid = 5};
+  const auto module = std::get<ptx::Module>(ptx::Module::parse(kernel.source(), {}));
+  std::vector<std::atomic<std::uint64_t>> counts(module.instruction_count());
+  kernel.thread_counts = counts;
+  kernel.words(0);
+  const auto from_end = counts.rbegin();
+  CHECK(cat(from_end[2].load(), " of ", from_end[3].load()) == "15 of 160");  // two rets come after them
+
+  BareDevice device;
+  ptx::Launch launch;
+  launch.grid = {3, 2, 1};
+  const auto empty = ptx::Module::parse(".version 8.0 .target sm_80 .address_size 64 .entry k() { ret; }", {});
+  ptx::Grid grid(std::get<ptx::Module>(empty), 0, launch, device);
+  CHECK(grid.progress().ended_blocks == 0);
+  REQUIRE(grid.step() == ptx::Grid::Status::finished);
+  CHECK(cat(grid.progress().ended_blocks, " of ", grid.progress().blocks, ", ", grid.progress().instructions) ==
+        "6 of 6, 6");
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 import matrix_cases
 import programs
 import tap
-from device import Kernel, wait
+from device import wait
 from programs import PROGRAMS, words
 
 RUNNER = "import pickle, sys; sys.stdout.buffer.write(pickle.load(sys.stdin.buffer).run())"
@@ -92,12 +92,8 @@ def test_the_source_of_a_bulk_store_is_busy_until_the_wait():
     assert expect(kernel, "race condition") == bytes(128)
 
 
-def test_accumulators_are_stale_until_the_wait():
-    for wait_instead in ("", "wgmma.wait_group.sync.aligned 1;"):
-        kernel = changed(programs.products, "wgmma.wait_group.sync.aligned 0;", wait_instead)
-        expect(kernel, "race condition", "asynchronous read")
-        without_race = changed(kernel, "st.shared.u32 [%r10], 0;")
-        assert expect(without_race, "still in flight") != words(PROGRAMS["products"][1])
+def test_the_operands_of_a_wgmma_are_busy_until_the_wait():
+    expect(changed(programs.products, programs.WGMMA_WAIT, "st.shared.u32 [tile], 0;"), "race condition")
 
 
 def test_wgmma_races_with_a_store_that_no_barrier_orders():
@@ -105,7 +101,40 @@ def test_wgmma_races_with_a_store_that_no_barrier_orders():
 
 
 def test_registers_run_out():
-    expect(Kernel("setmaxnreg.inc.sync.aligned.u32 256;", threads=384), DEADLOCK, "waits for registers")
+    expect(changed(programs.registers, "u32 104", "u32 112"), DEADLOCK, "waits for registers", "only 104")
+    expect(changed(programs.registers, "setmaxnreg.dec.sync.aligned.u32 24;"), DEADLOCK, "only 64")
+
+
+def test_a_thread_waits_only_on_its_own_blocks_mbarrier():
+    remote = "cvt.u64.u32 %x0, %r12; cvta.shared.u64 %x0, %x0; mbarrier.test_wait.parity.b64 %p0, [%x0], 0;"
+    expect(replace(programs.multicast, body=programs.START_CLUSTER + remote), "returned 715", "another block")
+
+
+def test_cp_async_lands_only_when_its_mbarrier_is_waited_for():
+    kernel = changed(programs.arrival_of_copies, wait(), "bar.sync 1;")
+    expect(kernel, "race condition")
+    assert "uninitialized" in run(kernel, CUSHIM_SIM_DETECT="none")[1]
+    own_wait = changed(kernel, "bar.sync 1;", "cp.async.wait_all; bar.sync 1;")
+    assert run(own_wait) == (words(PROGRAMS["arrival of copies"][1]), "")
+
+
+def test_a_peer_must_have_started():
+    kernel = changed(programs.neighbours, "barrier.cluster.arrive.release;\nbarrier.cluster.wait.acquire;")
+    expect(kernel, "returned 719", "may not have started")
+
+
+def test_a_peer_must_not_exit_whichever_block_runs_first():
+    for reader in (0, 1):
+        only_one = f"setp.ne.u32 %p0, %block, {reader}; @%p0 ret; mov.u32 %r1, %cluster_ctarank;"
+        kernel = changed(programs.neighbours, "mov.u32 %r1, %cluster_ctarank;", only_one)
+        expect(kernel, "returned 719", "exited")
+    expect(changed(programs.neighbours, programs.CLUSTER_SYNC), "returned 719", "exited")
+
+
+def test_threads_may_initialize_an_mbarrier_alike():
+    kernel = changed(programs.pipeline, "@%first mbarrier.init", "mbarrier.init")
+    assert run(kernel) == (words(PROGRAMS["pipeline"][1]), "")
+    expect(changed(kernel, "[bar], 32", "[bar], %thread"), "race condition")
 
 
 def test_a_box_starts_at_a_multiple_of_16_bytes():

@@ -1,6 +1,7 @@
 """Small correct programs that synchronise through mbarriers, clusters and asynchronous groups, each with its result."""
 
 import struct
+from dataclasses import replace
 
 from device import Kernel, TensorMap, dump_tile, fill_tile, wait
 
@@ -202,6 +203,7 @@ fence.proxy.tensormap::generic.acquire.gpu [%x0], 128;
 
 # Two products of ones, whose accumulators are copied while they are in flight, as compilers do round a loop.
 WGMMA = "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16"
+WGMMA_WAIT = "wgmma.wait_group.sync.aligned 0;"
 products = Kernel(
     f""".reg .f32 %d<4>, %e<4>;
 setmaxnreg.dec.sync.aligned.u32 56;
@@ -217,7 +219,7 @@ wgmma.commit_group.sync.aligned;
 {WGMMA} {{%e0, %e1, %e2, %e3}}, %x0, %x0, 1, 1, 1, 0, 0;
 wgmma.commit_group.sync.aligned;
 mov.f32 %d0, %e3;
-wgmma.wait_group.sync.aligned 0;
+{WGMMA_WAIT}
 cvt.rzi.u32.f32 %r15, %d0;
 {STORE_RESULT}bar.sync 1;
 {OWN_SLOT}st.shared.u32 [%r10], 0;""",
@@ -227,6 +229,24 @@ cvt.rzi.u32.f32 %r15, %d0;
     shared=2048,
     directives=".maxntid 128 .maxnreg 64",
 )
+
+
+# The second warpgroup takes the registers that the first gives back.
+registers = Kernel(
+    f"""setp.lt.u32 %p0, %thread, 128;
+@%p0 bra give;
+setmaxnreg.inc.sync.aligned.u32 104;
+bra done;
+give: setmaxnreg.dec.sync.aligned.u32 24;
+done: shr.u32 %r15, %thread, 7;
+{STORE_RESULT}""",
+    output=bytes(1024),
+    threads=256,
+    directives=".maxnreg 64",
+)
+
+# The top byte of a shared address is its block's rank.
+ranks = Kernel(f"mov.u32 %r15, tile;\nshr.u32 %r15, %r15, 24;\n{STORE_RESULT}", output=bytes(512), blocks=4, cluster=4)
 
 
 def after_remote_stores(other):
@@ -243,4 +263,7 @@ PROGRAMS = {
     "remote stores": (remote_stores, after_remote_stores(1) + after_remote_stores(0)),
     "own map": (own_map, [(64 * row + column) * (column < 12) for row in range(2, 10) for column in range(16)]),
     "products": (products, [33] * 128),
+    "products with no wait": (replace(products, body=products.body.replace(WGMMA_WAIT, "")), [33] * 128),
+    "registers": (registers, [0] * 128 + [1] * 128),
+    "ranks": (ranks, [rank for rank in range(4) for _ in range(32)]),
 }

@@ -52,6 +52,18 @@ def test_accumulators_may_be_copied_in_flight():
     check("products")
 
 
+def test_an_accumulator_that_is_read_early_is_waited_for():
+    check("products with no wait")
+
+
+def test_warps_pass_registers_on():
+    check("registers")
+
+
+def test_a_shared_address_holds_the_rank_of_its_block():
+    check("ranks")
+
+
 def test_a_tensor_map_takes_another_address():
     class Moved(TensorMap):
         def encode(self, address):
