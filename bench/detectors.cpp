@@ -56,9 +56,8 @@ double peak_memory() {
 
 /// The matmul has `scale` rows of 256, and the reduction `scale` blocks.
 Cost measure(const std::string& name, std::size_t scale, int launches, bool detect) {
-  testing::Simulation simulation;
-  if (detect) simulation.detect = {testing::Detect::races, testing::Detect::uninitialized, testing::Detect::precision};
-  testing::simulate(simulation).value();
+  testing::Scope gpu;
+  if (!detect) gpu.detect({});
   const Stream stream = current_stream().value();
   const Kernel kernel =
       Kernel::load(stream.context(), compile_to_ptx(kernels, "compute_80").value().image, name).value();

@@ -1,4 +1,4 @@
-// A kernel that gives the right numbers by luck. `cushim simulate --detect races -- missing_barrier` finds its race.
+// A kernel that gives the right numbers by luck. `cushim simulate -- missing_barrier` finds its race.
 #include <cushim/cushim.hpp>
 #include <iostream>
 #include <numeric>

@@ -127,6 +127,11 @@ if host_machine.system() == 'linux'
   )
 endif
 
+# The simulated driver reads CCCL's suppressions from beside itself.
+stub_targets += fs.copyfile(
+  '../simulator/detect/cccl.supp', install: is_top_level, install_dir: stubs_install_dir, install_tag: 'runtime',
+)
+
 testing_lib = static_library(
   'cushim-testing', simulator_sources['testing'],
   include_directories: simulator_includes,

@@ -21,7 +21,7 @@
 
 namespace cushim::testing {
 
-/// Mistakes that a GPU hides, and that are looked for only on request.
+/// Mistakes that a GPU hides, and that are all looked for unless a test chooses.
 enum class Detect {
   races,          ///< in a kernel, and between streams
   uninitialized,  ///< uses of memory and registers that nothing has written
@@ -35,7 +35,7 @@ struct Simulation {
   std::optional<Version> driver = {};      ///< the driver's CUDA version; the newest by default
   std::set<Library> without = {};          ///< of blas, blas_lt and dnn
   std::optional<std::size_t> memory = {};  ///< bytes on each device; the profile's by default
-  std::set<Detect> detect = {};
+  std::set<Detect> detect = {};            ///< all by default; Scope::detect({}) turns them off
 };
 
 /// Turns the simulated GPU on for this process. Call it after configure() and before any other use of cushim or CUDA.
@@ -103,7 +103,8 @@ class Scope {
  public:
   using Reporter = std::function<void(const std::string& problem)>;
 
-  /// Calls simulate() if nothing has yet. At its end `report` gets each problem not yet taken; with none, stderr does.
+  /// Calls simulate() if nothing has yet. At its end `report` gets each problem not yet taken, and each explanation of
+  /// a refused call. With no reporter they go to stderr, and a problem makes the process exit with 1.
   explicit Scope(Reporter report = {}, std::string_view stub_folder = CUSHIM_STUB_DIR);
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
@@ -111,7 +112,7 @@ class Scope {
 
   /// Ends the scope now: runs pending work, clears faults, and returns the problems and leaks.
   [[nodiscard]] std::vector<std::string> finish();
-  /// The problems so far, which are then forgotten: for a test that expects one.
+  /// The problems so far, which are then forgotten and fail nothing: for a test that expects one.
   [[nodiscard]] std::vector<std::string> take_problems();
 
   std::vector<Call> calls() const;

@@ -13,6 +13,7 @@ if(have_simulator)
   install(TARGETS cushim_testing)
   install(TARGETS ${stub_targets} LIBRARY DESTINATION "${stubs_install_dir}" RUNTIME DESTINATION "${stubs_install_dir}"
     ARCHIVE DESTINATION "${stubs_install_dir}")
+  install(FILES simulator/detect/cccl.supp DESTINATION "${stubs_install_dir}")
   install(DIRECTORY python/ DESTINATION "${stubs_install_dir}/python" FILES_MATCHING PATTERN "*.py"
     PATTERN __pycache__ EXCLUDE)
   list(APPEND arguments --simulator "--cudart=${catalogue_cudart_major}")

@@ -118,6 +118,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_libraries(cushim_audit PRIVATE ${CMAKE_DL_LIBS})
   list(APPEND stub_targets cushim_audit)
 endif()
+configure_file("${PROJECT_SOURCE_DIR}/simulator/detect/cccl.supp" "${stubs_dir}/cccl.supp" COPYONLY)
 add_dependencies(cushim_cli ${stub_targets})
 set_target_properties(cushim_cli PROPERTIES EXCLUDE_FROM_ALL ${on_demand})
 

@@ -1,5 +1,5 @@
 // The LD_AUDIT module that `cushim simulate` gives a program. glibc asks it about each library and symbol, so it can
-// put the stand-ins in front of an RPATH, and wrap NVRTC and nvJitLink wherever they were loaded from.
+// put the stand-ins in front of an RPATH or a full path, and wrap NVRTC and nvJitLink wherever they were loaded from.
 // It runs in every child process, in a namespace of its own, and so uses nothing but libc.
 #include <dlfcn.h>
 #include <link.h>
@@ -7,6 +7,7 @@
 
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "audit/keep_ptx.hpp"
@@ -22,14 +23,31 @@ const char* file_name(const char* path) {
 
 bool starts_with(const char* text, const char* start) { return std::strncmp(text, start, std::strlen(start)) == 0; }
 
-/// The stand-in of that name beside this module, or null. glibc holds its lock, so one buffer is enough.
-const char* stand_in(const char* name) {
+/// The file beside this module, or null. glibc holds its lock, so one buffer is enough.
+const char* stand_in_of_major(const char* stem, int stem_length, long major) {
   static char path[PATH_MAX];
   Dl_info self{};
   if (dladdr(path, &self) == 0) return nullptr;
   const int folder_length = static_cast<int>(file_name(self.dli_fname) - self.dli_fname);
-  const int length = std::snprintf(path, sizeof path, "%.*s%s", folder_length, self.dli_fname, name);
+  const int length =
+      std::snprintf(path, sizeof path, "%.*s%.*s.so.%ld", folder_length, self.dli_fname, stem_length, stem, major);
   return length < static_cast<int>(sizeof path) && access(path, R_OK) == 0 ? path : nullptr;
+}
+
+/// What takes the place of libcublas.so.13, libcublas.so.13.1.0.3 or libcublas.so. Null if nothing does.
+const char* stand_in(const char* name) {
+  const char* suffix = std::strstr(name, ".so");
+  if (!suffix) return nullptr;
+  const int stem_length = static_cast<int>(suffix - name);
+  // The driver's files are named by its release, such as libcuda.so.580.65.06.
+  const bool comes_with_driver = starts_with(name, "libcuda.so") || starts_with(name, "libnvidia-ml.so");
+  if (comes_with_driver) return stand_in_of_major(name, stem_length, 1);
+  if (starts_with(suffix, ".so.")) return stand_in_of_major(name, stem_length, std::strtol(suffix + 4, nullptr, 10));
+  constexpr long newest_foreseeable_major = 20;
+  for (long major = newest_foreseeable_major; major > 0; --major) {
+    if (const char* found = stand_in_of_major(name, stem_length, major)) return found;
+  }
+  return nullptr;
 }
 
 bool program_has_started = false;
@@ -50,11 +68,8 @@ extern "C" {
 [[gnu::visibility("default")]] char* la_objsearch(const char* asked, uintptr_t*, unsigned stage) {
   const char* name = file_name(asked);
   const bool may_be_nvidias = starts_with(name, "libcu") || starts_with(name, "libn");
-  // A path is a deliberate choice. But Python packages load their own cudart so, and it cannot work here.
-  const bool may_redirect = name == asked || starts_with(name, "libcudart.so");
-  if (stage != LA_SER_ORIG || !may_be_nvidias || !may_redirect) return const_cast<char*>(asked);
-  const bool is_driver_link = std::strcmp(name, "libcuda.so") == 0;  // a wheel cannot hold a link
-  const char* found = stand_in(is_driver_link ? "libcuda.so.1" : name);
+  // One that is opened by its path is replaced too, since the real one cannot start on the simulated driver.
+  const char* found = stage == LA_SER_ORIG && may_be_nvidias ? stand_in(name) : nullptr;
   return const_cast<char*>(found ? found : asked);
 }
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/tally.hpp"
 #include "base/text.hpp"
-#include "cli/tally.hpp"
 #include "common/failure.hpp"
 #include "platform/files.hpp"
 #include "platform/process.hpp"
@@ -76,10 +76,10 @@ void add_detection(Config& config, const std::string& word) {
   } else if (word == "precision") {
     config.detect.insert(Detect::precision);
   } else if (word == "all" || parse_switch(word) == true) {
-    config.detect = {Detect::races, Detect::uninitialized, Detect::precision};
+    config.detect = every_detector();
   } else if (word != "none" && parse_switch(word) != false) {
     config.mistake = cat("there is no detector named \"", printable(word),
-                         "\"; choose from races, uninitialized, precision and all");
+                         "\"; choose from races, uninitialized, precision, all and none");
   }
 }
 
@@ -141,6 +141,10 @@ std::optional<int> gpu_named(const std::string& word, int count) {
 
 }  // namespace
 
+std::set<testing::Detect> every_detector() {
+  return {testing::Detect::races, testing::Detect::uninitialized, testing::Detect::precision};
+}
+
 Config Config::from_environment() {
   using platform::typed_value;
   Config config;
@@ -156,7 +160,9 @@ Config Config::from_environment() {
   if (const auto parts = split(typed_value("CUSHIM_SIM_DRIVER").value_or(""), "."); !parts.empty())
     set_driver(config, number_or_minus_one(parts[0]), parts.size() > 1 ? number_or_minus_one(parts[1]) : 0);
   for (const std::string& library : typed_list("CUSHIM_SIM_WITHOUT")) leave_out(config, library);
-  for (const std::string& word : typed_list("CUSHIM_SIM_DETECT")) add_detection(config, word);
+  const std::vector<std::string> detectors = typed_list("CUSHIM_SIM_DETECT");
+  if (!detectors.empty()) config.detect.clear();
+  for (const std::string& word : detectors) add_detection(config, word);
   config.memory = positive("CUSHIM_SIM_MEMORY", parse_bytes, 0);
   config.instruction_budget = positive("CUSHIM_SIM_BUDGET", parse_number, config.instruction_budget);
   const std::uint64_t jobs = positive("CUSHIM_SIM_JOBS", parse_number, 1);
@@ -166,7 +172,7 @@ Config Config::from_environment() {
   config.report_file = typed_value("CUSHIM_SIM_REPORT").value_or("");
   load_suppressions(config, typed_value("CUSHIM_SIM_SUPPRESSIONS").value_or(""));
   if (const auto code = typed_value("CUSHIM_SIM_ERROR_EXITCODE")) set_error_exit_code(config, *code);
-  config.tally_name = typed_value(cli::tally_variable).value_or("");
+  config.tally_name = typed_value(tally_variable).value_or("");
   return config;
 }
 

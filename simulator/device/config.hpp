@@ -15,6 +15,8 @@
 
 namespace cushim::sim {
 
+std::set<testing::Detect> every_detector();
+
 struct Config {
   static constexpr int newest_driver = 13020;
 
@@ -25,12 +27,13 @@ struct Config {
   std::set<std::string> without;
   std::size_t memory = 0;  ///< 0: the profile's
   std::uint64_t instruction_budget = ptx::default_instruction_budget;
-  std::set<testing::Detect> detect;
+  std::set<testing::Detect> detect = every_detector();
   unsigned jobs = 1;
   std::string trace_file;
   std::string report_file;
+  std::string coverage_file;
   Suppressions suppressions;
-  int error_exit_code = 0;
+  int error_exit_code = 1;
   std::string tally_name;  ///< empty unless `cushim simulate` counts the run's problems
   std::string mistake;     ///< what was wrong with the description, for cuInit to fail with
 

@@ -49,7 +49,11 @@ class TestScope final : public Control {
     const DriverLock lock;
     const Config wanted = gpu().config.with(simulation);
     if (!wanted.mistake.empty()) return wanted.mistake;
-    if (!std::exchange(gpu().config_fixed, true)) gpu().config = wanted;
+    if (!gpu().config_fixed) {
+      gpu().config = wanted;
+      gpu().config_fixed = true;
+      require_gpu();
+    }
     if (wanted.same_host_as(gpu().config)) return {};
     return "the simulated GPU is on already with other settings, and they hold for the whole process";
   }

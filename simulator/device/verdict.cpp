@@ -1,6 +1,6 @@
 #include "device/verdict.hpp"
 
-#include "cli/tally.hpp"
+#include "base/tally.hpp"
 #include "device/gpu.hpp"
 #include "platform/exit.hpp"
 #include "platform/process.hpp"
@@ -12,19 +12,20 @@ namespace {
 struct ProcessVerdict {
   bool has_failed = false;
   bool has_exit_handler = false;
+  bool requires_gpu = false;
   std::uint64_t exiting_thread = 0;
 };
 
 constinit ProcessVerdict verdict;
 
-cli::Tally* attach_tally() {
-  return static_cast<cli::Tally*>(platform::attach_shared_memory(gpu().config.tally_name, sizeof(cli::Tally)));
+Tally* attach_tally() {
+  return static_cast<Tally*>(platform::attach_shared_memory(gpu().config.tally_name, sizeof(Tally)));
 }
 
 /// The command's, or with no command one that nothing reads.
-cli::Tally& tally() {
-  static cli::Tally* const shared = attach_tally();
-  static cli::Tally unread;
+Tally& tally() {
+  static Tally* const shared = attach_tally();
+  static Tally unread;
   return shared ? *shared : unread;
 }
 
@@ -56,9 +57,7 @@ int check_at_exit(int status) {
 }  // namespace
 
 void fail_run(const Problem& problem) {
-  if (!problem.fails_the_run()) return;
-  ++tally().problems;
-  tally().first_problem.set_once(std::string_view(problem.message).substr(0, problem.message.find('\n')));
+  if (problem.fails_the_run()) tally().add_problem(problem.message);
 }
 
 void fail_process(const Problem& problem) {
@@ -75,8 +74,14 @@ void count_held_problem(const Problem& problem, int step) {
 void note_gpu_granted() { tally().gpu_granted = true; }
 
 void note_gpu_denied(std::string_view why) {
-  if (gpu().config.count > 0) tally().why_no_gpu.set_once(why);
+  if (gpu().config.count == 0) return;
+  tally().why_no_gpu.set_once(why);
+  if (!verdict.requires_gpu) return;
+  verdict.requires_gpu = false;  // once is enough
+  report_problem({ProblemKind::setup, cat("the test gets no GPU: ", why, " (to test that, simulate a count of 0)")});
 }
+
+void require_gpu() { verdict.requires_gpu = gpu().config.tally_name.empty(); }
 
 void check_again_at_exit() {
   if (verdict.has_exit_handler) return;

@@ -15,6 +15,8 @@ void count_held_problem(const Problem& problem, int step);
 /// The run fails if some process was denied a GPU, and none got one.
 void note_gpu_granted();
 void note_gpu_denied(std::string_view why);
+/// A test has turned the simulation on. With no command to judge the run, a denial is then a problem at once.
+void require_gpu();
 
 /// Makes the process's exit run the queued work, print the held problems, and set the exit status.
 /// Every entry point calls it, since a destructor may queue more work after that.

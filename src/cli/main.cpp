@@ -24,15 +24,18 @@ cushim doctor says which of NVIDIA's libraries this host can use, and why not.
   --timeout SECONDS  give up on a driver that hangs (default: 30)
   It exits with 0 if it could report, 1 if --require or --check is not met, and 2 on bad usage.
 
-cushim simulate runs an unchanged program on the simulated GPU, and exits as it does.
-  --gpu LIST          h100 (default), a100, l4, t4, v100, and more; several make a mixed host, as in t4,h100
-  --count N           how many (default: 1)
-  --driver VERSION    the driver's CUDA version, such as 12.4 (default: the newest)
-  --without LIST      libraries that the host lacks: blas,blas_lt,dnn
-  --detect LIST       look for these too: races,uninitialized,precision (or "all")
-  --error-exitcode N  exit with N if a problem was reported, in any child process too
-  --jobs N            host threads for a grid's blocks (default: 1)
-  --trace FILE        write a line for each launch, copy and library call
+cushim simulate runs an unchanged program on the simulated GPU, and checks all that it does there.
+  --gpu LIST           h100 (default), a100, l4, t4, v100, and more; several make a mixed host, as in t4,h100
+  --count N            how many (default: 1)
+  --driver VERSION     the driver's CUDA version, such as 12.4 (default: the newest)
+  --without LIST       libraries that the host lacks: blas,blas_lt,dnn
+  --detect LIST        the detectors: all (default), none, or some of races,uninitialized,precision
+  --suppressions FILE  problems to let off; each report ends with the line that does
+  --error-exitcode N   the exit status after a problem in any process (default: 1); 0 lets the run pass
+  --jobs N             host threads for a grid's blocks (default: 1)
+  --report FILE        write each problem as a line of JSON
+  --trace FILE         write a line for each launch, copy and library call
+  It exits as the program does, unless that is with 0 and there was a problem.
 )";
 
 int dispatch(Arguments arguments) {

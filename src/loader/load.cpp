@@ -94,11 +94,13 @@ VerdictPtr try_to_start_driver(LoaderLock& lock) {
   if (is_too_soon_to_retry_start()) return last_failure_to_start();
   if (std::optional<Verdict> hidden = verdict_on_hidden_devices()) {
     lock.log(Library::driver, *hidden);
+    note_gpu_denied(*hidden->error);
     return shared(std::move(*hidden));
   }
   const VerdictPtr driver = load(lock, Library::driver);
-  if (driver->error) return remember(Library::driver, Stage::usable, *driver);
-  return start_driver(lock, *driver);
+  if (!driver->error) return start_driver(lock, *driver);
+  note_gpu_denied(*driver->error);
+  return remember(Library::driver, Stage::usable, *driver);
 }
 
 VerdictPtr load_and_start_driver(LoaderLock& lock) {

@@ -1,6 +1,7 @@
 #include "loader/simulation.hpp"
 
 #include "../../simulator/hooks.h"
+#include "base/tally.hpp"
 #include "base/text.hpp"
 #include "cushim_config.h"
 #include "loader/common/settings.hpp"
@@ -8,6 +9,7 @@
 #include "loader/fork_state.hpp"
 #include "loader/load.hpp"
 #include "platform/process.hpp"
+#include "platform/shared_memory.hpp"
 
 namespace cushim::loader {
 namespace {
@@ -77,6 +79,15 @@ std::optional<std::string> last_simulated_failure() {
 
 void simulated_owned_scope(int step) noexcept {
   if (const auto scope = hook<decltype(cushimSimOwnedScope)>("cushimSimOwnedScope")) scope(step);
+}
+
+void note_gpu_denied(const Error& error) {
+  const std::optional<std::string> name = platform::typed_value(tally_variable);
+  const bool is_asked_for = error.library() != Library::driver && platform::typed_value("CUSHIM_SIM_WITHOUT");
+  static constinit std::atomic<bool> is_noted = false;
+  if (!name || is_asked_for || is_noted.exchange(true)) return;
+  auto* tally = static_cast<Tally*>(platform::attach_shared_memory(*name, sizeof(Tally)));
+  if (tally) tally->why_no_gpu.set_once(error.message());
 }
 
 }  // namespace cushim::loader

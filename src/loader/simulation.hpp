@@ -16,6 +16,8 @@ std::optional<Error> left_out_of_simulation(Library library);
 std::optional<std::string> last_simulated_failure();
 /// Between a step of 1 and one of -1, what this thread makes on the simulated GPU is cushim's own, and no leak.
 void simulated_owned_scope(int step) noexcept;
+/// Under `cushim simulate`, tells the command why the program gets no GPU, where the simulated driver cannot know.
+void note_gpu_denied(const Error& error);
 
 }  // namespace cushim::loader
 

@@ -2,35 +2,16 @@
 
 import json
 import os
-import shlex
-import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import tap
+from command import cushim, native_only, needs_to_start_itself
 from tap import Skip
 
-WRAPPER = shlex.split(os.environ.get("CUSHIM_RUN_WITH", ""))
-COMMAND = os.environ["CUSHIM_COMMAND"]
 NO_CUDA = {"CUSHIM_DRIVER_PATH": "nowhere", "CUSHIM_DISABLE": "nvrtc"}
-
-
-def native_only():
-    if WRAPPER or os.name != "posix":
-        raise Skip("it starts a program of the build machine")
-
-
-def needs_to_start_itself():
-    if WRAPPER and not COMMAND.endswith(".exe"):
-        raise Skip("an emulated program cannot start itself")
-
-
-def cushim(*arguments, env=None, **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-    return subprocess.run([*WRAPPER, COMMAND, *arguments], env={**os.environ, **(env or {})}, timeout=120, **options)
 
 
 def simulated():
@@ -56,6 +37,11 @@ def test_bad_usage_exits_with_2_and_names_the_cause():
         "simulate --gpu z80 -- true": "choose from",
         "simulate --count many -- true": "from 0 to",
         "simulate --without nvrtc -- true": "nvrtc",
+        "simulate --gpu t4 --gpu h100 -- true": "given twice",
+        "simulate --error-exitcode 256 -- true": "256",
+        "simulate --error-exitcode nine -- true": "nine",
+        "simulate --suppressions missing.supp -- true": "missing.supp",
+        "simulate --report no/such/folder -- true": "cannot write",
         "simulate --trace no/such/folder -- true": "cannot write",
     }.items():
         run = cushim(*line.split())
@@ -161,127 +147,6 @@ def test_colour_is_for_terminals_and_heeds_no_color():
         reader, writer = os.openpty()
         cushim("doctor", env={**NO_CUDA, "NO_COLOR": no_color, "TERM": "xterm"}, stdout=writer)
         assert (b"\x1b[31m" in os.read(reader, 4096)) == coloured
-
-
-def test_simulate_passes_on_arguments_signals_and_status():
-    native_only()
-    run = cushim("simulate", "--", "sh", "-c", 'printf "%s|" "$@"; exit 7', "sh", "a b", "$HOME;", "", "--gpu")
-    assert (run.returncode, run.stdout) == (7, b"a b|$HOME;||--gpu|")
-    assert cushim("simulate", "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
-    assert cushim("simulate", "--", "no-such-program").returncode == 127
-
-
-def test_error_exitcode_counts_a_problem_in_any_child():
-    native_only()
-    if os.environ.get("SANITIZED"):
-        raise Skip("Python cannot load a sanitized library")
-    Path("mistake.py").write_text(
-        "import ctypes\n"
-        "cuda, context, memory = ctypes.CDLL('libcuda.so.1'), ctypes.c_void_p(), ctypes.c_void_p()\n"
-        "cuda.cuInit(0)\n"
-        "cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)\n"
-        "cuda.cuCtxSetCurrent(context)\n"
-        "cuda.cuMemAlloc_v2(ctypes.byref(memory), ctypes.c_size_t(4))\n"
-        "cuda.cuMemFree_v2(memory)\n"
-        "cuda.cuMemFree_v2(memory)\n"
-    )
-    hides_it = ["sh", "-c", '"$0" mistake.py; exit 0', sys.executable]
-    assert cushim("simulate", "--", *hides_it).returncode == 0
-    assert cushim("simulate", "--error-exitcode", "0", "--", *hides_it).returncode == 0
-    assert cushim("simulate", "--error-exitcode", " 9\r", "--", *hides_it).returncode == 9
-    nested = [COMMAND, "simulate", "--error-exitcode=3", "--", *hides_it]
-    assert cushim("simulate", "--error-exitcode", "9", "--", *nested).returncode == 9
-
-
-def test_the_example_with_a_missing_barrier_is_right_and_is_reported():
-    native_only()
-    if "MISSING_BARRIER" not in os.environ:
-        raise Skip("the examples are not built")
-    watch = ["--error-exitcode", "9", "--", os.environ["MISSING_BARRIER"]]
-    quiet = cushim("simulate", *watch)
-    assert (quiet.returncode, quiet.stdout, quiet.stderr) == (0, b"163 - 100 = 63\n", b"")
-    found = cushim("simulate", "--detect", "races", *watch)
-    assert (found.returncode, found.stdout) == (9, quiet.stdout)
-    assert found.stderr.count(b"race condition in kernel subtract_first, on shared variable first") == 1
-
-
-def test_error_exitcode_leaves_a_run_without_problems_alone():
-    native_only()
-    watch = ["simulate", "--error-exitcode", "9", "--"]
-    assert cushim(*watch, "sh", "-c", "exit 7").returncode == 7
-    assert cushim(*watch, "sh", "-c", "kill -TERM $$").returncode == -signal.SIGTERM
-    assert cushim(*watch, "no-such-program").returncode == 127
-    for code in ("256", "-1", "nine"):
-        run = cushim("simulate", "--error-exitcode", code, "--", "true")
-        assert run.returncode == 2 and code.encode() in run.stderr
-
-
-def test_error_exitcode_passes_a_signal_on():
-    native_only()
-    script = 'trap "exit 5" TERM; echo ready; for _ in $(seq 800); do sleep 0.05; done'
-    command = [COMMAND, "simulate", "--error-exitcode", "9", "--", "sh", "-c", script]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
-        run.stdout.readline()
-        run.terminate()
-        assert run.wait(30) == 5
-
-
-def compile_c(source, *options):
-    native_only()
-    if os.environ.get("SANITIZED") or not shutil.which("cc"):
-        raise Skip("it needs a C compiler, and stand-ins that are not sanitized")
-    subprocess.run(["cc", "-xc", "-", *options], input=source.encode(), check=True)
-
-
-def test_simulate_comes_before_an_rpath():
-    compile_c("int cuInit() { return 77; }", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", "libcuda.so.1")
-    rpath = "-Wl,--disable-new-dtags,-rpath,$ORIGIN"
-    compile_c("int cuInit(int); int main() { return cuInit(0); }", "-L.", "-l:libcuda.so.1", rpath, "-o", "program")
-    assert subprocess.run("./program").returncode == 77
-    assert cushim("simulate", "--", "./program").returncode == 0
-
-
-def test_simulate_leaves_valgrind_its_own_verdict():
-    if not shutil.which("valgrind"):
-        raise Skip("it needs valgrind")
-    program = "#include <stdlib.h>\nint main(int count, char** words) { volatile char* p = malloc(2); p[count] = 0; }"
-    compile_c(program, "-o", "program")
-    watched = ["simulate", "--", "valgrind", "-q", "--error-exitcode=9", "./program"]
-    clean, overrun = cushim(*watched), cushim(*watched, "further")
-    assert (clean.returncode, clean.stderr) == (0, b""), clean
-    assert overrun.returncode == 9 and b"Invalid write" in overrun.stderr, overrun
-
-
-def test_simulate_starts_a_program_that_needs_much_static_tls():
-    library = '__thread char big[100000] __attribute__((tls_model("initial-exec"))); int last() { return big[99999]; }'
-    compile_c(library, "-shared", "-fPIC", "-o", "libbig.so")
-    program = "int last(); int main(int count, char** words) { return last() + count + words[1][0]; }"
-    compile_c(program, "-L.", "-lbig", "-Wl,-rpath,$ORIGIN", "-o", "program")
-    assert cushim("simulate", "--", "./program", "A").returncode == 2 + ord("A")
-
-
-def test_simulate_sets_the_host_and_traces():
-    needs_to_start_itself()
-    Path("trace").write_text("stale")
-    options = ["--gpu", "T4", "--count", "2", "--without", "cudnn", "--driver", "12.4", "--trace", "trace"]
-    text = cushim("simulate", *options, "--", COMMAND, "doctor", "--check").stdout
-    assert b"driver: 12.4" in text and b"device 1: Tesla T4" in text and b"dnn: unavailable (not_found)" in text, text
-    assert Path("trace").read_text().splitlines()[:3] == [
-        "# cushim trace 1",
-        "cuMemcpyHtoDAsync on default: to=buffer1 from=host bytes=16",
-        "launch square on default: grid=(1,1,1) block=(4,1,1) shared=0 args=(buffer1)",
-    ]
-
-
-def test_nvidia_python_bindings_run_on_the_simulated_gpu():
-    native_only()
-    if (
-        os.environ.get("SANITIZED")
-        or subprocess.run([sys.executable, "-c", "import cuda.bindings"], capture_output=True).returncode
-    ):
-        raise Skip("cuda-bindings is not installed, or cannot load a sanitized library")
-    run = cushim("simulate", "--", sys.executable, Path(__file__).with_name("bindings_client.py"))
-    assert (run.stdout, run.stderr) == (b"b'round trip' CUresult.CUDA_SUCCESS\n", b""), run
 
 
 if __name__ == "__main__":

@@ -1,2 +1,7 @@
 # The cushim command.
-scripts += [['command', 'host', files('command_test.py'), {'SANITIZED': is_sanitized ? '1' : ''}]]
+sanitized = {'SANITIZED': is_sanitized ? '1' : ''}
+test_needs += python_package
+scripts += [
+  ['command', 'host', files('command_test.py'), sanitized],
+  ['simulate', 'host', files('simulate_test.py'), sanitized],
+]

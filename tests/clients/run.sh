@@ -15,7 +15,7 @@ for client; do
   [[ $client == tinygrad_ptx ]] && choice=(DEV=CUDA:PTX)
   # A home of its own, so that no client finds a kernel in its cache.
   env HOME="$scratch" XDG_CACHE_HOME="$scratch" PYTHONDONTWRITEBYTECODE=1 "${choice[@]}" \
-    "$cushim" simulate --detect all --error-exitcode 9 --trace "$scratch/trace" -- \
+    "$cushim" simulate --error-exitcode 9 --trace "$scratch/trace" -- \
     "$python" -m pytest --quiet --tb=short --disable-warnings --capture=no -p no:cacheprovider "$here/${client%_ptx}_test.py" || failed=1
   grep -q -E '^(launch|cudnnBackendExecute) ' "$scratch/trace" || { echo "$client launched no kernel"; failed=1; }
 done

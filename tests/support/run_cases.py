@@ -21,6 +21,7 @@ WRAPPER = shlex.split(os.environ.get("CUSHIM_RUN_WITH", ""))
 def run(program, *arguments):
     with tempfile.TemporaryDirectory(prefix="cushim-") as folder:
         environment = {**os.environ, "CUSHIM_CACHE_DIR": os.path.join(folder, "cache")}
+        environment["CUSHIM_SIM_ERROR_EXITCODE"] = "0"  # a case is judged by what it prints
         if WRAPPER and not program.endswith(".exe"):
             environment["CUSHIM_TEST_WRAPPER"] = " ".join([shutil.which(WRAPPER[0]), *WRAPPER[1:]])
         # A file, not a pipe, which Wine's server would hold open.

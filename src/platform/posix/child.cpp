@@ -18,18 +18,15 @@
 
 #include "base/text.hpp"
 #include "platform/lifetime.hpp"
+#include "platform/posix/descriptors.hpp"
 
 namespace cushim::platform {
 namespace {
 
 using namespace std::chrono_literals;
 
-void write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) _exit(1);  // nobody is listening
-    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
-  }
+void send_to_parent(int file, std::string_view bytes) {
+  if (!write_all(file, bytes)) _exit(1);  // nobody is listening
 }
 
 /// Makes a crash of this child quick and quiet, whatever handlers the host program has set.
@@ -73,7 +70,7 @@ std::unique_ptr<Child> fork_with_pipe(detail::FunctionRef<void(int)> body) {
 }  // namespace
 
 std::unique_ptr<Child> Child::fork(detail::FunctionRef<void(Send)> body) {
-  return fork_with_pipe([&](int output) { body([output](std::string_view bytes) { write_all(output, bytes); }); });
+  return fork_with_pipe([&](int output) { body([output](std::string_view bytes) { send_to_parent(output, bytes); }); });
 }
 
 std::unique_ptr<Child> Child::start(const std::vector<std::string>& command) {
@@ -139,7 +136,7 @@ Child::~Child() {
 void serve_parent(detail::FunctionRef<void(Send)> body) {
   const int output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  body([output](std::string_view bytes) { write_all(output, bytes); });
+  body([output](std::string_view bytes) { send_to_parent(output, bytes); });
 }
 
 }  // namespace cushim::platform

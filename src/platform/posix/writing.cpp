@@ -6,14 +6,31 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <chrono>
 #include <cstdio>
 
 #include "base/text.hpp"
 #include "platform/files.hpp"
+#include "platform/posix/descriptors.hpp"
 
 namespace cushim::platform {
+namespace {
+
+/// The descriptor, if this process was given the file as one: standard error, standard output, or /dev/fd/N.
+std::optional<int> stream_behind(const std::string& path) {
+  if (is_one_of(parent(path), {"/dev/fd", "/proc/self/fd"})) {
+    if (const std::optional<std::uint64_t> number = parse_number(file_name(path))) return static_cast<int>(*number);
+  }
+  struct stat named{};
+  if (stat(path.c_str(), &named) != 0) return std::nullopt;
+  for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
+    struct stat opened{};
+    if (fstat(stream, &opened) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino) return stream;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 bool make_private_folder(const std::string& path) {
   if (!exists(path)) {
@@ -35,22 +52,19 @@ bool replace_file(const std::string& path, std::string_view contents) {
   const std::string temporary = cat(path, ".", getpid(), "-", counter++, "-", now, ".tmp");
   const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file < 0) return false;
-  while (!contents.empty()) {
-    const ssize_t count = write(file, contents.data(), contents.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) break;
-    contents.remove_prefix(static_cast<std::size_t>(count));
-  }
-  if (close(file) == 0 && contents.empty() && std::rename(temporary.c_str(), path.c_str()) == 0) return true;
+  const bool whole = write_all(file, contents);
+  if (close(file) == 0 && whole && std::rename(temporary.c_str(), path.c_str()) == 0) return true;
   remove_file(temporary);
   return false;
 }
 
 bool append_to_file(const std::string& path, std::string_view text, Existing existing) {
+  // Opened anew, the file would have an offset of its own, and the stream's next line would overwrite the text.
+  if (const std::optional<int> stream = stream_behind(path)) return write_all(*stream, text);
   const int file = open(
       path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (existing == Existing::discard ? O_TRUNC : 0), 0666);
   if (file < 0) return false;
-  const bool whole = write(file, text.data(), text.size()) == static_cast<ssize_t>(text.size());
+  const bool whole = write_all(file, text);
   return close(file) == 0 && whole;
 }
 

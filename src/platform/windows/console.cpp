@@ -10,6 +10,12 @@ namespace {
 
 BOOL WINAPI leave_it_to_the_child(DWORD) { return TRUE; }
 
+void set_limits(HANDLE job, DWORD flags) {
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{};
+  limits.BasicLimitInformation.LimitFlags = flags | JOB_OBJECT_LIMIT_BREAKAWAY_OK;
+  SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits);
+}
+
 }  // namespace
 
 std::vector<std::string> arguments(int, char**) {
@@ -37,13 +43,6 @@ bool has_variable_starting_with(std::string_view start) {
   return found;
 }
 
-// Windows has no exec, so this waits.
-StartFailure become(const std::vector<std::string>& command) {
-  const std::variant<Ending, StartFailure> result = run_to_end(command);
-  if (const Ending* ending = std::get_if<Ending>(&result)) end_like(*ending);
-  return std::get<StartFailure>(result);
-}
-
 // Ctrl+C reaches the child through the console that they share.
 std::variant<Ending, StartFailure> run_to_end(const std::vector<std::string>& command) {
   const std::string program = lowercase(command[0]);
@@ -56,13 +55,19 @@ std::variant<Ending, StartFailure> run_to_end(const std::vector<std::string>& co
   STARTUPINFOW startup{};
   GetStartupInfoW(&startup);
   PROCESS_INFORMATION process{};
-  if (!CreateProcessW(nullptr, command_line(command).data(), nullptr, nullptr, TRUE, 0, nullptr, nullptr, &startup,
-                      &process)) {
+  if (!CreateProcessW(nullptr, command_line(command).data(), nullptr, nullptr, TRUE, CREATE_SUSPENDED, nullptr, nullptr,
+                      &startup, &process)) {
     const DWORD code = GetLastError();
     return StartFailure{code == ERROR_FILE_NOT_FOUND || code == ERROR_PATH_NOT_FOUND, error_text(code)};
   }
   SetConsoleCtrlHandler(leave_it_to_the_child, TRUE);
+  // The job's handle closes with this process, however that ends.
+  const HANDLE job = CreateJobObjectW(nullptr, nullptr);
+  set_limits(job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE);
+  AssignProcessToJobObject(job, process.hProcess);
+  ResumeThread(process.hThread);
   WaitForSingleObject(process.hProcess, INFINITE);
+  set_limits(job, 0);  // what the command has left running on purpose goes on
   DWORD status = 1;
   GetExitCodeProcess(process.hProcess, &status);
   return Ending{.status = static_cast<int>(status)};
@@ -70,11 +75,9 @@ std::variant<Ending, StartFailure> run_to_end(const std::vector<std::string>& co
 
 void end_like(const Ending& ending) { ExitProcess(static_cast<UINT>(ending.status)); }
 
-std::optional<std::string> make_temporary_file() {
-  wchar_t folder[MAX_PATH + 1];
-  wchar_t path[MAX_PATH];
-  if (GetTempPathW(MAX_PATH + 1, folder) == 0 || GetTempFileNameW(folder, L"sim", 0, path) == 0) return std::nullopt;
-  return narrow(path);
-}
+// Making a link takes a privilege here.
+ListablePath::ListablePath(const std::string& folder) : path_(contains(folder, ";") ? "" : folder) {}
+
+ListablePath::~ListablePath() = default;
 
 }  // namespace cushim::platform

@@ -19,7 +19,7 @@ DEADLOCK = "returned 702"
 
 def run(kernel, **settings):
     """In a process of its own, since a fault is sticky. Returns the output and the messages."""
-    environment = {**os.environ, "CUSHIM_SIM_DETECT": "all", **settings}
+    environment = {**os.environ, **settings}
     child = subprocess.run(
         [sys.executable, "-c", RUNNER], input=pickle.dumps(kernel), capture_output=True, env=environment,
         cwd=Path(__file__).parent,
@@ -84,7 +84,7 @@ def test_a_relaxed_arrival_at_the_cluster_barrier_orders_nothing():
 def test_a_copy_lands_only_when_it_is_waited_for():
     kernel = changed(programs.bulk_round_trip, wait())
     expect(kernel, "race condition")
-    assert "uninitialized" in run(kernel, CUSHIM_SIM_DETECT="")[1]
+    assert "uninitialized" in run(kernel, CUSHIM_SIM_DETECT="none")[1]
 
 
 def test_the_source_of_a_bulk_store_is_busy_until_the_wait():

@@ -51,6 +51,7 @@ TEST_CASE_FIXTURE(Simulated, "leaks are named, and cushim's own are not") {
 }
 
 TEST_CASE_FIXTURE(Simulated, "fresh memory is poisoned, and a missing synchronisation gives the old value") {
+  scope.detect({});
   const Buffer value = Buffer::allocate(4).value();
   CHECK(std::isnan(value.to_vector<float>().value()[0]));
   REQUIRE_OK(value.zero());

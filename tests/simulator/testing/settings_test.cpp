@@ -28,9 +28,7 @@ TEST_CASE("simulated host: they are read as people type them") {
 
 TEST_CASE("simulated host: a mistake fails cuInit, and is named on stderr and in the report") {
   expect_output("there is no detector named \"leaks\"");
-  CHECK(start_with({{"CUSHIM_SIM_DETECT", "races,leaks"},
-                    {"CUSHIM_SIM_REPORT", here("problems")},
-                    {"CUSHIM_SIM_ERROR_EXITCODE", "0"}}) == 1);
+  CHECK(start_with({{"CUSHIM_SIM_DETECT", "races,leaks"}, {"CUSHIM_SIM_REPORT", here("problems")}}) == 1);
   CHECK_HAS(read_bytes("problems"), "there is no detector named");
 }
 

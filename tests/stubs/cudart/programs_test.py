@@ -15,7 +15,7 @@ def simulate(program, *options):
 
 
 def test_thrust_matches_the_standard_library():
-    for options in ([], ["--detect", "all"]):
+    for options in ([], ["--detect", "none"]):
         result = simulate(ALGORITHMS, *options)
         assert (result.returncode, result.stderr) == (0, ""), result
         assert result.stdout.count("ok") == 2

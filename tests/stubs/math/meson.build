@@ -11,11 +11,12 @@ libraries_numbers_test = executable(
   'libraries_numbers_test', 'libraries_test.cpp',
   dependencies: math_deps, kwargs: test_program,
 )
+exact = simulated + {'CUSHIM_SIM_DETECT': 'races,uninitialized'}
 runs += [
   ['libraries through the runtime, simulated', 'simulated', libraries_numbers_test, simulated],
   ['libraries through the runtime', 'gpu', libraries_numbers_test, {}],
   ['libraries', 'gpu', math_test, {}],
-  ['libraries, simulated', 'simulated', math_test, simulated + {'CUSHIM_SIM_DETECT': 'races,uninitialized'}],
-  ['libraries, simulated without vector instructions', 'simulated', math_test, simulated + {'CUSHIM_SIM_SIMD': 'portable'}],
+  ['libraries, simulated', 'simulated', math_test, exact],
+  ['libraries, simulated without vector instructions', 'simulated', math_test, exact + {'CUSHIM_SIM_SIMD': 'portable'}],
   ['mistakes in library calls', 'host', math_mistakes_test, {}],
 ]

@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace cushim::cli {
+namespace cushim {
 
 /// It holds the name of the shared memory.
 inline constexpr const char* tally_variable = "CUSHIM_SIM_TALLY";
@@ -34,6 +34,12 @@ struct Tally {
   FirstLine first_problem;
   std::atomic<bool> gpu_granted = false;
   FirstLine why_no_gpu;  ///< set if a process asked for a GPU in vain
+
+  void add_problem(std::string_view report) {
+    first_problem.set_once(report.substr(0, report.find('\n')));
+    ++problems;
+  }
+  bool lacks_gpu() const { return !gpu_granted && !why_no_gpu.text().empty(); }
 };
 
-}  // namespace cushim::cli
+}  // namespace cushim
