@@ -12,6 +12,8 @@ cpp = meson.get_compiler('cpp')
 python = find_program('python3', 'python', native: true)
 fs = import('fs')
 is_windows = host_machine.system() == 'windows'
+# clang can have MSVC's runtime and GCC's options.
+has_msvc_runtime = is_windows and cpp.get_define('_MSC_VER') != ''
 system_include = cpp.get_argument_syntax() == 'msvc' ? '/I' : '-isystem'
 threads_dep = dependency('threads')
 dl_dep = is_windows ? [] : cpp.find_library('dl', required: false)
@@ -28,7 +30,11 @@ if cpp.get_argument_syntax() == 'msvc'
 endif
 
 is_macos = host_machine.system() == 'darwin'
-stubs_install_dir = get_option('libdir') / 'cushim' / 'stubs'
+# A parent project builds only what it links, and installs only what it needs at run time.
+is_top_level = not meson.is_subproject()
+# On Windows a debug build has another C++ runtime, so its files have names of their own.
+postfix = is_windows and get_option('buildtype') == 'debug' ? 'd' : ''
+stubs_install_dir = get_option('libdir') / 'cushim' / 'stubs' + postfix
 relative_path = [python, '-c', 'import posixpath, sys; print(posixpath.relpath(*sys.argv[1:]))']
 stubs_from_bindir = run_command(
   relative_path, get_option('prefix') / stubs_install_dir, get_option('prefix') / get_option('bindir'), check: true,
@@ -45,7 +51,6 @@ endif
 
 subdir('codegen')
 subdir('src')
-subdir('src/cli')
 
 have_simulator = get_option('simulator').require(have['driver'], error_message: 'it needs NVIDIA\'s headers').allowed()
 if have_simulator
@@ -54,6 +59,7 @@ if have_simulator
   subdir('python')
 endif
 
+subdir('src/cli')
 subdir('packaging')
 
 tests_option = get_option('tests').disable_auto_if(meson.is_subproject())
@@ -77,6 +83,6 @@ if get_option('benchmarks').enabled()
 endif
 
 foreach library, supported : have
-  summary(catalogue[library + '.title'], supported, bool_yn: true)
+  summary(catalogue[library + '.title'], supported, bool_yn: true, section: 'Headers, for the tables and the drop-in')
 endforeach
 summary({'simulated GPU': have_simulator, 'tests': doctest_dep.found()}, bool_yn: true)

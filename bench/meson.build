@@ -11,11 +11,8 @@ executable('first_answer', 'first_answer.cpp', dependencies: cushim_dep, link_ar
 executable('first_answer_none', 'first_answer.cpp', cpp_args: '-DWITH_NOTHING', link_args: lean)
 executable('first_result', 'first_result.cpp', dependencies: cushim_dropin_dep)
 executable('first_result_warm', 'first_result.cpp', cpp_args: '-DWITH_WARM_UP', dependencies: cushim_dropin_dep)
-executable('report', 'report.cpp', dependencies: cushim_dep)
 executable('detectors', 'detectors.cpp', dependencies: cushim_testing_dep)
-executable('tensor_matmul', 'tensor_matmul.cpp', dependencies: cushim_dep)
 executable('idle', 'idle.cpp', dependencies: cushim_dropin_dep)
-executable('libraries', 'libraries.cpp', dependencies: cushim_dropin_dep)
 
 foreach name, library : linked
   if not library.found()
@@ -26,7 +23,7 @@ endforeach
 nvidia = [nvidia_headers_dep, system_deps]
 executable('first_answer_cudart', 'first_answer.cpp', cpp_args: '-DWITH_CUDART', dependencies: [nvidia, linked['cudart_static']])
 executable('first_result_direct', 'first_result.cpp', dependencies: [nvidia, linked['cuda'], linked['cublasLt']])
-# It runs on the simulated driver that LD_LIBRARY_PATH names: this one, or the release's.
+# It runs on the simulated driver that LD_LIBRARY_PATH names.
 nvcc_for_kernels = find_program('nvcc', dirs: toolkit_bins, native: true, required: false)
 if nvcc_for_kernels.found()
   executable('interpreter', 'interpreter.cpp', dependencies: [nvidia, linked['cuda']])
@@ -34,6 +31,24 @@ if nvcc_for_kernels.found()
     input: 'interpreter.cu', output: 'interpreter.ptx', build_by_default: true,
     command: [nvcc_for_kernels, '-ptx', '-arch=sm_80', '@INPUT@', '-o', '@OUTPUT@'],
   )
+  objects = {}
+  foreach name : ['chevrons', 'idle_unit']
+    command = [nvcc_for_kernels, '-c', '-O2', '-Xcompiler', '-fPIC', '@INPUT@', '-o', '@OUTPUT@']
+    objects += {name: custom_target(input: name + '.cu', output: name + '.o', command: command)}
+  endforeach
+  # Through a list file, since Meson would name an object only once.
+  more_units = configure_file(
+    output: 'more_units.txt', capture: true,
+    command: [python, '-c', 'import sys; print(99 * (repr(sys.argv[1]) + " "))', objects['idle_unit'].full_path()],
+  )
+  direct_dep = [cpp.find_library('cudart', dirs: toolkit_libs), linked['cublas']]
+  foreach way, dependency : {'direct': direct_dep, 'dropin': cushim_dropin_cudart_dep}
+    shared_module('chevrons_' + way, objects['chevrons'], dependencies: dependency, link_language: 'cpp')
+    executable(
+      'idle_cudart_' + way, 'idle_cudart.cpp', objects['idle_unit'],
+      dependencies: dependency, link_args: '@' + meson.current_build_dir() / 'more_units.txt',
+    )
+  endforeach
 endif
 opencl_dep = dependency('OpenCL', required: false, include_type: 'system')
 if opencl_dep.found()

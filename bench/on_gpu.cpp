@@ -122,7 +122,25 @@ void launches(State& state) {
   state.counters["allocations"] = static_cast<double>(allocated);
 }
 
+void chevrons(State& state) {
+  constexpr int count = 200;
+  const auto bound = context()->bind();
+  std::array<std::string, 2> ways = {"direct", "dropin"};
+  std::minstd_rand random(1);
+  for (Turns turns(state); [[maybe_unused]] auto _ : state) {
+    std::shuffle(ways.begin(), ways.end(), random);
+    for (const std::string& way : ways) {
+      void* library = dlopen(("libchevrons_" + way + ".so").c_str(), RTLD_NOW);
+      const auto launch_nothing = reinterpret_cast<void (*)(int)>(dlsym(library, "launch_nothing"));
+      launch_nothing(1);
+      must(api::driver().cuCtxSynchronize() == CUDA_SUCCESS);
+      turns.time(("launch_chevrons_" + way).c_str(), count, [&] { launch_nothing(count); });
+    }
+  }
+}
+
 BENCHMARK(calls);
+BENCHMARK(chevrons);
 BENCHMARK(lease_baseline)->Threads(1)->Threads(16);
 BENCHMARK(lease)->Threads(1)->Threads(16);
 BENCHMARK(launches);

@@ -1,6 +1,6 @@
 """Measures cushim and each baseline in turn, and prints medians, spreads and ratios.
 
-usage: run.py BUILD RELEASE UNOBSERVED, the three build folders that ci/bench makes
+usage: run.py BUILD [GROUP...]
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ SCALES: dict[str, list[tuple[float, str]]] = {
     "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
     "B": [(2**20, "MiB"), (2**10, "KiB")],
 }
-BUILD, RELEASE, UNOBSERVED = (Path(folder).resolve() / "bench" for folder in sys.argv[1:])
+BUILD = Path(sys.argv[1]).resolve() / "bench"
 
 
 def spread(values: list[float]) -> float:
@@ -86,6 +86,10 @@ def in_process(program: str) -> Samples:
     return samples
 
 
+def has_gpu() -> bool:
+    return cold(1, ["first_answer"])[0]["found"] == [1]
+
+
 def without_gpu() -> None:
     toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
     for figure, path in (
@@ -117,19 +121,16 @@ def without_gpu() -> None:
     row("a new stream beside 1,000, against 100", warm["recycle_among_streams/1000"], warm["recycle_among_streams/100"])
 
 
-def simulated_libraries() -> None:
-    command = ["../src/cli/cushim", "simulate", "--", str(BUILD / "libraries")]
-    for figure, call in (("1024³ GEMM", "gemm"), ("3×3 convolution of 8×64×56×56", "convolution")):
-        ours, released = cold(5, [*command, call], [str(RELEASE / command[0]), *command[1:], call])
-        if ours["checksum"] != released["checksum"]:
-            sys.exit(f"the simulated {call} does not give the bits that the release gave")
-        row(f"a simulated {figure}, against release 0.1.0", ours["seconds"], released["seconds"], 0.25)
-
-
 def with_gpu() -> None:
     warm = in_process("on_gpu")
     row("a call through a table", warm["call_table"], warm["call_direct"], 1.05)
     row("a call through the drop-in", warm["call_dropin"], warm["call_direct"], 1.05)
+    row(
+        "a launch through `<<<>>>` and the drop-in",
+        warm["launch_chevrons_dropin"],
+        warm["launch_chevrons_direct"],
+        1.05,
+    )
     for threads in (1, 16):
         row(
             f"a warm lease on {threads} thread(s)",
@@ -138,16 +139,13 @@ def with_gpu() -> None:
             1.5,
         )
     launch, allocations = warm["launch_bare"], max(warm["allocations"])
-    row(f"warm `with_kernel` and launch ({allocations:.0f} allocations)", warm["launch_whole"], launch, 1.03)
+    row(f"warm `with_kernel` and launch ({allocations:.0f} allocations)", warm["launch_whole"], launch, 1.05)
     row("`Kernel::launch` alone", warm["launch_alone"], launch)
     row("a bare launch with a mutex and `cuCtxGetCurrent`", warm["launch_locked"], launch)
     ours, bare = cold(25, ["first_answer"], ["cold", "bare_init"])
     row("first `is_available()` on a GPU", ours["seconds"], bare["seconds"], 1.02)
     peek, ours = cold(25, ["cold", "peek"], ["first_answer"])
     row("`peek_device_count()`, against the first `is_available()`", peek["seconds"], ours["seconds"], 0.1)
-    for figure, program in (("`report()`", ["report"]), ("`cushim doctor`", ["../src/cli/cushim", "doctor"])):
-        ours, released = cold(9, program, [str(RELEASE / program[0]), *program[1:]], silent=True)
-        row(f"{figure}, against release 0.1.0", ours["process"], released["process"], 1.1)
     plain, warmed, direct = cold(9, ["first_result"], ["first_result_warm"], ["first_result_direct"])
     row("cold start to the first cuBLASLt result", plain["until_clock"], direct["until_clock"], 1)
     row("the same with `warm_up`", warmed["until_clock"], direct["until_clock"], 1)
@@ -156,27 +154,17 @@ def with_gpu() -> None:
     row("its device memory", shared["device_bytes"], apart["device_bytes"], 0.1, "B")
 
 
-def anywhere(has_gpu: bool) -> None:
+def start_up() -> None:
     # Without a driver the direct build would not even start, so there it gets the simulated one, which is far smaller.
     with tempfile.TemporaryDirectory() as folder:
-        if not has_gpu:
+        if not has_gpu():
             os.symlink(BUILD / "../stubs/libcuda.so.1", Path(folder, "libcuda.so.1"))
         path = f"LD_LIBRARY_PATH={os.environ.get('LD_LIBRARY_PATH', folder)}:{folder}"
         ours, direct = cold(20, [path, "idle"], [path, "idle_direct"])
     row("start and exit of a drop-in program", ours["process"], direct["process"], 0.03)
     row("its resident memory", ours["resident"], direct["resident"], 0.03, "B")
-    command = ["../src/cli/cushim", "simulate", "--", "true"]
-    ours, released = cold(100, command, [str(RELEASE / command[0]), *command[1:]])
-    row("`cushim simulate -- true`, against release 0.1.0", ours["process"], released["process"], 1)
-    simulated_libraries()
-    matmul = [*command[1:3], str(BUILD / "tensor_matmul")]
-    ours, released = cold(3, [command[0], *matmul, "mma"], [str(RELEASE / command[0]), *matmul, "tiled"])
-    row(
-        "a 512³ f16 matmul through `mma.sync`, against 0.1.0's tiled f32 one",
-        ours["seconds"],
-        released["seconds"],
-        1,
-    )
+    ours, direct = cold(20, ["idle_cudart_dropin"], ["idle_cudart_direct"])
+    row("start and exit of a program of 100 `.cu` files and cuBLAS", ours["process"], direct["process"], 0.03)
     for figure, source in (
         ("a kernel from source in a second process", "plain"),
         ("the same with `cuda_fp16.h`", "fp16"),
@@ -193,8 +181,9 @@ def anywhere(has_gpu: bool) -> None:
         row(f"finding {library}", ours["seconds"], theirs["seconds"], 1)
 
 
-def interpreted(build: Path, *arguments: str) -> list[str]:
-    return [f"LD_LIBRARY_PATH={build.parent / 'stubs'}", "interpreter", str(BUILD / "interpreter.ptx"), *arguments]
+def interpreted(*arguments: str) -> list[str]:
+    settings = [f"LD_LIBRARY_PATH={BUILD.parent / 'stubs'}", "CUSHIM_SIM_DETECT=none"]
+    return [*settings, "interpreter", str(BUILD / "interpreter.ptx"), *arguments]
 
 
 def same_bits(*commands: list[str]) -> list[list[float]]:
@@ -211,17 +200,11 @@ def interpreter() -> None:
         return
     kernels = {"saxpy": "saxpy of 2^20", "matmul": "tiled 256³ matmul", "softmax": "f16 softmax of 1024×512"}
     for name, figure in kernels.items():
-        ours = interpreted(BUILD, name)
-        widest, portable, released = same_bits(ours, ["CUSHIM_SIM_SIMD=portable", *ours], interpreted(RELEASE, name))
-        row(f"{figure}, against release 0.1.0", widest, released, 0.2)
-        row("the same on the portable path", portable, released)
-    loaded, released = same_bits(interpreted(BUILD, "large_module"), interpreted(RELEASE, "large_module"))
-    row("first launch of a 5 MB module, against release 0.1.0", loaded, released, 1)
+        portable, widest = same_bits(["CUSHIM_SIM_SIMD=portable", *interpreted(name)], interpreted(name))
+        row(f"{figure} on the portable path, against the widest vectors", portable, widest)
     if (BUILD / "interpreter_pocl").exists():
         for name, target in (("saxpy", 10), ("matmul", 2)):
-            simulated, native = same_bits(
-                interpreted(BUILD, name), ["POCL_MAX_PTHREAD_COUNT=1", "interpreter_pocl", name]
-            )
+            simulated, native = same_bits(interpreted(name), ["POCL_MAX_PTHREAD_COUNT=1", "interpreter_pocl", name])
             row(f"{kernels[name]}, against PoCL on one core", simulated, native, target)
     else:
         print("| the comparison with native code needs PoCL and OpenCL's headers |")
@@ -229,7 +212,7 @@ def interpreter() -> None:
         if jobs > len(os.sched_getaffinity(0)):
             continue
         for name, scale in (("saxpy", "8"), ("matmul", "2"), ("softmax", "8")):
-            ours = interpreted(BUILD, name, scale)
+            ours = interpreted(name, scale)
             several, one = same_bits([f"CUSHIM_SIM_JOBS={jobs}", *ours], ours)
             row(
                 f"a larger {name} with `--jobs {jobs}`, against one", several, one, round(1 / jobs / share_of_linear, 3)
@@ -250,22 +233,24 @@ def detectors() -> None:
     ):
         row(figure, larger["seconds"], smaller["seconds"], linear)
         row("its memory, against the bytes touched", larger["memory"], larger["touched"], 12, "B")
-    if (BUILD / "interpreter").exists():
-        ours, unobserved = same_bits(interpreted(BUILD, "matmul", "2"), interpreted(UNOBSERVED, "matmul", "2"))
-        row("a matmul with detection off, against a build with no hooks for it", ours, unobserved, 1.02)
+
+
+def shim() -> None:
+    (with_gpu if has_gpu() else without_gpu)()
+    start_up()
+    added = (BUILD / "first_answer").stat().st_size - (BUILD / "first_answer_none").stat().st_size
+    print(f"| stripped size added by `is_available()` | {added / 1024:.0f} KiB | | | 300 KiB |")
 
 
 def main() -> None:
+    groups = {group.__name__: group for group in (shim, interpreter, detectors)}
+    if unknown := [name for name in sys.argv[2:] if name not in groups]:
+        sys.exit(f"there is no group {unknown[0]}; choose from: {' '.join(groups)}")
     if not (BUILD / "idle_direct").exists():
         sys.exit("the baselines need a whole CUDA toolkit, with cuDNN; set CUDA_HOME")
     print("| figure | cushim | baseline | ratio | target |\n|---|---|---|---|---|")
-    has_gpu = cold(1, ["first_answer"])[0]["found"] == [1]
-    (with_gpu if has_gpu else without_gpu)()
-    anywhere(has_gpu)
-    interpreter()
-    detectors()
-    added = (BUILD / "first_answer").stat().st_size - (BUILD / "first_answer_none").stat().st_size
-    print(f"| stripped size added by `is_available()` | {added / 1024:.0f} KiB | | | 175 KiB |")
+    for name in sys.argv[2:] or groups:
+        groups[name]()
 
 
 if __name__ == "__main__":

@@ -67,18 +67,11 @@ conda_headers() {
 }
 
 wheel_headers() {
-  headers=$deps/wheels/nvidia/cu13/include,$deps/wheels/nvidia/cudnn/include
-  [[ -e $deps/wheels/.complete ]] && return
-  say "fetching NVIDIA's wheels for their headers: about 900 MB, of which 30 MB are kept (micromamba would need 5 MB)"
-  run_pip download --no-deps --dest "$deps/wheels" nvidia-cuda-{runtime,crt,cccl,nvrtc}'==13.0.*' 'nvidia-cublas==13.1.*' 'nvidia-cudnn-cu13==9.*' 'nvidia-nvml-dev==13.0.*'
-  python3 - "$deps/wheels" <<'PYTHON'
-import pathlib, sys, zipfile
-for path in pathlib.Path(sys.argv[1]).glob("*.whl"):
-    with zipfile.ZipFile(path) as wheel:
-        wheel.extractall(sys.argv[1], [name for name in wheel.namelist() if "/include/" in name])
-    path.unlink()
-PYTHON
-  touch "$deps/wheels/.complete"
+  headers=$deps/headers
+  [[ -e $headers ]] && return
+  say "fetching NVIDIA's headers into .deps/"
+  run_pip --version >/dev/null
+  python3 codegen/fetch_headers.py "$headers" >/dev/null
 }
 
 can_include() {
@@ -92,8 +85,6 @@ find_headers() {
   headers=$(python3 -m codegen.find_headers | paste -sd, -)
   if can_include cuda.h cublasLt.h cudnn.h nvrtc.h; then
     say "using NVIDIA's headers from ${headers:-the system}"
-  elif conda_client >/dev/null; then
-    conda_headers 13.0 9
   else
     wheel_headers
   fi

@@ -11,11 +11,26 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from codegen import catalogue, find_headers, scan, stand_ins
+from codegen import catalogue, fetch_headers, find_headers, scan, stand_ins
 from codegen.declarations import Unreadable
 from codegen.plan import Plan, write_if_changed
 
 BANNER = "Generated from codegen/catalogue.py. Do not edit."
+FETCH_COMMAND = f"python3 {Path(fetch_headers.__file__).resolve().as_posix()}"
+
+
+def header_folders(options: argparse.Namespace) -> list[str]:
+    named = [find_headers.typed_folder(text) for text in options.include_dir if text.strip()]
+    for folder in named:
+        if not Path(folder).is_dir():
+            sys.exit(f"{folder} was named as a folder of NVIDIA's headers, and there is no such folder.")
+    found = named or find_headers.find(options.toolkit)
+    if named or not options.fetch or find_headers.first_holding("cuda.h", [Path(folder) for folder in found]):
+        return found
+    fetched = options.output.resolve() / "nvidia"
+    if not fetched.exists():
+        fetch_headers.fetch_or_exit(fetched, max(fetch_headers.WHEELS), options.windows)
+    return [fetched.as_posix()]
 
 
 def read_macro(library: catalogue.Library, macro: str, preprocessor: list[str]) -> int:
@@ -51,7 +66,8 @@ def find_versions(features: dict[str, str], preprocessor: list[str], cure: str) 
             if feature == "auto":
                 return None
             header = library.api.headers[0]
-            sys.exit(f"NVIDIA's {header} is missing or does not compile. {cure}, or disable {library.option}.\n{error}")
+            cures = f"{cure}, fetch it with `{FETCH_COMMAND}`, or disable {library.option}"
+            sys.exit(f"NVIDIA's {header} is missing or does not compile. {cures}.\n{error}")
 
     with ThreadPoolExecutor() as pool:
         versions = zip(catalogue.BY_NAME, pool.map(version_of, catalogue.LIBRARIES))
@@ -110,11 +126,21 @@ def write_headers(folder: Path, version: str, plan: Plan) -> None:
         write_if_changed(path, text)
 
 
+def notice(plan: Plan) -> str:
+    if "driver" in plan.versions or "driver" in plan.disabled:
+        return ""
+    return (
+        "cushim found no NVIDIA headers, so it builds cushim.hpp alone. "
+        f"For the tables, the drop-in and the simulated GPU, run `{FETCH_COMMAND}` and configure again."
+    )
+
+
 def print_results(plan: Plan, include_dirs: list[str]) -> None:
     simulated = stand_ins.of_build(plan)
     cuda = plan.versions.get("driver", 0) // 1000
     results = {
         "include_dirs": "|".join(include_dirs),
+        "notice": notice(plan),
         "known": "|".join(catalogue.BY_NAME),
         "supported": "|".join(plan.versions),
         "stand_ins": "|".join(simulated),
@@ -137,15 +163,15 @@ def main() -> None:
     parser.add_argument("--feature", action="append", default=[], metavar="OPTION=auto|enabled|disabled")
     parser.add_argument("--include-dir", action="append", default=[])
     parser.add_argument("--toolkit", default="")
+    parser.add_argument("--fetch", action="store_true", help="download the headers if none are installed")
+    parser.add_argument("--windows", action="store_true", help="the build is for Windows")
     parser.add_argument("--cure", required=True, help="how this build is told where the headers are")
     parser.add_argument("--system-include", default="-isystem")
     parser.add_argument("--preprocessor", nargs=argparse.REMAINDER, required=True)
     options = parser.parse_args()
 
     features = dict(feature.split("=") for feature in options.feature)
-    include_dirs: list[str] = []
-    if features["cuda"] != "disabled":
-        include_dirs = options.include_dir or find_headers.find(options.toolkit)
+    include_dirs = [] if features["cuda"] == "disabled" else header_folders(options)
     preprocessor = options.preprocessor + [options.system_include + folder for folder in include_dirs]
     versions = find_versions(features, preprocessor, options.cure)
     sonames = {library.name: soname_of(library, versions, preprocessor) for library in catalogue.LIBRARIES}

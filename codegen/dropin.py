@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from codegen import scan
+from codegen import cudart_majors, scan
 from codegen.declarations import Function
 from codegen.tables import Table
 
@@ -21,12 +21,14 @@ def _entry_point(table: Table, function: Function) -> str:
     name, slot, library = function.name, scan.slot_name(function.name), table.library.name
     arguments = ", ".join(function.arguments)
     names = [name] if slot == name else sorted({name, *(f"__{slot}_{release}" for release in RELEASES)})
-    call = f"return target_{slot}.load(std::memory_order_acquire)({arguments});"
-    entries = "\n".join(f'extern "C" {_head(function, export)} {{ {call} }}' for export in names)
+    call = f"target_{slot}.load(std::memory_order_acquire)({arguments})"
+    if name == "cuInit":
+        call = f"cushim::dropin::start_driver(target_{slot}.load(), {arguments}, CUDA_ERROR_NO_DEVICE)"
+    entries = "\n".join(f'extern "C" {_head(function, export)} {{ return {call}; }}' for export in names)
     return f"""static {_head(function, "first_" + slot)};
 static constinit std::atomic<decltype(&first_{slot})> target_{slot} = first_{slot};
 static {_head(function, "first_" + slot)} {{
-  const auto& cushim_table = cushim::api::{library}();
+  const auto& cushim_table = usable_table();
   if (&cushim_table == cushim::api::private_{library}_table) target_{slot} = cushim_table.{slot};
   return cushim_table.{slot}({arguments});
 }}
@@ -38,14 +40,51 @@ def _prelude(table: Table) -> str:
     return f"{table.banner}\n{table.prelude}{macros}"
 
 
+def _link(table: Table) -> str:
+    return f"""#include "tables/dropin/linked.hpp"
+
+CUSHIM_EARLY_STATIC cushim::dropin::Link linked(cushim::Library::{table.library.name});"""
+
+
 def source(table: Table) -> str:
-    entries = "\n".join(_entry_point(table, function) for function in table.header.functions)
-    return f'{_prelude(table)}#include "cushim/api/{table.library.name}.hpp"\n\n{entries}\n// NOLINTEND\n'
+    library, functions = table.library.name, table.header.functions
+    usable = f"cushim::api::{library}()"
+    support = _link(table)
+    if library == "cudart":
+        functions = tuple(function for function in functions if function.name not in cudart_majors.EXPORTS)
+        usable = f"cushim::dropin::may_use_cudart() ? {usable} : cushim::api::private_absent_cudart"
+        support = '#include "tables/dropin/cudart.hpp"'
+    entries = "\n".join(_entry_point(table, function) for function in functions)
+    return f"""{_prelude(table)}{table.includes}
+#include "cushim_{library}_table.h"
+{support}
+
+static const auto& usable_table() {{ return {usable}; }}
+
+{entries}
+// NOLINTEND
+"""
+
+
+def _either_major(name: str, count: int) -> str:
+    words = [f"word{index}" for index in range(count)]
+    return f"""extern "C" int {name}({", ".join(f"std::uintptr_t {word}" for word in words)}) {{
+  static constinit cushim::dropin::CudartExport cushim_export("{name}");
+  return cushim_export.call<int>({", ".join(words)});
+}}"""
+
+
+def either_major_source(table: Table) -> str:
+    """cudart's names that depend on the program's major. No header of NVIDIA's may declare them here."""
+    entries = "\n".join(_either_major(name, count) for name, count in cudart_majors.EXPORTS.items())
+    return f'{table.banner}\n#include <cstdint>\n\n#include "tables/dropin/cudart.hpp"\n\n{entries}\n// NOLINTEND\n'
 
 
 def older_source(table: Table, older: Sequence[Function]) -> str:
     """The names that only programs built with older headers link. They have no slots."""
     library, api = table.library, table.library.api
+    if library.name == "cudart":
+        return either_major_source(table)
     if not older:
         return f"{table.banner}\n// NOLINTEND\n"
     statuses = f"{api.statuses.absent}, {api.statuses.missing}"
@@ -61,6 +100,7 @@ def older_source(table: Table, older: Sequence[Function]) -> str:
 {includes}
 
 #include "tables/older_export.hpp"
+{_link(table)}
 
 {entries}
 // NOLINTEND

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
-from codegen import catalogue
+from codegen import catalogue, fetch_headers
 
 
 def named_by(variables: Iterable[str]) -> list[Path]:
@@ -44,6 +44,8 @@ def find(root: str = "") -> list[str]:
         chosen += first_holding("cublas_v2.h", list(include_folders(hpc_sdk)))
     elif not root:
         chosen = first_holding("cuda.h", wheel_folders("cu1*")) or wheel_folders("*")
+        if not first_holding("cuda.h", chosen):
+            chosen = first_holding("cuda.h", [fetch_headers.DEFAULT_FOLDER])
     for library in catalogue.LIBRARIES:
         if library.home_variables:
             places = [*include_folders(named_by(library.home_variables)), *candidates, *wheel_folders(library.wheel)]
@@ -51,6 +53,11 @@ def find(root: str = "") -> list[str]:
         elif library.comes_with_driver and chosen:  # NVML's header suits any toolkit
             chosen += first_holding(library.api.headers[0], chosen + wheel_folders("cu1*"))
     return [folder.as_posix() for folder in dict.fromkeys(chosen)]
+
+
+def typed_folder(text: str) -> str:
+    """As the builds' own files can hold it. They would take a backslash for an escape."""
+    return Path(os.path.abspath(os.path.expanduser(text.strip().strip("\"'").replace("\\", "/")))).as_posix()
 
 
 def first_holding(header: str, folders: Sequence[Path]) -> list[Path]:

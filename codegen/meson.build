@@ -7,9 +7,9 @@
 #   public_include       cushim's headers, those that are generated too
 
 scripts = files(
-  'catalogue.py', 'configure.py', 'cudart_functions.py', 'declarations.py', 'dropin.py', 'find_headers.py',
-  'generate.py', 'plan.py', 'records.py', 'scan.py', 'stand_in_exports.py', 'stand_in_names.py', 'stand_ins.py',
-  'status_numbers.py', 'tables.py',
+  'catalogue.py', 'configure.py', 'cudart_functions.py', 'cudart_majors.py', 'declarations.py', 'dropin.py',
+  'fetch_headers.py', 'find_headers.py', 'generate.py', 'plan.py', 'records.py', 'scan.py', 'stand_in_exports.py',
+  'stand_in_names.py', 'stand_ins.py', 'status_numbers.py', 'tables.py',
 )
 foreach script : scripts
   fs.read(script) # makes a change to it configure the build again
@@ -28,9 +28,11 @@ endforeach
 foreach folder : get_option('nvidia_include_dirs')
   arguments += '--include-dir=' + folder
 endforeach
+arguments += get_option('fetch_headers') ? ['--fetch'] : []
+arguments += is_windows ? ['--windows'] : []
 configured = run_command(
   configure, arguments, '--output', meson.current_build_dir(), '--version', meson.project_version(),
-  '--cure', 'Name its folder with -Dnvidia_include_dirs=DIR, or let ci/test fetch the headers',
+  '--cure', 'Name its folder with -Dnvidia_include_dirs=DIR',
   '--system-include=' + system_include, '--preprocessor', cpp.cmd_array(), get_option('cpp_args'), '-E',
   env: python_env, check: false,
 )
@@ -43,6 +45,9 @@ foreach line : configured.stdout().strip().split('\n')
   name = line.split('=')[0]
   catalogue += {name: line.strip().replace(name + '=', '')}
 endforeach
+if catalogue['notice'] != ''
+  message(catalogue['notice'])
+endif
 have = {}
 foreach library : catalogue['known'].split('|')
   have += {library: library in catalogue['supported'].split('|')}

@@ -23,6 +23,17 @@ ERROR_TEXT_BODIES: dict[catalogue.ErrorText, str] = {
     "last_by_buffer": "no_last_error_in_buffer",
 }
 
+CUDART_INCLUDES = '#include "tables/cudart_absent.hpp"\n#include "tables/cudart_modules.hpp"'
+# What cudart's slots do without their library, where that is more than to fail.
+ABSENT_CUDART_BODIES = {
+    "cudaGetDeviceCount": "failing_with_no_count<cudaErrorNoDevice>",
+    "cudaGetLastError": "take_last_error",
+    "cudaPeekAtLastError": "peek_at_last_error",
+    "cudaGetErrorString": "error_description<names, cudaErrorNoDevice>",
+    "cudaDriverGetVersion": "giving_version<0, cudaSuccess, cudaErrorInvalidValue>",
+    "cudaRuntimeGetVersion": "giving_version<CUDART_VERSION, cudaSuccess, cudaErrorInvalidValue>",
+}
+
 
 @dataclass(frozen=True)
 class Table:
@@ -45,6 +56,10 @@ class Table:
     def prelude(self) -> str:
         """A source that names both variants of a function must not have one renamed to the other."""
         return f"#undef {self.library.api.variant_macro}\n" if self.library.api.variant_macro else ""
+
+    @property
+    def includes(self) -> str:
+        return "\n".join(scan.includes(self.library.api))
 
     def slots(self) -> list[Function]:
         functions = [replace(function, name=scan.slot_name(function.name)) for function in self.header.functions]
@@ -82,6 +97,7 @@ inline namespace {self.namespace} {{
 {members}
 }};
 {restore}
+CUSHIM_API extern const {name} private_absent_{library};
 CUSHIM_API extern std::atomic<const {name}*> private_{library}_table;
 CUSHIM_API const {name}& private_load_{library}() noexcept;
 
@@ -100,25 +116,37 @@ inline const {name}& {library}() noexcept {{
 // NOLINTEND
 """
 
+    def stand_in(self, function: Function, status: str) -> str:
+        """What a slot does in place of its function."""
+        api = self.library.api
+        has_last_error = self.library.name == "cudart" and status == api.statuses.absent
+        if function.name == PER_THREAD_LOOKUP:
+            return PER_THREAD_LOOKUP_BODY
+        if has_last_error and function.name in ABSENT_CUDART_BODIES:
+            return ABSENT_CUDART_BODIES[function.name]
+        if function.name in api.error_texts:
+            return ERROR_TEXT_BODIES[api.error_texts[function.name]]
+        if function.returns != api.statuses.type:
+            return "returning<0>"
+        return f"failing<{status}>" if has_last_error else f"returning<{status}>"
+
     def definition(self) -> str:
         library, name, statuses = self.library.name, self.name, self.library.api.statuses
-        special = {function: ERROR_TEXT_BODIES[form] for function, form in self.library.api.error_texts.items()}
-        special[PER_THREAD_LOOKUP] = PER_THREAD_LOOKUP_BODY
-
-        def stand_in(function: Function, status: str) -> str:
-            returned = status if function.returns == statuses.type else "0"
-            return special.get(function.name) or f"returning<{returned}>"
-
         names = "\n".join(f'    {{{value}, "{status}"}},' for status, value in self.header.statuses.items())
-        absent = "\n".join(f"    {stand_in(function, statuses.absent)}," for function in self.slots())
-        binds = "\n".join(
-            f'  bind(table.{function.name}, exports, "{function.name}", {stand_in(function, statuses.missing)});'
-            for function in self.slots()
-            if function.name != PER_THREAD_LOOKUP
+        absent = "\n".join(f"    {self.stand_in(function, statuses.absent)}," for function in self.slots())
+        missing = "\n".join(f"    {self.stand_in(function, statuses.missing)}," for function in self.slots())
+        # The lookup for per-thread streams is the last slot, and no export.
+        exports = "\n".join(
+            f'    "{function.name}",' for function in self.slots() if function.name != PER_THREAD_LOOKUP
         )
+        is_cudart = library == "cudart"
+        on_load = "detail::register_cudart_modules" if is_cudart else "nullptr"
+        index = list(catalogue.BY_NAME).index(library)
         return f"""{self.banner}
-{self.prelude}#include "tables/slots.hpp"
-#include "cushim/api/{library}.hpp"
+{self.prelude}{self.includes}
+#include "cushim_{library}_table.h"
+#include "tables/table.hpp"
+{CUDART_INCLUDES if is_cudart else ""}
 
 namespace cushim::api {{
 inline namespace {self.namespace} {{
@@ -128,20 +156,25 @@ namespace {{
 {names}
 }};
 
-constexpr {name} absent = {{
-{absent}
+constexpr {name} missing = {{
+{missing}
 }};
 
-void fill({name}& table, const loader::Exports& exports) {{
-{binds}
-}}
+constexpr const char* exports[] = {{
+{exports}
+    nullptr,
+}};
 
 }}  // namespace
+
+constinit const {name} private_absent_{library} = {{
+{absent}
+}};
 
 constinit std::atomic<const {name}*> private_{library}_table = nullptr;
 
 const {name}& private_load_{library}() noexcept {{
-  return load_table(Library::{library}, private_{library}_table, absent, fill);
+  return load_table(Library{{{index}}}, private_{library}_table, private_absent_{library}, missing, exports, {on_load});
 }}
 
 }}  // namespace {self.namespace}

@@ -17,6 +17,7 @@ class Installation:
         self.is_windows = options.system.lower() == "windows"
         self.is_macos = options.system.lower() == "darwin"
         self.is_msvc = options.cxx_runtime == "msvc"
+        self.postfix = options.postfix
 
     def path(self, folder: str, start: str) -> str:
         """One folder of the installation as seen from another, so that the prefix can be moved."""
@@ -48,7 +49,7 @@ class Installation:
         else:
             libs = "-l:libcudart.so.${major} -Xlinker -rpath=${stubdir}"
         lines = [f"Libs: -L${{stubdir}} {libs}", f"Cflags: {' '.join(cflags)}"]
-        variables = ["stubdir=${libdir}/cushim/stubs", f"major={self.options.cudart}"]
+        variables = ["stubdir=${libdir}/cushim/stubs" + self.postfix, f"major={self.options.cudart}"]
         return self.package(
             "cushim-cudart", "cudart on cushim's simulated GPU, for nvcc -cudart none", lines, variables
         )
@@ -61,23 +62,33 @@ class Installation:
         system_include = "-I" if self.is_msvc else "-isystem "
         cflags = ["-I${includedir}", *(["-DCUSHIM_SHARED"] if options.shared else [])]
         cflags += [system_include + folder for folder in dict.fromkeys(folders + usual)]
-        libs = " ".join(["-L${libdir}", "-lcushim", *self.runtime_libraries()])
+        libs = " ".join(["-L${libdir}", "-lcushim" + self.postfix, *self.runtime_libraries()])
         about = "Uses CUDA where it exists, and says why not elsewhere"
         packages = {"cushim": self.package("cushim", about, [f"Libs: {libs}", f"Cflags: {' '.join(cflags)}"])}
         if options.dropin:
             flags = [] if self.is_msvc else ["-I${includedir}/cushim/dropin"]
             flags += ["-DNVML_STATIC_IMPORT"] if self.is_windows else []
-            lines = ["Requires: cushim", "Libs: -L${libdir} -lcushim-dropin", f"Cflags: {' '.join(flags)}"]
+            lines = [
+                "Requires: cushim",
+                "Libs: -L${libdir} -lcushim-dropin" + self.postfix,
+                f"Cflags: {' '.join(flags)}",
+            ]
             about = "NVIDIA's C functions, each library loaded at its first call"
             packages["cushim-dropin"] = self.package("cushim-dropin", about, lines)
+        if "cudart" in options.dropin:
+            flags = [] if self.is_msvc else ["-I${includedir}/cushim/dropin_cudart"]
+            libs = "-L${libdir} -lcushim-dropin-cudart" + self.postfix
+            lines = ["Requires: cushim-dropin", f"Libs: {libs}", f"Cflags: {' '.join(flags)}"]
+            about = "The drop-in, and cudart's functions too, for nvcc -cudart none"
+            packages["cushim-dropin-cudart"] = self.package("cushim-dropin-cudart", about, lines)
         if options.simulator:
             # The stand-ins are looked for under the run path, which moves with the prefix.
             run_path = "-Wl,-rpath,${libdir}" if self.is_macos else "-Xlinker -rpath=${libdir}"
-            libs = f"-L${{libdir}} -lcushim-testing {'' if self.is_windows else run_path}"
-            lines, variables = ["Requires: cushim", f"Libs: {libs}"], ["stubdir=${libdir}/cushim/stubs"]
+            libs = f"-L${{libdir}} -lcushim-testing{self.postfix} {'' if self.is_windows else run_path}"
+            lines, variables = ["Requires: cushim", f"Libs: {libs}"], ["stubdir=${libdir}/cushim/stubs" + self.postfix]
             about = "Controls cushim's simulated GPU"
             packages["cushim-testing"] = self.package("cushim-testing", about, lines, variables)
-        if options.cudart:
+        if options.simulator and options.cudart:
             packages["cushim-cudart"] = self.cudart_package([system_include + folder for folder in folders])
         return {f"{name}.pc": text for name, text in packages.items()}
 
@@ -90,6 +101,7 @@ class Installation:
             "BIN_FROM_HERE": self.path(options.bindir, here),
             "DEFINITIONS": "CUSHIM_SHARED" if options.shared else "",
             "CUDART_MAJOR": options.cudart,
+            "LIBRARIES": ";".join(options.dropin),
             "RUNTIME_LIBS": ";".join(self.runtime_libraries()),
             "NVIDIA_INCLUDE_DIRS": ";".join(options.nvidia_include_dir),
         }
@@ -101,13 +113,17 @@ class Installation:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("version", "system", "prefix", "bindir", "includedir", "libdir"):
+    for name in ("version", "system"):
         parser.add_argument(f"--{name}", required=True)
+    for name in ("prefix", "bindir", "includedir", "libdir"):
+        parser.add_argument(f"--{name}", required=True, type=lambda path: path.replace("\\", "/"))
     parser.add_argument("--cxx-runtime", choices=("stdc++", "c++", "msvc"), required=True)
     parser.add_argument("--nvidia-include-dir", action="append", default=[])
-    for name in ("shared", "dropin", "simulator"):
+    parser.add_argument("--dropin", action="append", default=[], help="a library of the drop-in, by its name for -l")
+    parser.add_argument("--postfix", default="", help="ends the names of a debug build's files on Windows")
+    for name in ("shared", "simulator"):
         parser.add_argument(f"--{name}", action="store_true")
-    parser.add_argument("--cudart", default="", help="the major of the build's headers, if cudart has a stand-in")
+    parser.add_argument("--cudart", default="", help="the major of the build's headers, if it has cudart's")
     parser.add_argument("--output", type=Path, required=True, help="gets pkgconfig/ and cmake/, as libdir has them")
     options = parser.parse_args()
 

@@ -1,35 +1,45 @@
-# Installs the headers, and describes the libraries to Meson, pkg-config and CMake.
-install_subdir('../include/cushim', install_dir: get_option('includedir'))
-install_subdir(generated_include / 'cushim', install_dir: get_option('includedir'))
-
+# Describes the libraries to Meson, and installs the headers with descriptions for pkg-config and CMake.
 meson.override_dependency('cushim', cushim_dep)
-arguments = is_shared ? ['--shared'] : []
+meson.override_find_program('cushim', cushim_command)
 if have['driver']
   meson.override_dependency('cushim-dropin', cushim_dropin_dep)
-  arguments += '--dropin'
+endif
+if have['cudart']
+  meson.override_dependency('cushim-dropin-cudart', cushim_dropin_cudart_dep)
 endif
 if have_simulator
   meson.override_dependency('cushim-testing', cushim_testing_dep)
-  arguments += '--simulator'
   if cushim_cudart_dep.found()
     meson.override_dependency('cushim-cudart', cushim_cudart_dep)
-    arguments += '--cudart=' + catalogue['cudart_major']
   endif
 endif
+if not is_top_level
+  subdir_done()
+endif
+
+install_subdir('../include/cushim', install_dir: get_option('includedir'))
+install_subdir(generated_include / 'cushim', install_dir: get_option('includedir'))
+
+arguments = ['--cudart=' + catalogue['cudart_major'], '--postfix=' + postfix]
+arguments += is_shared ? ['--shared'] : []
+arguments += have_simulator ? ['--simulator'] : []
+foreach library, supported : have
+  arguments += supported ? ['--dropin=' + catalogue[library + '.stem']] : []
+endforeach
 foreach name : ['prefix', 'bindir', 'includedir', 'libdir']
   arguments += '--@0@=@1@'.format(name, get_option(name))
 endforeach
 foreach folder : nvidia_include_dirs
   arguments += '--nvidia-include-dir=' + folder
 endforeach
-if cpp.get_argument_syntax() == 'msvc'
+if has_msvc_runtime
   arguments += '--cxx-runtime=msvc'
 else
   arguments += '--cxx-runtime=' + (cpp.get_define('_LIBCPP_VERSION', prefix: '#include <cstddef>') == '' ? 'stdc++' : 'c++')
 endif
 
-foreach template : ['cushim-config.cmake.in', 'cushim-config-version.cmake.in']
-  fs.read(template) # makes a change to it configure the build again
+foreach template : ['cushim-config', 'cushim-config-version', 'cushim-targets', 'redirect']
+  fs.read(template + '.cmake.in') # makes a change to it configure the build again
 endforeach
 described = meson.current_build_dir() / 'described'
 run_command(

@@ -7,8 +7,6 @@ foreach path : fs.read('sources.txt').split()
   simulator_sources += {folder: simulator_sources.get(folder, []) + files(path)}
 endforeach
 
-# A parent project builds the simulated GPU only for a target that uses it, and does not install it.
-is_top_level = not meson.is_subproject()
 part = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true, 'build_by_default': is_top_level}
 # Each operation must round as it is written.
 exact_math = cpp.get_supported_arguments('-ffp-contract=off', '-fno-math-errno')

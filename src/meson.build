@@ -1,4 +1,4 @@
-# Builds the library, and defines cushim_lib, cushim_dep and cushim_dropin_dep.
+# Builds the library, and defines cushim_lib, cushim_dep, cushim_dropin_dep and cushim_dropin_cudart_dep.
 configure_file(
   input: 'cushim_config.h.in', output: 'cushim_config.h', format: 'cmake@',
   configuration: {'STUBS_FROM_BINDIR': stubs_from_bindir, 'STUBS_INSTALLED': get_option('prefix') / stubs_install_dir},
@@ -10,6 +10,7 @@ subdir('tables')
 sources = {}
 foreach path : fs.read('sources.txt').split()
   group = path.endswith('/console.cpp') ? 'console' : path.split('/')[0]
+  group = path.startswith('tables/dropin/') ? 'dropin' : group
   if not path.contains(is_windows ? '/posix/' : '/windows/')
     sources += {group: sources.get(group, []) + files(path)}
   endif
@@ -28,13 +29,16 @@ part = {
   'cpp_args': usage_args + ['-DCUSHIM_BUILDING'] + library_args,
   'gnu_symbol_visibility': 'inlineshidden',
   'pic': true,
+  'build_by_default': is_top_level,
 }
+# A parent project does not edit these files, and compiles them several times faster as one.
+as_one = ['unity_size=1000'] + (is_top_level ? [] : ['unity=on'])
 
 # The loader runs once and waits on the disk, so it is built for size. The runtime is built for speed.
 for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
 # GCC would give each file its own variants of std::string's members, which the linker cannot merge.
 no_clones = cpp.get_id() == 'gcc' ? ['-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining'] : []
-small_part = part + {'override_options': for_size, 'cpp_args': part['cpp_args'] + no_clones}
+small_part = part + {'override_options': for_size + as_one, 'cpp_args': part['cpp_args'] + no_clones}
 # File by file, since the stand-ins take the text helpers, and Error would bring the loader with it.
 base_lib = static_library('base', sources['base'], kwargs: small_part + {'override_options': for_size + ['unity=off']})
 platform_lib = static_library('platform', sources['platform'], link_with: base_lib, kwargs: small_part)
@@ -42,10 +46,10 @@ parts = [
   base_lib,
   platform_lib,
   static_library('loader', sources['loader'], sources['report'], kwargs: small_part),
-  static_library('runtime', sources['runtime'], sources['kernels'], kwargs: part),
+  static_library('runtime', sources['runtime'], sources['kernels'], override_options: as_one, kwargs: part),
   # An object for each library, so that a program carries only the tables that it uses.
   static_library(
-    'tables', table_sources, table_headers,
+    'tables', sources['tables'], table_sources, table_headers,
     dependencies: nvidia_headers_dep, override_options: ['unity=off'] + for_size, kwargs: part,
   ),
 ]
@@ -55,11 +59,12 @@ only_the_api = is_windows or is_macos ? {} : {
   'link_depends': 'cushim.map',
 }
 cushim_lib = build_target(
-  'cushim',
+  'cushim' + postfix,
   target_type: is_shared ? 'shared_library' : 'static_library',
   link_whole: parts,
   dependencies: system_deps,
-  install: true,
+  build_by_default: is_top_level,
+  install: is_top_level or is_shared,
   kwargs: is_shared ? {'version': meson.project_version()} + only_the_api : {},
 )
 cushim_dep = declare_dependency(
@@ -80,16 +85,28 @@ internals_dep = declare_dependency(
 
 # nvml.h would import its functions from the DLL.
 dropin_args = is_windows ? ['-DNVML_STATIC_IMPORT'] : []
+# An object for each library, so that the linker shows which of them a program calls.
+dropin_part = {
+  'dependencies': cushim_dep.partial_dependency(compile_args: true, includes: true, sources: true),
+  'include_directories': private_include,
+  'cpp_args': library_args + cpp.get_supported_arguments('-Wno-deprecated-declarations'),
+  'gnu_symbol_visibility': 'inlineshidden',
+  'override_options': ['unity=off'],
+  'pic': true,
+  'build_by_default': is_top_level,
+  'install': is_top_level,
+}
 if have['driver']
-  dropin_lib = static_library(
-    'cushim-dropin', dropin_sources,
-    dependencies: cushim_dep.partial_dependency(compile_args: true, includes: true, sources: true),
-    include_directories: private_include,
-    cpp_args: library_args + cpp.get_supported_arguments('-Wno-deprecated-declarations'),
-    gnu_symbol_visibility: 'inlineshidden',
-    override_options: ['unity=off'],
-    pic: true,
-    install: true,
-  )
+  dropin_lib = static_library('cushim-dropin' + postfix, dropin_sources, kwargs: dropin_part)
   cushim_dropin_dep = declare_dependency(link_with: dropin_lib, dependencies: cushim_dep, compile_args: dropin_args)
+endif
+if have['cudart']
+  dropin_cudart_lib = static_library(
+    'cushim-dropin-cudart' + postfix, sources['dropin'], dropin_cudart_sources, kwargs: dropin_part,
+  )
+  cushim_dropin_cudart_dep = declare_dependency(
+    link_with: dropin_cudart_lib,
+    dependencies: cushim_dropin_dep,
+    include_directories: cpp.get_argument_syntax() == 'msvc' ? [] : ['../include/cushim/dropin_cudart'],
+  )
 endif

@@ -66,7 +66,8 @@ foreach stand_in : catalogue['stand_ins'].split('|')
   major = catalogue[stand_in + '.major']
   if is_windows
     # Meson 1.0 cannot take a generated file as vs_module_defs.
-    def_option = cpp.get_argument_syntax() == 'msvc' ? '/DEF:' : ''
+    def_option = has_msvc_runtime ? '-Wl,/DEF:' : ''
+    def_option = cpp.get_argument_syntax() == 'msvc' ? '/DEF:' : def_option
     linking = {'name_prefix': '', 'link_args': def_option + exports[1].full_path()}
   else
     linking = {
@@ -133,7 +134,7 @@ stub_targets += fs.copyfile(
 )
 
 testing_lib = static_library(
-  'cushim-testing', simulator_sources['testing'],
+  'cushim-testing' + postfix, simulator_sources['testing'],
   include_directories: simulator_includes,
   dependencies: cushim_dep.partial_dependency(compile_args: true, includes: true),
   gnu_symbol_visibility: 'inlineshidden',

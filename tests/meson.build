@@ -28,6 +28,11 @@ if is_variable('missing_barrier')
   test_needs += missing_barrier
 endif
 nvcc = find_program('nvcc', dirs: toolkit_bins, native: true, required: false)
+# An nvcc from elsewhere may be newer than the headers, and call functions that this build does not know.
+own_nvcc = ''
+foreach folder : toolkit_bins
+  own_nvcc = fs.exists(folder / 'nvcc') ? folder / 'nvcc' : own_nvcc
+endforeach
 ptxas = find_program('ptxas', dirs: toolkit_bins, native: true, required: false)
 if ptxas.found() and is_native
   test_env += {'PTXAS': ptxas.full_path()}

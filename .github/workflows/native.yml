@@ -5,22 +5,7 @@ permissions:
   contents: read
 
 jobs:
-  headers:
-    runs-on: ubuntu-24.04
-    steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
-      - run: ci/test
-      # A cache, not an artifact: NVIDIA's headers must not be published.
-      - run: mkdir nvidia && cp -rL .deps/{cuda-13.0,nvrtc-13.0,libraries-13.0,nvml}/targets/x86_64-linux/include/. .deps/cudnn-9/include/. .deps/doctest/. nvidia/
-      - uses: actions/cache/save@v4
-        with:
-          path: nvidia
-          key: headers-${{ github.run_id }}
-          enableCrossOsArchive: true
-
   build:
-    needs: headers
     strategy:
       fail-fast: false
       matrix:
@@ -31,18 +16,11 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - uses: actions/cache/restore@v4
-        with:
-          path: nvidia
-          key: headers-${{ github.run_id }}
-          enableCrossOsArchive: true
-          fail-on-cache-miss: true
       - run: python -m pip install meson ninja
-      - run: >-
-          meson setup build --vsenv -Dtests=enabled
-          "-Dnvidia_include_dirs=${{ github.workspace }}/nvidia" "-Ddoctest_include_dir=${{ github.workspace }}/nvidia"
+      - run: python codegen/fetch_headers.py
+      - run: meson setup build --vsenv -Dtests=enabled
       - run: meson test -C build --no-suite gpu --print-errorlogs
-      - run: cmake -S . -B by-cmake "-DCUSHIM_NVIDIA_INCLUDE_DIRS=${{ github.workspace }}/nvidia"
+      - run: cmake -S . -B by-cmake
       - run: cmake --build by-cmake --config Release --parallel 4
       - run: cmake --install by-cmake --config Release --prefix installed
       - run: installed/bin/cushim simulate -- installed/bin/cushim doctor --check

@@ -3,16 +3,9 @@
 set(stubs_dir "${output_root}/stubs")
 set(cushim_STUB_DIR "${stubs_dir}" CACHE INTERNAL "")
 
-# A parent project builds these only for a target that uses them, unless it installs them.
-set(on_demand OFF)
-if(NOT is_top_level AND NOT CUSHIM_INSTALL)
-  set(on_demand ON)
-endif()
-
 function(cushim_stub_settings target)
   cushim_compile_settings(${target})
   target_include_directories(${target} BEFORE PRIVATE "${PROJECT_SOURCE_DIR}/simulator" "${PROJECT_SOURCE_DIR}/stubs")
-  set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ${on_demand})
 endfunction()
 
 set(exact_math "$<$<NOT:$<BOOL:${MSVC}>>:-ffp-contract=off;-fno-math-errno>")
@@ -120,13 +113,12 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 configure_file("${PROJECT_SOURCE_DIR}/simulator/detect/cccl.supp" "${stubs_dir}/cccl.supp" COPYONLY)
 add_dependencies(cushim_cli ${stub_targets})
-set_target_properties(cushim_cli PROPERTIES EXCLUDE_FROM_ALL ${on_demand})
 
 cushim_sources(simulator "^testing/" sources)
 add_library(cushim_testing STATIC ${sources})
-add_library(cushim::testing ALIAS cushim_testing)
+cushim_public_target(testing cushim_testing)
 cushim_stub_settings(cushim_testing)
-set_target_properties(cushim_testing PROPERTIES OUTPUT_NAME cushim-testing)
+set_target_properties(cushim_testing PROPERTIES OUTPUT_NAME cushim-testing DEBUG_POSTFIX "${debug_postfix}")
 target_link_libraries(cushim_testing PUBLIC cushim_library)
 target_compile_definitions(cushim_testing INTERFACE "CUSHIM_STUB_DIR=\"${stubs_dir}\"")
 add_dependencies(cushim_testing ${stub_targets})

@@ -11,7 +11,7 @@ endforeach
 generated = custom_target(
   output: outputs, depfile: 'records.d', depend_files: generator_files, env: python_env,
   command: [python, files('../../codegen/generate.py'), plan, '@OUTDIR@'],
-  install: true, install_dir: install_dirs,
+  install: is_top_level, install_dir: install_dirs,
 )
 
 table_headers = []

@@ -91,8 +91,10 @@ source_hash = $(cut -d' ' -f1 "$tarball.sha256sum")"
   for wrap in "$from_file" $'[wrap-git]\nrevision = HEAD\nurl = '"file://$work/clone"; do
     new_consumer meson
     mkdir consumer/subprojects
+    echo "alias_target('command', subproject('cushim').get_variable('cushim_command'))" >>consumer/meson.build
     printf '%s\n[provide]\ndependency_names = cushim, cushim-dropin, cushim-testing\n' "$wrap" >consumer/subprojects/cushim.wrap
-    meson setup consumer/out consumer "-Dcushim:nvidia_include_dirs=$headers" "${quick[@]}" >&3 2>&3 && ninja -C consumer/out >&3
+    meson setup consumer/out consumer "-Dcushim:nvidia_include_dirs=$headers" "${quick[@]}" >&3 2>&3
+    ninja -C consumer/out all command >&3
     run_consumer "a Meson subproject, by ${wrap%%$'\n'*}" "$(echo consumer/out/subprojects/cushim*/src/cli/cushim)"
   done
 }
@@ -132,6 +134,48 @@ way_add_subdirectory() {
   echo "ok: add_subdirectory, in a project that has only C"
 }
 
+way_exported() {
+  new_consumer exported
+  git clone --quiet "$repository" consumer/cushim
+  build_with_cmake "-DCUSHIM_NVIDIA_INCLUDE_DIRS=$headers"
+  if find consumer/out -name '*.o' | grep -E 'simulat|stubs|dropin|cli'; then echo "it built what is not linked"; exit 1; fi
+  expect "has a GPU" "$installed/bin/cushim" simulate -- consumer/out/app
+  cmake --install consumer/out --prefix backend-prefix >&3
+  rm -r consumer/out
+  build_with_cmake -DUSE_INSTALLED=ON "-DCMAKE_PREFIX_PATH=$work/backend-prefix;$installed"
+  expect "has no GPU" env CUSHIM_DISABLE=all consumer/out/app
+  echo "ok: a static library that builds only what it links, and is exported"
+}
+
+# on_every_host PROGRAM
+on_every_host() {
+  local simulate=("$installed/bin/cushim" simulate)
+  expect "on the CPU" env -i CUSHIM_SYSTEM_ROOT=/nowhere "$1"
+  expect "on the GPU: 992" "${simulate[@]}" -- "$1"
+  expect "on the CPU" "${simulate[@]}" --without blas -- "$1"
+}
+
+# Takes the nvcc that $CUDACXX names, as CMake does.
+way_redirect() {
+  command -v "${CUDACXX:-nvcc}" >/dev/null || { echo "skipped: there is no nvcc"; return; }
+  new_consumer one-binary
+  build_with_cmake -DCMAKE_CUDA_ARCHITECTURES=80 "-DCMAKE_PROJECT_INCLUDE=$(find "$installed" -name redirect.cmake)"
+  if readelf -d consumer/out/{app,app_with_static_cudart,libbackend.so} | grep -E 'NEEDED.*lib(cu|nv)'; then exit 1; fi
+  on_every_host consumer/out/app
+  expect "cudart_static" grep -A 8 '^build app_with_static_cudart:' consumer/out/build.ninja
+  expect "on the CPU" env -i CUSHIM_SYSTEM_ROOT=/nowhere consumer/out/app_with_static_cudart
+  echo "ok: an unedited CMake project, redirected"
+}
+
+way_beside() {
+  command -v nvcc >/dev/null || { echo "skipped: there is no nvcc"; return; }
+  new_consumer beside
+  expect "unchanged links CUDA::nvrtc beside" cmake -S consumer -B consumer/out "-DCMAKE_PREFIX_PATH=$installed"
+  cmake --build consumer/out >&3
+  expect "beside cushim's drop-in" consumer/out/unchanged
+  echo "ok: NVIDIA's library beside the drop-in is reported"
+}
+
 flags_of() { PKG_CONFIG_PATH=$(find "$installed" -name pkgconfig) pkg-config --cflags --libs "$@"; }
 
 # shellcheck disable=SC2046
@@ -143,6 +187,15 @@ way_nvcc() {
   nvcc -std=c++20 -x cu consumer/simulated.cpp $(flags_of cushim-testing) -o consumer/simulated
   expect "42 on a simulated" consumer/simulated
   echo "ok: nvcc, with pkg-config's flags"
+}
+
+# CUDA_COMPILE is a compiler with its options for .cu files.
+# shellcheck disable=SC2046,SC2086
+way_dropin_cudart() {
+  new_consumer one-binary
+  ${CUDA_COMPILE:?} consumer/{kernels.cu,backend.cpp,app.cpp} $(flags_of cushim-dropin-cudart) -o consumer/app
+  on_every_host consumer/app
+  echo "ok: the drop-in for cudart, with $CUDA_COMPILE"
 }
 
 # shellcheck disable=SC2046

@@ -29,6 +29,9 @@
 #if CUSHIM_HAVE_JIT_LINK
 #include "cushim/api/jit_link.hpp"
 #endif
+#if CUSHIM_HAVE_CUDART
+#include "cushim/api/cudart.hpp"
+#endif
 
 #define TABLE_IF_0(X, library, NAME)
 #define TABLE_IF_1(X, library, NAME) X(library, CUSHIM_PRIVATE_EACH_##NAME##_SLOT)
@@ -39,5 +42,5 @@
 #define FOR_EACH_TABLE(X) \
   TABLE(X, driver, DRIVER) TABLE(X, blas, BLAS) TABLE(X, blas_lt, BLAS_LT) TABLE(X, dnn, DNN) TABLE(X, nvrtc, NVRTC) \
   TABLE(X, fft, FFT) TABLE(X, rand, RAND) TABLE(X, sparse, SPARSE) TABLE(X, solver, SOLVER) TABLE(X, nccl, NCCL) \
-  TABLE(X, nvml, NVML) TABLE(X, jit_link, JIT_LINK)
+  TABLE(X, nvml, NVML) TABLE(X, jit_link, JIT_LINK) TABLE(X, cudart, CUDART)
 // clang-format on

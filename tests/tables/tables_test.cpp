@@ -1,4 +1,5 @@
 // The function tables and the drop-in, with their libraries absent.
+#include "cushim/cushim.h"
 #include "cushim/testing.hpp"
 #include "loader/common/catalogue.hpp"
 #include "platform/library.hpp"
@@ -85,6 +86,8 @@ TEST_CASE("the drop-in declines politely") {
 
 TEST_CASE("the drop-in loads each library at its first call") {
   set_env("CUSHIM_DRIVER_PATH", built("STUBS"));
+  cushim_allow_missing(CUSHIM_NVRTC);
+  cushim_allow_missing(CUSHIM_JIT_LINK);
   REQUIRE(cuInit(0) == CUDA_SUCCESS);
   const std::string dnn_name = loader::versioned_name("cudnn", CUDNN_MAJOR);
   CHECK_FALSE(platform::mapped_library(dnn_name));

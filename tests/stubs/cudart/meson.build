@@ -15,16 +15,12 @@ if not is_native or is_sanitized or host_machine.system() != 'linux'
   subdir_done()
 endif
 scripts += [['cudart exports', 'host', [files('exports_test.py'), toolkit_libs], {}]]
-# An nvcc from elsewhere may be newer than the headers, and call functions that this build does not know.
-toolkit = ''
-foreach folder : toolkit_bins
-  toolkit = fs.exists(folder / 'nvcc') ? fs.parent(folder) : toolkit
-endforeach
-if toolkit == '' or get_option('optimization') == '0'
+if own_nvcc == '' or get_option('optimization') == '0'
   scripts += [['nvcc programs', 'host', [skip_because, 'it needs an optimised build, and nvcc beside the headers'], {}]]
   subdir_done()
 endif
 
+toolkit = fs.parent(fs.parent(own_nvcc))
 # Each is built as a user would, with nvcc's defaults but for these options.
 shared = ['-cudart', 'shared', '-Xlinker', '-rpath=' + toolkit / 'lib64']
 conformance_sources = []

@@ -1,0 +1,17 @@
+# A static library that carries cushim, and is installed for other projects.
+cmake_minimum_required(VERSION 3.20)
+project(backend CXX)
+
+option(USE_INSTALLED "Take the library from its installed package" OFF)
+if(USE_INSTALLED)
+  find_package(cushim REQUIRED)
+  find_package(backend REQUIRED)
+else()
+  add_subdirectory(cushim)
+  add_library(backend STATIC backend.cpp)
+  target_link_libraries(backend PRIVATE cushim::cushim)
+  install(TARGETS backend EXPORT backend)
+  install(EXPORT backend FILE backend-config.cmake DESTINATION lib/cmake/backend)
+endif()
+add_executable(app app.cpp)
+target_link_libraries(app PRIVATE backend)
