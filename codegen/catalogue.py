@@ -166,6 +166,8 @@ LIBRARIES = (
             "libnvidia-ptxjitcompiler.so.1",
             "libnvidia-nvvm.so.4",
             "libnvidia-nvvm70.so.4",
+            "libnvidia-tileiras.so.#",
+            "libnvidia-tileiras.so",
         ),
         needs_driver=False,
         comes_with_driver=True,
@@ -188,6 +190,7 @@ LIBRARIES = (
         version_call=("cublasGetProperty", "property"),
         wheel="cublas",
         needs=("blas_lt",),
+        opens_late=("nvrtc",),  # through its cuBLASLt
         simulation="simulated",
     ),
     Library(
@@ -206,6 +209,7 @@ LIBRARIES = (
         required=("cublasLtCreate", "cublasLtDestroy"),
         version_call=("cublasLtGetProperty", "property"),
         wheel="cublas",
+        opens_late=("nvrtc",),
         simulation="simulated",
     ),
     Library(
@@ -260,7 +264,6 @@ LIBRARIES = (
                 out_of_memory=("NVRTC_ERROR_OUT_OF_MEMORY",),
             ),
             error_texts={"nvrtcGetErrorString": "returned"},
-            remark="From NVRTC 12.9 on, pass --no-cache: without it a compile starts a driver, past cushim's checks.",
         ),
         stem="nvrtc",
         builds=AS_CUDA,

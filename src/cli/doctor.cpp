@@ -26,7 +26,7 @@ std::chrono::milliseconds parse_timeout(const std::string& value) {
 
 Report probe_in_child(std::chrono::milliseconds timeout, const std::set<Library>& to_load) {
   if (!platform::is_windows) return probe_isolated(timeout, to_load);
-  return detail::probe(timeout, to_load, [](const std::string& task) {
+  return detail::probe(timeout, to_load, [](const std::string& task, platform::Clock::time_point) {
     return platform::Child::start({platform::executable_path(), probe_child_option, task});
   });
 }

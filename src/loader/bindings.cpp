@@ -44,11 +44,14 @@ const char* status_name(Library library, int status) {
 
 std::string hint_for(Library library, Reason reason, int status) {
   if (reason == Reason::out_of_memory) return out_of_memory_hint();
-  if (reason == Reason::context_lost) {
-    if (loader::last_simulated_failure()) return "fix the kernel that the message names; on a GPU this error is sticky";
-    return "this error is sticky, and the process must be restarted; if a kernel faulted, compute-sanitizer finds it";
+  if (reason == Reason::context_lost && loader::last_simulated_failure()) {
+    return "fix the kernel that the message names; on a GPU this error is sticky";
   }
   std::string hint = library == Library::driver ? loader::hint_for(loader::Moment::driver_call, status) : "";
+  if (reason == Reason::context_lost) {
+    const char* cure = hint.empty() ? "if a kernel faulted, compute-sanitizer finds it" : hint.c_str();
+    return cat("this error is sticky, and the process must be restarted; ", cure);
+  }
   // What was only a warning when the library was loaded may be the cause now.
   if (reason == Reason::call_failed && loader::loaded_handle(library)) {
     for (const std::string& warning : loader::loaded(library)->warnings) append_item(hint, "; ", warning);

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "loader/common/log.hpp"
 #include "loader/common/versions.hpp"
+#include "loader/diagnose/kernel.hpp"
 #include "loader/fork_state.hpp"
 
 namespace cushim::loader {
@@ -16,6 +17,18 @@ Immortal<Verdict>& slot(Library library, Stage stage) {
   return library == Library::driver && stage == Stage::usable ? started_driver : loaded_libraries[index_of(library)];
 }
 
+/// Each counts as the first of its generation.
+void add_gpus_of_kernel(Host& host) {
+  for (const kernel::Gpu& gpu : kernel::gpus()) {
+    switch (kernel::generation_at(gpu.address)) {
+      case kernel::Generation::maxwell_to_volta: host.add_gpu(50); break;
+      case kernel::Generation::turing_to_hopper: host.add_gpu(75); break;
+      case kernel::Generation::blackwell_or_newer: host.add_gpu(100); break;
+      default: break;
+    }
+  }
+}
+
 }  // namespace
 
 const Verdict* cached(Library library, Stage stage) noexcept { return slot(library, stage).peek(); }
@@ -25,7 +38,7 @@ platform::LibraryHandle loaded_handle(Library library) noexcept {
   return verdict ? verdict->handle : nullptr;
 }
 
-Host known_host() {
+Host known_host(Library library) {
   constexpr int first_branch_of_13 = 580;
   Host host{.module = kernel_module_release()};
   if (const Verdict* driver = cached(Library::driver, Stage::loaded); driver && !driver->error) {
@@ -37,6 +50,9 @@ Host known_host() {
   if (const Verdict* started = cached(Library::driver, Stage::usable)) {
     for (const DeviceInfo& device : started->devices) host.add_gpu(device.sm());
   }
+  // A compiler starts no driver, so it may be chosen before any has told of the GPUs.
+  const bool is_compiler = !entry(library).needs_driver && !entry(library).comes_with_driver;
+  if (is_compiler && host.highest_sm == 0 && !host.module.empty()) add_gpus_of_kernel(host);
   return host;
 }
 

@@ -17,8 +17,8 @@ enum class Stage { loaded, usable };
 const Verdict* cached(Library library, Stage stage) noexcept;
 /// Null unless cushim has loaded it. It never loads.
 platform::LibraryHandle loaded_handle(Library library) noexcept;
-/// What is known so far that bears on the choice of a library.
-Host known_host();
+/// What is known so far that bears on the choice of that library.
+Host known_host(Library library);
 
 /// Caches the verdict, unless it is transient or there is one already.
 VerdictPtr remember(Library library, Stage stage, Verdict verdict);

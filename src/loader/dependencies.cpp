@@ -127,6 +127,7 @@ void load_late_files(Attempt& attempt, const Host& host) {
   if (platform::is_linux) {
     for (const char* pattern : known.late_files) load_own_files_like(attempt, pattern);
   }
+  if (!attempt.plan.opens_libraries_late) return;
   for (const Library late : known.opens_late) load_late_library(attempt.plan, late, host);
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/exceptions.hpp"
+#include "loader/compiler_guard.hpp"
 
 namespace cushim::loader {
 namespace {
@@ -30,7 +31,9 @@ bool is_named_as_own(Library library, std::string_view name) {
 
 }  // namespace
 
-void* Exports::find(const char* name) const {
+void* Exports::find(const char* name) const { return guard_compiler(library_, name, find_unguarded(name)); }
+
+void* Exports::find_unguarded(const char* name) const {
   for (const auto& [function, part] : names_.parts) {
     if (std::strcmp(function, name) == 0 && std::ranges::count(verdict_.missing_parts, part) > 0) return nullptr;
   }

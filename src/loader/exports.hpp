@@ -25,12 +25,16 @@ extern const FunctionNames function_names[library_count];
 class Exports {
  public:
   /// The verdict must have a handle, and outlive this.
-  Exports(Library library, const Verdict& verdict) : names_(function_names[index_of(library)]), verdict_(verdict) {}
+  Exports(Library library, const Verdict& verdict)
+      : library_(library), names_(function_names[index_of(library)]), verdict_(verdict) {}
 
   /// Null if the library lacks it, or the part that it is in: cuDNN would abort the process over that.
   void* find(const char* name) const;
 
  private:
+  void* find_unguarded(const char* name) const;
+
+  Library library_;
   const FunctionNames& names_;
   const Verdict& verdict_;
 };

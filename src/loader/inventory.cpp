@@ -48,8 +48,10 @@ std::optional<Inventory> inventory_from_kernel() {
   Inventory found{kernel_module_release(), {}};
   const std::vector<kernel::Gpu> gpus = kernel::gpus();
   if (found.release.empty() || gpus.empty()) return std::nullopt;
-  if (kernel::has_mig_instances() || kernel::has_nvswitches()) return std::nullopt;
+  if (kernel::has_mig_instances() || kernel::may_have_fabric() || kernel::is_confidential_vm()) return std::nullopt;
   for (const kernel::Gpu& gpu : gpus) {
+    const bool needs_open_module = kernel::generation_at(gpu.address) == kernel::Generation::blackwell_or_newer;
+    if (needs_open_module && kernel::loaded_module() != kernel::Module::open) return std::nullopt;
     if (!parse_number(gpu.minor)) return std::nullopt;
     const NodeAccess access = platform::node_access(system_path("/dev/nvidia" + gpu.minor));
     const bool stays_missing =
@@ -65,10 +67,11 @@ std::optional<Inventory> inventory_from_nvml() {
   const Nvml nvml;
   const std::optional<std::vector<Nvml::Device>> devices = nvml.devices();
   const std::optional<std::string> release = nvml.driver_release();
-  if (!devices || !release) return std::nullopt;
+  if (!devices || !release || nvml.awaits_attestation()) return std::nullopt;
+  const bool may_have_fabric = kernel::may_have_fabric();
   Inventory found{*release, {}};
   for (const Nvml::Device device : *devices) {
-    const bool is_ready = nvml.fabric_is_up(device).value_or(!kernel::has_nvswitches());
+    const bool is_ready = nvml.fabric_is_up(device).value_or(!may_have_fabric);
     const std::optional<std::string> uuid = nvml.uuid(device);
     if (nvml.in_mig_mode(device) != false || !is_ready || !uuid) return std::nullopt;
     found.uuids.push_back(*uuid);

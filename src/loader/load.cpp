@@ -15,6 +15,7 @@
 #include "loader/diagnose/errors.hpp"
 #include "loader/diagnose/facts.hpp"
 #include "loader/fork_state.hpp"
+#include "loader/quirks/new_gpus.hpp"
 #include "loader/quirks/sets.hpp"
 #include "loader/simulation.hpp"
 #include "loader/start_driver.hpp"
@@ -63,7 +64,7 @@ Verdict find_and_open(LoaderLock& lock, Library library) {
     if (driver->error) return without_driver(library, *driver);
     if (const std::optional<Error> error = left_out_of_simulation(library)) return Verdict::refusal(*error);
   }
-  Verdict verdict = choose(library, known_host(), Goal::load, {.cuda = required_cuda(library)});
+  Verdict verdict = choose(library, known_host(library), Goal::load, {.cuda = required_cuda(library)});
   if (verdict.handle) platform::watch_for_exit();
   if (library == Library::driver && verdict.info && verdict.origin.step != Step::process) fork_state.own_driver();
   return verdict;
@@ -199,6 +200,7 @@ class Choice {
     Plan plan{library_, std::move(file)};
     CUSHIM_TRY(check_membership(plan, host_, wanted_.cuda));
     CUSHIM_TRY(rules_of(library_).check(plan, host_));
+    weigh_release_against_gpu(plan, host_);
     CUSHIM_TRY(add_linked_libraries(plan, host_));
     return plan;
   }
@@ -227,6 +229,7 @@ class Choice {
   }
 
   bool try_deferred() {
+    std::ranges::stable_partition(deferred_, &Plan::is_merely_old);
     return std::ranges::any_of(deferred_, [this](const Plan& plan) { return take(plan); });
   }
 
@@ -266,6 +269,7 @@ class Choice {
       if (!platform::find_symbol(handle, function)) return missing_symbol_error(library_, attempt.plan.file, function);
     }
     CUSHIM_LET(version, rules_of(library_).verify(attempt, host_));
+    if (attempt.in_child) CUSHIM_TRY(check_release_against_gpu(attempt.plan, version, host_));
     CUSHIM_TRY(load_vital_library(attempt.plan, host_));
     return version;
   }
@@ -306,7 +310,7 @@ Verdict locate(Library library) {
   if (loaded_handle(library)) return *cached(library, Stage::loaded);
   if (const std::optional<Error> error = ruled_out(library)) return Verdict::refusal(*error);
   if (const std::optional<Error> error = left_out_of_simulation(library)) return Verdict::refusal(*error);
-  return choose(library, known_host(), Goal::locate, {.cuda = required_cuda(library)});
+  return choose(library, known_host(library), Goal::locate, {.cuda = required_cuda(library)});
 }
 
 void use_cudart_major(int major) noexcept {

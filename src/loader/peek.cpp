@@ -27,6 +27,7 @@ bool is_system_driver(const Verdict& driver) {
 /// Whether cuInit would see the GPUs as the kernel does.
 bool is_plain_host(const Verdict& driver) {
   if (driver.info->simulated || facts::uses_mps() || platform::address_space_limit()) return false;
+  if (facts::mistyped_device_order()) return false;
   // A parent may have started a driver that is already here.
   if (platform::mapped_library(file_name_of(Library::driver)) && platform::is_forked_child()) return false;
   if (is_system_driver(driver)) return true;
@@ -50,7 +51,7 @@ std::optional<int> count_from_inventory(const Verdict& driver) {
 /// It runs in a child, where another thread may have left the loader's lock held. So it takes no lock.
 std::string start_and_count() {
   platform::LibraryHandle driver = loaded_handle(Library::driver);
-  if (!driver) driver = choose(Library::driver, known_host(), Goal::load).handle;
+  if (!driver) driver = choose(Library::driver, known_host(Library::driver), Goal::load).handle;
   int count = 0;
   const bool started = driver && function_in<int(unsigned)>(driver, "cuInit")(0) == 0 &&
                        function_in<int(int*)>(driver, "cuDeviceGetCount")(&count) == 0;
@@ -71,6 +72,9 @@ Result<int> count_in_child(const LibraryInfo& driver) {
       return Error(Reason::timed_out, Library::driver,
                    cat(driver.path, " did not answer in ", child_limit.count(), " s"),
                    "if nvidia-smi hangs too, the GPU needs a reset or the host a reboot");
+    case Ending::no_sound_child:
+      return Error(Reason::timed_out, Library::driver, "every child process inherited a lock from another thread",
+                   "ask before other threads start");
     default: return out_of_resources_error(Library::driver, "no child process could be started to ask the driver");
   }
 }

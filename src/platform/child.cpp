@@ -1,34 +1,38 @@
 // The part of child.hpp that is the same on every system.
 #include "platform/child.hpp"
 
-#include <algorithm>
-
 #include "base/fields.hpp"
-#include "platform/library.hpp"
+#include "platform/host.hpp"
 
 namespace cushim::platform {
+namespace {
 
-ChildAnswer ask_child(detail::FunctionRef<std::string()> question, std::chrono::milliseconds allowed) {
-  using Ending = ChildAnswer::Ending;
-  const Clock::time_point deadline = Clock::now() + allowed;
-  const auto serve = [&](Send send) {
-    can_load_libraries();  // takes the OS loader's lock
-    send("+");
-    send(pack(question()));
-  };
-  for (std::chrono::milliseconds patience(250); Clock::now() < deadline; patience *= 2) {
-    const std::unique_ptr<Child> child = Child::fork(serve);
-    if (!child) return {Ending::no_child, {}};
-    const Clock::time_point stalled = std::min(deadline, Clock::now() + patience);
-    std::string inbox;
-    while (const std::optional<std::string> bytes = child->read(inbox.empty() ? stalled : deadline)) {
-      if (bytes->empty()) return {Ending::crashed, child->ending()};
-      inbox += *bytes;
-      Unpacker fields(std::string_view(inbox).substr(1));
-      if (const auto answer = fields.next()) return {Ending::answered, std::string(*answer)};
-    }
+using Ending = ChildAnswer::Ending;
+
+ChildAnswer ask_one_child(detail::FunctionRef<std::string()> question, Clock::time_point deadline) {
+  const std::unique_ptr<Child> child = Child::fork_unnoticed([&](Send send) { send(pack(question())); }, deadline);
+  if (!child) return {Clock::now() < deadline ? Ending::no_child : Ending::no_sound_child, {}};
+  std::string inbox;
+  while (const std::optional<std::string> bytes = child->read(deadline)) {
+    if (bytes->empty()) return {Ending::crashed, child->ending()};
+    inbox += *bytes;
+    if (const auto answer = Unpacker(inbox).next()) return {Ending::answered, std::string(*answer)};
   }
   return {Ending::timed_out, {}};
+}
+
+}  // namespace
+
+int crashes_to_believe() { return has_other_threads() ? 5 : 1; }
+
+ChildAnswer ask_child(detail::FunctionRef<std::string()> question, std::chrono::milliseconds allowed) {
+  const Clock::time_point deadline = Clock::now() + allowed;
+  const int most_tries = crashes_to_believe();
+  ChildAnswer answer = ask_one_child(question, deadline);
+  for (int tries = 1; tries < most_tries && answer.ending == Ending::crashed; ++tries) {
+    answer = ask_one_child(question, deadline);
+  }
+  return answer;
 }
 
 }  // namespace cushim::platform

@@ -16,10 +16,13 @@ std::optional<std::uint64_t> address_space_limit();
 long process_id();
 /// Whether this process is a forked child that has not called exec, where the OS tells.
 bool is_forked_child();
+/// True also where the OS does not tell.
+bool has_other_threads();
 
 struct Python {
-  std::string executable;  ///< sys.executable: in a virtual environment, that environment's own
-  std::string version;     ///< such as "3.12.3 (main, …)"
+  std::string executable;      ///< sys.executable: in a virtual environment, that environment's own
+  std::string version;         ///< such as "3.12.3 (main, …)"
+  bool free_threaded = false;  ///< told on Windows only
 };
 
 /// The interpreter that runs in this process. Asking needs no GIL.

@@ -85,9 +85,12 @@ class Supervisor {
         pause();
         continue;
       }
-      const std::unique_ptr<platform::Child> child = start_(task_);
+      const std::unique_ptr<platform::Child> child = start_(task_, deadline_);
+      loading_.clear();
       if (child) {
         watch(*child);
+      } else if (Clock::now() >= deadline_) {
+        time_out();
       } else {
         give_up(Reason::init_failed, "no child process could be started to ask about it",
                 "check `ulimit -u` and `ulimit -n`");
@@ -111,18 +114,10 @@ class Supervisor {
   }
 
   void watch(platform::Child& child) {
-    loading_.clear();
     std::string inbox;
-    bool reached_library = false;
-    const auto stall_limit = Clock::now() + patience_;
     while (has_pending()) {
-      const auto limit = reached_library ? deadline_ : std::min(deadline_, stall_limit);
-      const std::optional<std::string> bytes = child.read(limit);
-      if (!bytes && limit == deadline_) return time_out();
-      if (!bytes) {
-        patience_ *= 2;
-        return;
-      }
+      const std::optional<std::string> bytes = child.read(deadline_);
+      if (!bytes) return time_out();
       if (bytes->empty()) return crash(child.ending());
       inbox += *bytes;
       Unpacker records(inbox);
@@ -130,7 +125,6 @@ class Supervisor {
         Unpacker in(*record);
         const auto kind = in.number<Record>();
         if (kind == stalled_record) return pause();
-        reached_library |= kind == loading_record || kind == library_record;
         take(kind, in);
       }
       inbox = std::string(records.rest());
@@ -155,8 +149,12 @@ class Supervisor {
   }
 
   void crash(const std::string& ending) {
-    give_up(Reason::crashed,
-            cat(loading_.empty() ? "the search for it" : loading_, " crashed the probe, with ", ending),
+    if (++crashes_[index_of(pending())] < crashes_to_believe_) return;
+    if (loading_.empty()) {
+      return give_up(Reason::init_failed, cat("the probe ended with ", ending, " before it loaded a file"),
+                     "probe before other threads start");
+    }
+    give_up(Reason::crashed, cat(loading_, " crashed the probe, with ", ending),
             cat("reinstall ", loader::entry(pending()).title,
                 ", or turn it off with CUSHIM_DISABLE=", to_string(pending())));
   }
@@ -183,8 +181,8 @@ class Supervisor {
   Report report_;
   std::string task_;
   std::string loading_;
-  /// A child that loads nothing for this long has inherited a lock that some other thread held, and is replaced.
-  std::chrono::milliseconds patience_ = 500ms;
+  const int crashes_to_believe_ = platform::is_windows ? 1 : platform::crashes_to_believe();
+  std::array<int, loader::library_count> crashes_{};
   bool in_grace_ = false;
 };
 
@@ -205,6 +203,7 @@ class Parent final : public loader::LogListener {
 
 void serve_probe(const std::string& task, platform::Send send) {
   Parent parent(send);
+  fork_state.enter_child();
   if (fork_state.inherited_lock()) return parent.tell(stalled_record, "");
   fork_state.own_driver();  // the parent has made sure that it did not start it
 
@@ -240,7 +239,7 @@ cushim::Report cushim::probe_isolated(std::chrono::milliseconds deadline, const 
   }
   const bool host_started_it = !loader::fork_state.driver_started() && loader::host_started_driver();
   if (loader::fork_state.forbids_cuda() || host_started_it) return report(to_load);
-  return detail::probe(deadline, to_load, [](const std::string& task) {
-    return platform::Child::fork([&task](platform::Send send) { detail::serve_probe(task, send); });
+  return detail::probe(deadline, to_load, [](const std::string& task, platform::Clock::time_point limit) {
+    return platform::Child::fork_unnoticed([&task](platform::Send send) { detail::serve_probe(task, send); }, limit);
   });
 }

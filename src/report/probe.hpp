@@ -10,8 +10,9 @@
 
 namespace cushim::detail {
 
-/// Starts a child that calls serve_probe() with `task`, which is printable ASCII.
-using StartProbe = FunctionRef<std::unique_ptr<platform::Child>(const std::string& task)>;
+/// Starts a child that calls serve_probe() with `task`, which is printable ASCII. Null if it has none by the deadline.
+using StartProbe =
+    FunctionRef<std::unique_ptr<platform::Child>(const std::string& task, platform::Clock::time_point deadline)>;
 
 Report probe(std::chrono::milliseconds deadline, const std::set<Library>& to_load, StartProbe start);
 void serve_probe(const std::string& task, platform::Send send);

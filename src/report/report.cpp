@@ -4,7 +4,6 @@
 
 #include "loader/diagnose/errors.hpp"
 #include "loader/fork_state.hpp"
-#include "platform/process.hpp"
 
 namespace cushim::detail {
 namespace {
@@ -26,19 +25,6 @@ Verdict likely_verdict(Library library) {
   return found;
 }
 
-std::vector<const char*> variables_that_matter() {
-  std::vector<const char*> names;
-  for (const Library library : known_libraries) {
-    names.push_back(entry(library).variable);
-    for (const char* home : entry(library).home_variables) names.push_back(home);
-  }
-  names.insert(names.end(),
-               {"CUSHIM_DISABLE", "CUSHIM_SEARCH_PATH", "CUSHIM_SYSTEM_ROOT", "CUSHIM_DEVICE", "CUDA_VISIBLE_DEVICES",
-                platform::library_path_variable, "LD_PRELOAD", "LD_AUDIT", "CUDA_HOME", "CUDA_PATH", "NVHPC_ROOT",
-                "CUDNN_LIB_CONFIG", "CONDA_PREFIX", "VIRTUAL_ENV", "PYTHONPATH"});
-  return names;
-}
-
 }  // namespace
 
 Goal goal_for(Library library, const std::set<Library>& to_load) {
@@ -57,13 +43,6 @@ Verdict report_on(Library library, Goal goal) {
   found.located_only = goal == Goal::locate;
   if (found.located_only) found.devices.clear();
   return found;
-}
-
-void add_settings(Report& report, const loader::Settings& in_force) {
-  report.warnings.insert(report.warnings.end(), in_force.warnings.begin(), in_force.warnings.end());
-  for (const char* name : variables_that_matter()) {
-    if (auto value = platform::environment(name)) report.environment.push_back({name, std::move(*value)});
-  }
 }
 
 }  // namespace cushim::detail

@@ -48,6 +48,13 @@ bool exists(const char* name) {
   return file && std::fclose(file) == 0;
 }
 
+void note_options(int count, const char* const* options) {
+  for (int i = 0; i < count; ++i) {
+    note(options[i]);
+    note(" ");
+  }
+}
+
 template <class T, class Value>
 int give(T* result, Value value, int status = 0) {
   *result = value;
@@ -87,7 +94,9 @@ FAKE int cuGetErrorName(int, const char** name) { return give(name, nullptr, set
 FAKE int cuGetErrorString(int, const char** name) { return give(name, nullptr, setting("names", 0)); }
 FAKE int cuDeviceGetCount(int* count) { return give(count, exists("no GPU yet") ? 0 : setting("devices", 1)); }
 FAKE int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
-FAKE int cuDeviceGetName(char* name, int length, int) { return std::snprintf(name, length, "Fake GPU") < 0; }
+FAKE int cuDeviceGetName(char* name, int length, int) {
+  return std::snprintf(name, length, "%s", setting("vgpu", 0) ? "NVIDIA A10-24Q" : "Fake GPU") < 0;
+}
 
 FAKE int cuDeviceGetAttribute(int* value, int attribute, int device) {
   const int sm = device == 1 ? setting("second_sm", setting("sm", 90)) : setting("sm", 90);
@@ -145,10 +154,7 @@ FAKE int nvrtcGetNumSupportedArchs(int* count) { return give(count, 2); }
 FAKE int nvrtcGetSupportedArchs(int* list) { return give(list, 50) + give(list + 1, 90); }
 
 FAKE int nvrtcCompileProgram(void*, int count, const char* const* options) {
-  for (int i = 0; i < count; ++i) {
-    note(options[i]);
-    note(" ");
-  }
+  note_options(count, options);
   pause_for(setting("delay", 0));
   return setting("compile", 11);
 }
@@ -172,14 +178,38 @@ FAKE int cusparseGetProperty(int which, int* value) { return version_part(which,
 FAKE int cusolverDnCreate() { return 0; }
 FAKE int cusolverGetProperty(int which, int* value) { return version_part(which, value); }
 FAKE int ncclGetVersion(int* version) { return give(version, setting("version", 22809)); }
-FAKE int __nvJitLinkCreate_12_0() { return setting("create", 0); }  // NOLINT: NVIDIA's name
+FAKE int cudaGetDeviceCount(int* count) { return give(count, 1); }
+FAKE int cudaRuntimeGetVersion(int* version) { return give(version, setting("version", 13000)); }
+FAKE int nvJitLinkVersion(int* major, int* minor) {
+  return setting("version", 0) ? version_part(0, major) + version_part(1, minor) : 1;
+}
+
+FAKE int __nvJitLinkCreate_12_0(void*, int count, const char* const* options) {  // NOLINT: NVIDIA's name
+  note_options(count, options);
+  return 0;
+}
 
 FAKE int nvmlInit_v2() { return setting("init", 0); }
 FAKE int nvmlShutdown() { return 0; }
 FAKE int nvmlSystemGetDriverVersion(char* text, unsigned size) { return std::snprintf(text, size, "580.65.06") < 0; }
 FAKE int nvmlDeviceGetCount_v2(unsigned* count) { return give(count, setting("devices", 1)); }
-FAKE int nvmlDeviceGetHandleByIndex_v2(unsigned index, std::size_t* device) { return give(device, index + 1); }
+FAKE int nvmlDeviceGetHandleByIndex_v2(unsigned index, std::size_t* device) {
+  return give(device, index + 1, setting("handle", 0));
+}
 FAKE int nvmlDeviceGetMigMode(std::size_t, unsigned* current, unsigned*) { return give(current, setting("mig", 0)); }
 FAKE int nvmlDeviceGetUUID(std::size_t device, char* text, unsigned size) {
   return std::snprintf(text, size, "GPU-%zu%zuaa-bb", device, device) < 0;
+}
+FAKE int nvmlDeviceGetVirtualizationMode(std::size_t, int* mode) { return give(mode, setting("virtual", 0)); }
+FAKE int nvmlSystemGetConfComputeState(int* fields) { return give(fields + 1, setting("confidential", 0)); }
+FAKE int nvmlSystemGetConfComputeGpusReadyState(int* ready) { return give(ready, setting("ready", 0)); }
+FAKE int nvmlDeviceGetTotalEccErrors(std::size_t, int, int, long long* count) { return give(count, setting("ecc", 0)); }
+
+// The fourth word is the first feature's state.
+FAKE int nvmlDeviceGetGridLicensableFeatures_v4(std::size_t, int* words) {
+  return give(words + 3, setting("licensed", 0));
+}
+// The state follows a UUID and two words.
+FAKE int nvmlDeviceGetGpuFabricInfo(std::size_t, char* bytes) {
+  return give(bytes + 24, static_cast<char>(setting("fabric", 0)));
 }

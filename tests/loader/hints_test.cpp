@@ -50,13 +50,65 @@ HINT("a missing uvm node", 999, "/dev/nvidia-uvm is missing", fs::remove("root/d
 HINT("Jetson's missing node", 999, "/dev/nvmap is missing", write_bytes("root/etc/nv_tegra_release", ""))
 HINT("a Slurm job without a GPU", 100, "--gres", set_env("SLURM_JOB_ID", "7"))
 HINT("MIG instances", 100, "MIG", fs::create_directories("root/proc/driver/nvidia/capabilities/gpu0/mig/gi1"))
-HINT("MIG mode with no instance", 100, "MIG", put("a", loader::file_name_of(Library::nvml), "mig=1"))
+HINT("MIG mode with no instance", 3, "has no instance", nvml("a", "mig=1"))
+HINT("the proprietary module on Blackwell", 100, "nvidia-open", pci_gpu(rtx_5090))
+HINT("a driver from before Blackwell", 100, "570 or later", pci_gpu(b200); open_kernel_module("550.54.15"))
+HINT("a Kepler", 100, "470", pci_gpu(tesla_k80))
+HINT("a GPU that the branch has dropped", 100, "580 branch", pci_gpu(gtx_1080); kernel_module("590.48.01"))
+HINT("the open module on Pascal", 100, "older than Turing", pci_gpu(gtx_1080); open_kernel_module("580.65.06"))
+HINT("a GPU that reads as ones", 999, "0000:00:00.0 has fallen off",
+     write_bytes(pci_gpu(rtx_4090) + "/config", std::string(64, '\xff')))
+HINT("a GPU that NVML has lost", 999, "fallen off the bus", nvml("a", "handle=15"))
+HINT("an ECC error that NVML has counted", 999, "ECC", nvml("a", "ecc=1"))
+HINT("a confidential VM that is not ready", 802, "conf-compute", nvml("a", "confidential=1"))
+HINT("a fabric that is not up", 802, "fabric is not up", nvml("a", "fabric=2"))
+HINT("a vGPU", 801, "nvidia-gridd", nvml("a", "virtual=2"))
+HINT("a mistyped order of devices", 101, "CUDA_DEVICE_ORDER is", set_env("CUDA_DEVICE_ORDER", "pci_bus_id"))
 HINT("a container", 100, "--gpus all", write_bytes("root/.dockerenv", ""))
 HINT("the folder of MPS", 805, "/run/mps", set_env("CUDA_MPS_PIPE_DIRECTORY", "/run/mps"))
 HINT("a list of devices", 101, "CUDA_VISIBLE_DEVICES", set_env("CUDA_VISIBLE_DEVICES", "0,0"))
 HINT("Flatpak", 0, "Flatpak", write_bytes("root/.flatpak-info", ""))
 HINT("Apptainer", 0, "--nv", set_env("APPTAINER_CONTAINER", "/x.sif"))
 HINT("a file on the library path", 0, "names the file", set_env("LD_LIBRARY_PATH", Host::driver("lib")))
+
+TEST_CASE_FIXTURE(SoundHost, "a healthy GPU adds nothing to a hint") {
+  for (const int code : {3, 46, 100, 101, 801, 802, 999}) {
+    fs::remove_all("root/sys");
+    fs::remove_all("a");
+    driver("a", cat("init=", code));
+    const std::string before = doctor_on(Library::driver);
+    open_kernel_module("580.65.06");
+    write_bytes(pci_gpu(rtx_5090) + "/config", "\xff\xff\xff\xff" + std::string(60, '\0'));  // as a virtual function's
+    nvml("a", "virtual=2 licensed=1 fabric=3");
+    set_env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    CHECK(doctor_on(Library::driver) == before);
+  }
+}
+
+TEST_CASE_FIXTURE(SoundHost, "a cause that was observed leaves out the guesses") {
+  driver("a", "init=999");
+  CHECK_HAS(doctor_on(Library::driver), "suspend");
+  nvml("a", "handle=15");
+  CHECK_FALSE(contains(doctor_on(Library::driver), "suspend"));
+}
+
+TEST_CASE_FIXTURE(SoundHost, "a dropped GPU is named though the kernel module would not stay loaded") {
+  fs::remove_all("root");
+  released_driver("b", "590.48.01", "init=100");
+  pci_gpu(gtx_1080);
+  CHECK_HAS(explanation(availability()), "580 branch");
+}
+
+TEST_CASE_FIXTURE(SoundHost, "a vGPU that refuses a context is known by its name") {
+  driver("a", "retain=46 vgpu=1");
+  CHECK_HAS(explanation(context()), "nvidia-gridd");
+}
+
+TEST_CASE_FIXTURE(SoundHost, "an ECC error is not blamed on a kernel") {
+  driver("a", "retain=214");
+  CHECK_HAS(explanation(context()), "nvidia-smi -q -d ECC");
+  CHECK_FALSE(contains(explanation(context()), "compute-sanitizer"));
+}
 
 TEST_CASE_FIXTURE(SoundHost, "the hint names a node that this user may not open") {
   driver("a", "init=100");

@@ -37,7 +37,7 @@ struct Host {
     for (const char* variable :
          {"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV", "CUDA_VISIBLE_DEVICES", "CUSHIM_DISABLE",
           "CUSHIM_LOG", "CUSHIM_SEARCH_PATH", "CUSHIM_DEVICE", "PYTHONPATH", "CUDNN_PATH", "NCCL_HOME", "NVHPC_ROOT",
-          "SLURM_JOB_ID", "KUBERNETES_SERVICE_HOST", platform::library_path_variable}) {
+          "CUDA_DEVICE_ORDER", "SLURM_JOB_ID", "KUBERNETES_SERVICE_HOST", platform::library_path_variable}) {
       set_env(variable, std::nullopt);
     }
     for (const Library library : known_libraries) set_env(loader::entry(library).variable, std::nullopt);
@@ -75,6 +75,28 @@ struct Host {
     write_bytes("root/proc/driver/nvidia/version", cat("NVRM version: NVIDIA UNIX x86_64 Kernel Module  ", release,
                                                        "  Sun Jul 27 07:14:19 UTC 2025\nGCC version:  12.2.0\n"));
     for (const char* node : {"nvidiactl", "nvidia-uvm", "nvidia0"}) write_bytes(cat("root/dev/", node), "");
+  }
+
+  static void open_kernel_module(const std::string& release) {
+    write_bytes("root/proc/driver/nvidia/version",
+                cat("NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  ", release));
+  }
+
+  enum PciId { tesla_k80 = 0x102d, gtx_1080 = 0x1b80, rtx_4090 = 0x2684, b200 = 0x2901, rtx_5090 = 0x2b85 };
+
+  /// Puts a GPU on the bus and in the kernel module's list, and gives its folder in /sys.
+  static std::string pci_gpu(PciId id, int bus = 0) {
+    if (!platform::is_linux) skip("only Linux lists its GPUs so");
+    const std::string address = cat("0000:0", bus, ":00.0"), folder = "root/sys/bus/pci/devices/" + address;
+    fs::create_directories("root/proc/driver/nvidia/gpus/" + address);
+    write_bytes(folder + "/vendor", "0x10de\n");
+    write_bytes(folder + "/class", "0x030200\n");
+    write_bytes(folder + "/device", cat("0x", hex(id), "\n"));
+    return folder;
+  }
+
+  static std::string nvml(const std::string& folder, const std::string& behaviour) {
+    return put(folder, loader::file_name_of(Library::nvml), behaviour);
   }
 
   static std::string released_driver(const std::string& folder, const std::string& release,

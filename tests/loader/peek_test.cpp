@@ -60,6 +60,10 @@ UNSURE("a MIG instance's name", set_env("CUDA_VISIBLE_DEVICES", "MIG-1abc"))
 UNSURE("MPS", set_env("CUDA_MPS_PIPE_DIRECTORY", "/run/mps"))
 UNSURE("a driver of another release", kernel_module("550.54.15"))
 UNSURE("a missing uvm node", fs::remove("root/dev/nvidia-uvm"))
+UNSURE("a mistyped order of devices", set_env("CUDA_DEVICE_ORDER", "PCI_BUS_ID "))
+UNSURE("the proprietary module on Blackwell", pci_gpu(rtx_5090))
+UNSURE("a B200 whose fabric is not up", pci_gpu(b200); open_kernel_module("580.65.06"); nvml("b", "fabric=2"))
+UNSURE("a confidential VM that is not ready", write_bytes("root/dev/tdx_guest", ""); nvml("b", "confidential=1"))
 UNSURE("GPUs behind a switch", write_bytes("root/proc/driver/nvidia-nvswitch/devices/0000:05:00.0", ""))
 
 TEST_CASE_FIXTURE(ThreeGpus, "without the kernel's list a peek asks NVML, unless that sees MIG") {
@@ -70,6 +74,15 @@ TEST_CASE_FIXTURE(ThreeGpus, "without the kernel's list a peek asks NVML, unless
   CHECK(peek() == 2);
   set_env("CUDA_VISIBLE_DEVICES", "GPU-22");
   CHECK(peek() == 1);
+}
+
+TEST_CASE_FIXTURE(ThreeGpus, "of Blackwell GPUs, only those with NVLink need NVML's word") {
+  open_kernel_module("580.65.06");
+  nvml("b", "devices=2 fabric=3");
+  pci_gpu(rtx_5090);
+  CHECK(peek() == 3);
+  pci_gpu(b200);
+  CHECK(peek() == 2);
 }
 
 TEST_CASE_FIXTURE(ThreeGpus, "a peek gives 0 where CUDA is disabled") {

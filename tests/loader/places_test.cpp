@@ -1,6 +1,10 @@
 // Where libraries are found, and in what order.
 #include "loader/host.hpp"
 
+#ifdef _WIN32
+#include "platform/windows/win32.hpp"
+#endif
+
 TEST_CASE_FIXTURE(Host, "only the unversioned name") {
   skip_on_windows("Windows has one name");
   write_bytes("a/libcuda.so", fake(driver_name));
@@ -116,6 +120,41 @@ BLAS_HOME("VIRTUAL_ENV", "lib/python3.9/site-packages/nvidia/cu13/lib", "Lib/sit
 
 BLAS_HOME("CUDA_PATH", "lib64", "bin/arm64")
 BLAS_HOME("PYTHONPATH", "nvidia/cu13/lib", "nvidia/cu13/bin/x86_64")
+
+BLAS_HOME("PYTHONPATH", "torch/lib", "torch/lib")
+
+TEST_CASE_FIXTURE(Host, "cuBLAS in the bundle that PyInstaller names") {
+  driver("a");
+  blas("root/usr/lib");
+  set_env("_PYI_APPLICATION_HOME_DIR", here("_internal"));
+  expect_from(Library::blas, blas(wheel("_internal", "cublas"), 120800));
+}
+
+TEST_CASE_FIXTURE(Host, "a plug-in looks in the frozen program's bundle that holds it, and on Windows beside itself") {
+#ifdef CUSHIM_SHARED
+  skip("the plug-in has no copy of cushim");
+#endif
+  driver("a");
+  const std::string folder = platform::is_windows ? "plug-ins" : "_internal/backend";
+  const std::string path = here(cat(folder, "/", platform::file_name(built("PLUGIN"))));
+  write_bytes(path, read_bytes(built("PLUGIN")));
+  nvrtc(platform::is_windows ? folder : wheel("_internal", "cuda_nvrtc"));
+  const platform::OpenedLibrary plugin = platform::open_library(path);
+  REQUIRE(plugin.handle);
+  CHECK(reinterpret_cast<bool (*)()>(platform::find_symbol(plugin.handle, "plugin_finds_nvrtc"))());
+}
+
+TEST_CASE_FIXTURE(Host, "cuBLAS in a folder that was given to AddDllDirectory") {
+  if (!platform::is_windows) skip("this is Windows' rule");
+  driver("a");
+  const std::string path = blas("added");
+#ifdef _WIN32
+  REQUIRE(AddDllDirectory(as_path(here("added")).c_str()));
+#endif
+  REQUIRE_OK(availability(Library::blas));
+  CHECK(platform::real_path(availability(Library::blas)->path) == platform::real_path(path));
+  CHECK(availability(Library::blas)->found_via == "AddDllDirectory");
+}
 
 TEST_CASE_FIXTURE(Host, "cuBLAS and NCCL in the HPC SDK") {
   skip_on_windows("the SDK is for Linux");

@@ -6,6 +6,7 @@
 
 #ifndef _WIN32
 #include <link.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #endif
 
@@ -168,6 +169,36 @@ TEST_CASE_FIXTURE(Host, "a probe that inherits the OS loader's lock is tried aga
   CHECK(probe_isolated(30s).available());
   peeker.join();
   holder.join();
+}
+
+TEST_CASE_FIXTURE(Host, "a child that asks runs none of the program's fork handlers") {
+  if (!platform::is_linux || under_tsan || !is_mapped("libc.so.6")) skip("this needs glibc's own fork");
+  driver("a");
+#ifndef _WIN32
+  const auto handler = [] { write_bytes("a handler ran", ""); };
+  pthread_atfork(handler, handler, handler);
+#endif
+  CHECK(peek_device_count().value() == 1);
+  CHECK(probe_isolated(30s).available());
+  CHECK_FALSE(fs::exists("a handler ran"));
+}
+
+TEST_CASE_FIXTURE(Host, "a child that asks is unharmed by a thread that loads libraries") {
+  if (!platform::is_linux || under_sanitizer) skip("this needs glibc's own loader and allocator");
+  driver("a");
+  const std::string other = put("other", "libother.so");
+  std::atomic<bool> done = false;
+  std::thread loading([&] {
+    for (; !done; std::this_thread::sleep_for(50us)) {
+      platform::close_library(platform::open_library(other).handle);
+    }
+  });
+  for (int i = 0; i < 10; ++i) {
+    CHECK(explanation(peek_device_count()) == "ok");
+    CHECK(probe_isolated(60s, {Library::driver}).available());
+  }
+  done = true;
+  loading.join();
 }
 
 TEST_CASE_FIXTURE(Host, "a statically linked program is told why it cannot load") {

@@ -38,6 +38,82 @@ TEST_CASE_FIXTURE(Host, "a GPU below sm_75 gets cuBLAS 12") {
   expect_from(Library::blas, blas("a", 120400));
 }
 
+TEST_CASE_FIXTURE(Host, "NVRTC is chosen for the oldest GPU, as cuBLAS is") {
+  driver("a", "devices=2 sm=89 second_sm=61");
+  nvrtc("a");
+  REQUIRE(is_available());
+  expect_from(Library::nvrtc, nvrtc("b", 12));
+}
+
+TEST_CASE_FIXTURE(Host, "NVRTC is chosen for the oldest GPU before any driver has started") {
+  kernel_module("580.65.06");
+  pci_gpu(rtx_4090, 1);
+  pci_gpu(gtx_1080, 2);
+  nvrtc("a");
+  expect_from(Library::nvrtc, nvrtc("b", 12));
+}
+
+TEST_CASE_FIXTURE(Host, "a release from before the GPU comes after one with code for it, whatever tells its version") {
+  skip_on_windows("DLLs have no release in their names, and there is no fork to try one in");
+  driver("a", "sm=120 version=12080");
+  const std::string older = blas("a", 120400);
+  CHECK_HAS(doctor_on(Library::blas), json_string(older));
+  const std::string newer = blas("b", 120800);
+  CHECK_HAS(doctor_on(Library::blas), json_string(newer));
+  name_release(older, "12.4.5.8");
+  expect_from(Library::blas, newer);
+}
+
+TEST_CASE_FIXTURE(Host, "a wheel from before the GPU comes after a later one") {
+  driver("a", "sm=100 version=12080");
+  blas(wheel("old", "cublas"), 120400);
+  fs::create_directories("old/nvidia_cublas_cu12-12.4.5.8.dist-info");
+  set_env("PYTHONPATH", cat(here("old"), platform::list_separator, here("new")));
+  expect_from(Library::blas, blas(wheel("new", "cublas"), 120800));
+}
+
+TEST_CASE_FIXTURE(Host, "an NVRTC from before the GPU still beats one that the driver cannot follow") {
+  driver("a", "sm=120 version=12080");
+  nvrtc("a");
+  REQUIRE(is_available());
+  expect_from(Library::nvrtc, nvrtc("b", 12));
+}
+
+TEST_CASE_FIXTURE(Host, "cuBLAS 12.9 gets the NVRTC of the next wheel, which its cuBLASLt opens late") {
+  driver("a");
+  const std::string own = nvrtc(wheel("site", "cuda_nvrtc"), 12);
+  set_env("CUSHIM_BLAS_PATH", blas(wheel("site", "cublas"), 120900));
+  REQUIRE_OK(availability(Library::blas));
+  CHECK(platform::mapped_library(platform::file_name(own)) == own);
+}
+
+TEST_CASE_FIXTURE(Host, "an earlier cuBLAS loads no NVRTC") {
+  driver("a");
+  const std::string compiler = nvrtc("a", 12);
+  expect_from(Library::blas, blas("a", 120800));
+  CHECK_FALSE(is_mapped(platform::file_name(compiler)));
+}
+
+TEST_CASE_FIXTURE(Host, "a driver on no path brings its Tile JIT") {
+  const std::string path = driver("private");
+  name_release(path, "590.48.01");
+  put("private", "libnvidia-tileiras.so.590.48.01");
+  set_env("CUSHIM_DRIVER_PATH", path);
+  REQUIRE(is_available());
+  CHECK(is_mapped("libnvidia-tileiras.so.590.48.01"));
+}
+
+TEST_CASE_FIXTURE(Host, "an undefined symbol is traced to the file that should have had it") {
+  skip_on_windows("Wine lets a missing import pass");
+  driver("a");
+  blas("a");
+  const std::string lt = blas_lt("a", 130100);
+  std::string bytes = read_bytes(lt);
+  patch(bytes, "fake_dependency", "lost_dependency");
+  write_bytes(lt, bytes);
+  expect(Library::blas, "missing_dependency", {"undefined symbol", cat("its ", platform::file_name(lt), " is ", lt)});
+}
+
 TEST_CASE_FIXTURE(Host, "cuBLAS 13 alone on a 12 driver") {
   driver("a", "version=12040");
   blas("a");

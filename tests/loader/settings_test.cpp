@@ -124,3 +124,19 @@ TEST_CASE_FIXTURE(Host, "the C interface gives answers, reasons and the report")
   CHECK(take(cushim_hint(CUSHIM_DNN)) == availability(Library::dnn).error().hint());
   CHECK(take(cushim_report_json()) == report().to_json());
 }
+
+TEST_CASE_FIXTURE(Host, "a misspelt variable is a warning that names the right one") {
+  for (const auto& [typed, meant] : {std::pair{"CUSHIM_DISABLED", "CUSHIM_DISABLE"},
+                                     {"CUSHIM_CUDNN_PATH", "CUSHIM_DNN_PATH"},
+                                     {"CUSHIM_SEARCHPATH", "CUSHIM_SEARCH_PATH"},
+                                     {"CUSHIM_CACHE", "CUSHIM_CACHE_DIR"},
+                                     {"CUSHIM_SIM_GPUS", "CUSHIM_SIM_GPU"}}) {
+    set_env(typed, "1");
+    CHECK(report().warnings ==
+          std::vector{cat(typed, " is not one of cushim's variables, and is ignored; did you mean ", meant, "?")});
+    set_env(typed, std::nullopt);
+  }
+  for (const char* name : {"CUSHIM_ROOT", "CUSHIM_VERSION", "CUSHIM_SIM_REPORT", "CUSHIM_SIM_BUDGET"})
+    set_env(name, "1");
+  CHECK(report().warnings.empty());
+}

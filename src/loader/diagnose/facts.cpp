@@ -1,7 +1,10 @@
 #include "loader/diagnose/facts.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "loader/common/settings.hpp"
+#include "loader/common/versions.hpp"
 #include "loader/diagnose/kernel.hpp"
 #include "loader/diagnose/nvml.hpp"
 #include "platform/files.hpp"
@@ -12,7 +15,10 @@
 namespace cushim::loader::facts {
 namespace {
 
+using kernel::Generation;
 using platform::NodeAccess;
+
+Fact when(bool holds) { return holds ? Fact("") : Fact(); }
 
 Fact first_existing(std::initializer_list<const char*> paths) {
   for (const char* path : paths) {
@@ -43,6 +49,48 @@ bool is_jetson() {
 
 /// Windows, WSL and Jetson reach the GPU in other ways.
 bool uses_nvidia_nodes() { return platform::is_linux && !is_jetson() && !first_existing({"/dev/dxg"}); }
+
+Fact first_gpu_of(Generation generation) {
+  for (std::string& address : kernel::pci_addresses()) {
+    if (kernel::generation_at(address) == generation) return std::move(address);
+  }
+  return std::nullopt;
+}
+
+/// 0 where it is unknown. A module that supports none of the GPUs does not stay loaded, but its library still tells.
+int driver_branch() {
+  std::string release = kernel_module_release();
+  const std::optional<std::string> library = platform::mapped_library(file_name_of(Library::driver));
+  if (release.empty() && library) release = release_in_name(platform::real_path(*library));
+  return last_version_in(release).major;
+}
+
+Fact any_device(detail::FunctionRef<bool(const Nvml&, Nvml::Device)> holds) {
+  const Nvml nvml;
+  const std::vector<Nvml::Device> devices = nvml.devices().value_or(std::vector<Nvml::Device>{});
+  return when(std::ranges::any_of(devices, [&](Nvml::Device device) { return holds(nvml, device); }));
+}
+
+/// A vGPU's name ends in its profile, as NVIDIA A10-24Q does.
+bool is_vgpu_name(std::string_view name) {
+  const std::string_view profile = name.substr(name.rfind('-') + 1);
+  if (!contains(name, "-") || profile.empty() || !contains("ABCQ", profile.substr(profile.size() - 1))) return false;
+  return parse_number(profile.substr(0, profile.size() - 1)).has_value();
+}
+
+/// What a real driver in this process calls its first device. Empty unless it has started.
+std::string first_device_name() {
+  const std::optional<std::string> path = platform::mapped_library(file_name_of(Library::driver));
+  if (!path) return {};
+  const Result<Candidate> file = examine(Library::driver, *path, in_process);
+  if (!file || file->binary.simulated) return {};
+  LoadedFiles files(Library::driver);
+  const Result<platform::LibraryHandle> driver = files.load(*file);
+  char name[256] = "";
+  const auto get_name = driver ? function_in<int(char*, int, int)>(*driver, "cuDeviceGetName") : nullptr;
+  if (get_name) get_name(name, sizeof name - 1, 0);
+  return name;
+}
 
 }  // namespace
 
@@ -75,18 +123,67 @@ Fact slurm_job_without_gpu() {
   return has_gpu ? Fact() : first_set({"SLURM_JOB_ID"});
 }
 
-Fact uses_mig() {
-  if (contains(visible_devices().value_or(""), "MIG-") || kernel::has_mig_instances()) return "";
-  const Nvml nvml;
-  for (const Nvml::Device device : nvml.devices().value_or(std::vector<Nvml::Device>{})) {
-    if (nvml.in_mig_mode(device) == true) return "";
-  }
-  return std::nullopt;
-}
+Fact uses_mig() { return when(contains(visible_devices().value_or(""), "MIG-") || kernel::has_mig_instances()); }
 
 Fact uses_mps() {
   const Fact folder = first_set({"CUDA_MPS_PIPE_DIRECTORY"});
   return folder ? folder : first_existing({"/tmp/nvidia-mps"});
+}
+
+Fact blackwell_with_proprietary_module() {
+  return kernel::loaded_module() == kernel::Module::proprietary ? first_gpu_of(Generation::blackwell_or_newer) : Fact();
+}
+
+Fact blackwell_with_older_driver() {
+  constexpr int first_branch_for_blackwell = 570;
+  const int branch = driver_branch();
+  return branch != 0 && branch < first_branch_for_blackwell ? first_gpu_of(Generation::blackwell_or_newer) : Fact();
+}
+
+Fact before_turing_with_open_module() {
+  return kernel::loaded_module() == kernel::Module::open ? first_gpu_of(Generation::maxwell_to_volta) : Fact();
+}
+
+Fact kepler_or_older() { return first_gpu_of(Generation::kepler_or_older); }
+
+Fact before_turing_with_newer_driver() {
+  constexpr int first_branch_without_volta = 590;
+  return driver_branch() >= first_branch_without_volta ? first_gpu_of(Generation::maxwell_to_volta) : Fact();
+}
+
+Fact gpu_off_the_bus() {
+  for (const std::string& address : kernel::pci_addresses()) {
+    if (kernel::is_off_the_bus(address)) return "the GPU at " + address;
+  }
+  return Nvml().has_lost_gpu() ? Fact("a GPU") : Fact();
+}
+
+Fact mig_without_instance() {
+  if (kernel::has_mig_instances()) return std::nullopt;
+  return any_device([](const Nvml& nvml, Nvml::Device device) {
+    return nvml.in_mig_mode(device) == true && !nvml.has_mig_instance(device);
+  });
+}
+
+Fact ecc_error() {
+  return any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.has_ecc_error(device); });
+}
+
+Fact vgpu_without_licence() {
+  if (any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.has_licence(device); })) return std::nullopt;
+  if (is_vgpu_name(first_device_name())) return "";
+  return any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.is_vgpu(device); });
+}
+
+Fact confidential_vm_not_ready() { return when(Nvml().awaits_attestation()); }
+
+Fact fabric_not_up() {
+  return any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.fabric_is_up(device) == false; });
+}
+
+Fact mistyped_device_order() {
+  const Fact order = platform::untrusted_environment("CUDA_DEVICE_ORDER");
+  return order == "FASTEST_FIRST" || order == "PCI_BUS_ID" ? Fact() : order;
 }
 
 Fact visible_devices() { return platform::untrusted_environment("CUDA_VISIBLE_DEVICES"); }

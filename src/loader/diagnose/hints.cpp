@@ -26,6 +26,8 @@ using Codes = std::array<nv::DriverStatus, 6>;
 constexpr Codes any_code{};
 /// What cuInit gives when it cannot reach a GPU, whatever the cause.
 constexpr Codes unreachable{nv::not_initialized, nv::no_device, nv::operating_system, nv::not_permitted, nv::unknown};
+constexpr Codes lost_gpu_codes{nv::not_initialized,    nv::no_device,     nv::invalid_device,
+                               nv::device_unavailable, nv::launch_failed, nv::unknown};
 constexpr Codes mps_codes{nv::mps_connection_failed, nv::mps_rpc_failure, nv::mps_server_not_ready,
                           nv::mps_max_clients_reached, nv::mps_max_connections_reached};
 
@@ -34,9 +36,60 @@ struct HintRule {
   Codes codes;
   facts::Fact (*observed)();  ///< null for what the code alone suggests
   const char* text;           ///< "#" stands for the fact's detail
+  bool explains = false;      ///< the fact is enough for the failure, so what the code alone suggests is left out
 };
 
+constexpr bool is_the_cause = true;
+
 constexpr HintRule hint_rules[] = {
+    {driver_start,
+     {nv::invalid_device},
+     facts::mistyped_device_order,
+     "CUDA_DEVICE_ORDER is \"#\": set it to exactly PCI_BUS_ID or FASTEST_FIRST, or unset it",
+     is_the_cause},
+    {driver_start, unreachable, facts::blackwell_with_proprietary_module,
+     "the GPU at # is a Blackwell or newer, and the proprietary kernel module is loaded: install the open kernel "
+     "module (nvidia-open)",
+     is_the_cause},
+    {driver_start, unreachable, facts::blackwell_with_older_driver,
+     "the GPU at # is a Blackwell or newer: upgrade the driver to 570 or later", is_the_cause},
+    {driver_start, unreachable, facts::kepler_or_older,
+     "the GPU at # is a Kepler or older, which no driver after the legacy 470 branch supports, and so CUDA 12 cannot "
+     "use",
+     is_the_cause},
+    {driver_start, unreachable, facts::before_turing_with_newer_driver,
+     "the GPU at # is a Maxwell, Pascal or Volta, which this driver's branch has dropped: install the legacy 580 "
+     "branch",
+     is_the_cause},
+    {driver_start, unreachable, facts::before_turing_with_open_module,
+     "the GPU at # is older than Turing, and the open kernel module is loaded: install the proprietary one",
+     is_the_cause},
+    {driver_start | driver_call, lost_gpu_codes, facts::gpu_off_the_bus,
+     "# has fallen off the bus (dmesg shows Xid 79): reboot, and check its power and cooling", is_the_cause},
+    {driver_start,
+     {nv::no_device, nv::not_initialized, nv::invalid_device, nv::unknown},
+     facts::mig_without_instance,
+     "MIG mode is on and the GPU has no instance: make one (nvidia-smi mig -cgi PROFILE -C), or turn MIG off",
+     is_the_cause},
+    {driver_start | driver_call,
+     {nv::system_not_ready},
+     facts::confidential_vm_not_ready,
+     "this is a confidential VM whose GPUs are not yet ready: attest them, and run nvidia-smi conf-compute -srs 1",
+     is_the_cause},
+    {driver_start | driver_call,
+     {nv::system_not_ready},
+     facts::fabric_not_up,
+     "NVML says that the NVLink fabric is not up"},
+    {driver_start | driver_call,
+     {nv::device_unavailable, nv::unknown},
+     facts::ecc_error,
+     "a GPU has had an uncorrectable ECC error: see nvidia-smi -q -d ECC, and reset it or reboot"},
+    {driver_start | driver_call,
+     {nv::device_unavailable, nv::not_supported, nv::device_not_licensed},
+     facts::vgpu_without_licence,
+     "this is a vGPU, and no licence for it was seen: check the License Status of nvidia-smi -q, and the log of "
+     "nvidia-gridd"},
+
     {any_search, any_code, facts::file_on_library_path, "#, and takes only folders"},
     {driver_search | driver_start, any_code, facts::slurm_job_without_gpu,
      "Slurm job # was given no GPU: ask for one with --gres=gpu:1 or --gpus=1"},
@@ -65,8 +118,7 @@ constexpr HintRule hint_rules[] = {
     {driver_start,
      {nv::no_device, nv::invalid_device, nv::unknown},
      facts::uses_mig,
-     "MIG is in use: make an instance (nvidia-smi mig -cgi PROFILE -C) and name it as nvidia-smi -L does, or turn MIG "
-     "off"},
+     "MIG is in use: name an instance as nvidia-smi -L does, or turn MIG off"},
     {driver_start, unreachable, facts::missing_uvm_node,
      "# is missing: make it with nvidia-modprobe -u -c=0, or pass it into the container"},
     {driver_start,
@@ -110,8 +162,8 @@ constexpr HintRule hint_rules[] = {
     {driver_start,
      {nv::system_not_ready},
      nullptr,
-     "start nvidia-fabricmanager, in the driver's own version, and wait for it; the driver may remember this failure, "
-     "so poll probe_isolated() first, or restart the program"},
+     "start nvidia-fabricmanager (from the B100 on, with nvlsm), in the driver's own version, and wait for it; the "
+     "driver may remember this failure, so poll probe_isolated() first, or restart the program"},
     {driver_start | driver_call, mps_codes, nullptr,
      "the MPS server turned this process away: read the log of nvidia-cuda-mps-control, run as its user, or stop MPS"},
     {driver_start,
@@ -123,6 +175,11 @@ constexpr HintRule hint_rules[] = {
      nullptr,
      "the driver could not open its PTX JIT, libnvidia-ptxjitcompiler.so.1 or nvptxJitCompiler64.dll: put the copy of "
      "its own release beside it"},
+    {driver_start | driver_call,
+     {nv::ecc_uncorrectable},
+     nullptr,
+     "the GPU's memory has an uncorrectable ECC error: see nvidia-smi -q -d ECC, and reset the GPU or reboot"},
+    {driver_start | driver_call, {nv::device_not_licensed}, nullptr, "this GPU needs a licence from NVIDIA for CUDA"},
     {nvml_start, any_code, nullptr, "see whether nvidia-smi works"},
 };
 
@@ -130,11 +187,14 @@ constexpr HintRule hint_rules[] = {
 
 std::string hint_for(Moment moment, int code) {
   std::string hint;
+  bool is_explained = false;
   for (const HintRule& rule : hint_rules) {
     const bool has_code = rule.codes == any_code || (code != 0 && std::ranges::count(rule.codes, code) > 0);
-    if ((rule.moments & at(moment)) == 0 || !has_code) continue;
+    if ((rule.moments & at(moment)) == 0 || !has_code || (is_explained && !rule.observed)) continue;
     const facts::Fact fact = rule.observed ? rule.observed() : "";
-    if (fact) append_item(hint, "; ", replaced(rule.text, "#", *fact));
+    if (!fact) continue;
+    append_item(hint, "; ", replaced(rule.text, "#", *fact));
+    is_explained |= rule.explains;
   }
   return hint;
 }

@@ -16,7 +16,7 @@ enum class Moment : unsigned {
   allocation = 64,                 ///< of memory on the host or a device, or of descriptors
 };
 
-/// What was observed comes first, and then what the code usually means. It may be empty.
+/// What was observed comes first, and then, unless that explains it, what the code usually means. It may be empty.
 std::string hint_for(Moment moment, int code = 0);
 
 }  // namespace cushim::loader

@@ -1,5 +1,7 @@
 #include "loader/diagnose/nvml.hpp"
 
+#include <algorithm>
+
 #include "loader/common/settings.hpp"
 #include "loader/common/versions.hpp"
 
@@ -16,6 +18,7 @@ Nvml::Nvml() {
   search(Library::nvml, names_with_driver(Library::nvml, module), [&](const std::string& path, Origin origin) {
     const Result<Candidate> file = examine(Library::nvml, path, origin);
     if (!file || (!file->is_mapped() && releases_differ(release_in_name(file->real_path), module))) return false;
+    if (file->binary.simulated) return true;
     LoadedFiles files(Library::nvml);
     library_ = files.load(*file).value_or(nullptr);
     files.keep();
@@ -30,11 +33,17 @@ std::optional<std::string> Nvml::driver_release() const {
   return text;
 }
 
-std::optional<std::vector<Nvml::Device>> Nvml::devices() const {
+std::optional<unsigned> Nvml::device_count() const {
   unsigned count = 0;
   if (call("nvmlDeviceGetCount_v2", &count) != success || count > most_gpus) return std::nullopt;
-  std::vector<Device> found(count);
-  for (unsigned i = 0; i < count; ++i) {
+  return count;
+}
+
+std::optional<std::vector<Nvml::Device>> Nvml::devices() const {
+  const std::optional<unsigned> count = device_count();
+  if (!count) return std::nullopt;
+  std::vector<Device> found(*count);
+  for (unsigned i = 0; i < *count; ++i) {
     if (call("nvmlDeviceGetHandleByIndex_v2", i, &found[i]) != success) return std::nullopt;
   }
   return found;
@@ -63,6 +72,63 @@ std::optional<bool> Nvml::fabric_is_up(Device device) const {
   } fabric{};  // nvmlGpuFabricInfo_t
   if (call("nvmlDeviceGetGpuFabricInfo", device, &fabric) != success || fabric.state == no_fabric) return std::nullopt;
   return fabric.state == completed && fabric.status == success;
+}
+
+bool Nvml::has_lost_gpu() const {
+  const unsigned count = device_count().value_or(0);
+  for (unsigned i = 0; i < count; ++i) {
+    Device device = nullptr;
+    if (call("nvmlDeviceGetHandleByIndex_v2", i, &device) == gpu_is_lost) return true;
+  }
+  return false;
+}
+
+bool Nvml::awaits_attestation() const {
+  struct {
+    unsigned environment, enabled, tools_mode;
+  } state{};  // nvmlConfComputeSystemState_t
+  if (call("nvmlSystemGetConfComputeState", &state) == success && state.enabled == 0) return false;
+  unsigned accepts_work = 1;
+  return call("nvmlSystemGetConfComputeGpusReadyState", &accepts_work) == success && accepts_work == 0;
+}
+
+bool Nvml::has_mig_instance(Device device) const {
+  unsigned slots = 0;
+  call("nvmlDeviceGetMaxMigDeviceCount", device, &slots);
+  for (unsigned i = 0; i < std::min(slots, most_gpus); ++i) {
+    Device instance = nullptr;
+    if (call("nvmlDeviceGetMigDeviceHandleByIndex", device, i, &instance) == success) return true;
+  }
+  return false;
+}
+
+bool Nvml::has_ecc_error(Device device) const {
+  constexpr int uncorrected = 1, since_driver_load = 0;
+  unsigned long long count = 0;
+  return call("nvmlDeviceGetTotalEccErrors", device, uncorrected, since_driver_load, &count) == success && count > 0;
+}
+
+bool Nvml::is_vgpu(Device device) const {
+  constexpr int vgpu_guest = 2;
+  int mode = 0;
+  return call("nvmlDeviceGetVirtualizationMode", device, &mode) == success && mode == vgpu_guest;
+}
+
+bool Nvml::has_licence(Device device) const {
+  struct Feature {
+    int code;
+    unsigned licensed;
+    char information[128], product[128];
+    unsigned enabled;
+    unsigned expiry[4];
+  };
+  struct {
+    int supported;
+    unsigned count;
+    Feature features[3];
+  } licences{};  // nvmlGridLicensableFeatures_t
+  return call("nvmlDeviceGetGridLicensableFeatures_v4", device, &licences) == success &&
+         std::ranges::any_of(licences.features, [](const Feature& feature) { return feature.licensed != 0; });
 }
 
 }  // namespace cushim::loader

@@ -9,12 +9,20 @@
 
 namespace cushim::loader {
 
-/// NVML, started for as long as this lives. Where there is none, every question goes unanswered.
+/// NVML, started for as long as this lives. Where there is none, or only a simulated one, every question goes
+/// unanswered.
 class Nvml {
  public:
   using Device = void*;
   /// nvmlReturn_t, under nvml.h's names.
-  enum Status { success = 0, not_supported = 3, driver_not_loaded = 9, function_not_found = 13, version_mismatch = 18 };
+  enum Status {
+    success = 0,
+    not_supported = 3,
+    driver_not_loaded = 9,
+    function_not_found = 13,
+    gpu_is_lost = 15,
+    version_mismatch = 18
+  };
 
   Nvml();
   Nvml(const Nvml&) = delete;
@@ -29,7 +37,18 @@ class Nvml {
   /// Behind an NVSwitch, cuInit fails until the fabric manager has set the GPU up. Nothing if NVML knows of no fabric.
   std::optional<bool> fabric_is_up(Device device) const;
 
+  // Each of these is false where NVML does not tell.
+  bool has_lost_gpu() const;
+  /// In a confidential VM, the GPUs take no work until they are declared ready.
+  bool awaits_attestation() const;
+  bool has_mig_instance(Device device) const;
+  /// An uncorrectable one, since the driver was loaded.
+  bool has_ecc_error(Device device) const;
+  bool is_vgpu(Device device) const;
+  bool has_licence(Device device) const;
+
  private:
+  std::optional<unsigned> device_count() const;
   template <class... Arguments>
   int call(const char* name, Arguments... arguments) const {
     const auto function = library_ ? function_in<int(Arguments...)>(library_, name) : nullptr;

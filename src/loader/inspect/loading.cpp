@@ -6,6 +6,31 @@
 #include "loader/common/log.hpp"
 
 namespace cushim::loader {
+namespace {
+
+/// "nvjitlink" of libnvJitLink.so.12, and of nvJitLink_120_0.dll.
+std::string stem_of(const std::string& name) {
+  std::string stem = lowercase(name);
+  if (stem.starts_with("lib")) stem.erase(0, 3);
+  return stem.substr(0, stem.find_first_of("._0123456789"));
+}
+
+/// Which of the libraries that `file` links may lack the symbol that the OS has missed.
+Names should_have_defined(const Candidate& file, const std::string& os_error) {
+  const std::string complaint = lowercase(replaced(os_error, file.path, ""));
+  Names by_version, by_prefix, of_nvidia;
+  for (const std::string& name : file.binary.needed) {
+    const std::string stem = stem_of(name);
+    if (contains(complaint, lowercase(name))) by_version.push_back(name);
+    if (!stem.starts_with("cu") && !stem.starts_with("nv")) continue;
+    if (contains(complaint, stem)) by_prefix.push_back(name);
+    of_nvidia.push_back(name);
+  }
+  if (!by_version.empty()) return by_version;
+  return by_prefix.empty() ? of_nvidia : by_prefix;
+}
+
+}  // namespace
 
 LoadedFiles::~LoadedFiles() {
   if (!kept_) std::for_each(handles_.rbegin(), handles_.rend(), platform::close_library);
@@ -100,12 +125,18 @@ Error LoadedFiles::explain(const Candidate& file, const platform::OpenedLibrary&
                             : contains(opened.error, name);
     if (missed) append_item(names, ", ", name);
   }
-  // A symbol's version names the library that should have had it.
-  for (const std::string& name : file.binary.needed) {
-    const std::optional<std::string> taken = platform::mapped_library(name);
-    if (!taken || !names.empty() || !contains(opened.error, name)) continue;
-    return {Reason::missing_dependency, library_, cat(message, "; that ", name, " is ", *taken),
-            cat("it is probably older than ", entry(library_).title, "; upgrade it, or install both from one release")};
+  std::string suspects;
+  if (names.empty()) {
+    for (const std::string& name : should_have_defined(file, opened.error)) {
+      std::optional<std::string> taken = platform::mapped_library(name);
+      if (const auto next = taken ? std::nullopt : os_choice(library_, file, name).file) taken = next->path;
+      if (taken) suspects += cat("; its ", name, " is ", *taken);
+    }
+  }
+  if (!suspects.empty()) {
+    return {
+        Reason::missing_dependency, library_, message + suspects,
+        cat("that is probably older than ", entry(library_).title, "; upgrade it, or install both from one release")};
   }
   return {Reason::missing_dependency, library_,
           names.empty() ? message : cat(file.path, " needs ", names, ", which was not found"),

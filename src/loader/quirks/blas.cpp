@@ -25,6 +25,8 @@ Result<Candidate> find_own_lt(const Candidate& blas) {
   return found;
 }
 
+bool opens_nvrtc(const Version& blas_lt) { return blas_lt.major == 0 || blas_lt >= Version{12, 9}; }
+
 }  // namespace
 
 Result<void> check_blas(Plan& plan, const Host& host) {
@@ -42,6 +44,7 @@ Result<Version> verify_blas(Attempt& attempt, const Host& host) {
   if (own.major != 0 && lt.major != 0 && lt != own) {
     return mixed_set(Library::blas, attempt.plan.file, own, attempt.plan.companions[0], lt);
   }
+  attempt.plan.opens_libraries_late = opens_nvrtc(own);
   return verify_toolkit_library(attempt, host);
 }
 
@@ -54,6 +57,11 @@ Result<void> check_blas_lt(Plan& plan, const Host& host) {
   if (!blas || !check_file_versions(Library::blas_lt, plan.file, *blas))
     plan.why_deferred = "its own cuBLAS is not beside it";
   return {};
+}
+
+Result<Version> verify_blas_lt(Attempt& attempt, const Host& host) {
+  attempt.plan.opens_libraries_late = opens_nvrtc(ask_version(Library::blas_lt, attempt.handle));
+  return verify_toolkit_library(attempt, host);
 }
 
 }  // namespace cushim::loader

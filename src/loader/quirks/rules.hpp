@@ -31,10 +31,14 @@ struct Plan {
   std::vector<Candidate> companions = {};  ///< loaded first, in order
   int cuda = 0;                            ///< the major of CUDA that it was built for; 0 where unknown
   std::string why_deferred = {};           ///< set if every other copy is to be tried first
+  /// Its only fault is to be older than the GPU, so it comes before the others that are deferred.
+  bool is_merely_old = false;
   /// It may fail in a way that cannot be undone, and there is another copy. So a child process tries it first.
   bool needs_trial = false;
   /// One that it opens by bare name, and aborts the process without.
   std::optional<Library> vital_library = {};
+  /// False for a release that opens none of the record's `opens_late`.
+  bool opens_libraries_late = true;
   std::vector<std::string> missing_parts = {};
   std::vector<std::string> warnings = {};
 
@@ -75,6 +79,7 @@ Result<Version> verify_nvml(Attempt& attempt, const Host& host);
 Result<void> check_blas(Plan& plan, const Host& host);
 Result<Version> verify_blas(Attempt& attempt, const Host& host);
 Result<void> check_blas_lt(Plan& plan, const Host& host);
+Result<Version> verify_blas_lt(Attempt& attempt, const Host& host);
 Result<void> check_dnn(Plan& plan, const Host& host);
 Result<Version> verify_dnn(Attempt& attempt, const Host& host);
 Result<Version> verify_nvrtc(Attempt& attempt, const Host& host);

@@ -29,14 +29,13 @@ Version ask_version(Library library, platform::LibraryHandle handle) {
 Result<void> check_toolkit_library(Plan& plan, const Host& host) {
   if (plan.cuda == 0) return check_surroundings(plan, host);
   const Result<void> runs = check_cuda_major(plan.library, plan.file, plan.cuda, host);
-  if (entry(plan.library).needs_driver) {
-    CUSHIM_TRY(runs);
-    const Host oldest_gpu{.highest_sm = host.lowest_sm};
-    if (!check_cuda_major(plan.library, plan.file, plan.cuda, oldest_gpu))
-      plan.why_deferred = "one GPU is too old for it";
-  } else if (!runs && !plan.file.is_mapped()) {
+  if (entry(plan.library).needs_driver) CUSHIM_TRY(runs);
+  if (plan.file.is_mapped()) return {};
+  if (!runs) {
     // A compiler is still of use for PTX, so it is only the last choice.
     plan.why_deferred = "the driver or the GPU cannot run what it compiles";
+  } else if (!check_cuda_major(plan.library, plan.file, plan.cuda, {.highest_sm = host.lowest_sm})) {
+    plan.why_deferred = "one GPU is too old for it";
   }
   return {};
 }

@@ -84,6 +84,15 @@ class SiteList {
     }
   }
 
+  /// False if it is not there, or is listed already.
+  bool add(const std::string& folder, const char* via) {
+    const auto is_same = [&](const platform::SearchFolder& site) { return site.path == folder; };
+    if (sites_.size() == most_sites || std::ranges::any_of(sites_, is_same)) return false;
+    if (!platform::exists(folder)) return false;
+    sites_.push_back({folder, via});
+    return true;
+  }
+
   std::vector<platform::SearchFolder> take() { return std::move(sites_); }
 
  private:
@@ -97,14 +106,6 @@ class SiteList {
     } else if (!line.empty() && !line.starts_with('#')) {
       add(platform::is_absolute(line) ? std::string(line) : join(site, line), via);
     }
-  }
-
-  bool add(const std::string& folder, const char* via) {
-    const auto is_same = [&](const platform::SearchFolder& site) { return site.path == folder; };
-    if (sites_.size() == most_sites || std::ranges::any_of(sites_, is_same)) return false;
-    if (!platform::exists(folder)) return false;
-    sites_.push_back({folder, via});
-    return true;
   }
 
   std::vector<platform::SearchFolder> sites_;
@@ -143,12 +144,28 @@ std::vector<platform::SearchFolder> interpreter_sites() {
   }
   if (!typed_value("PYTHONNOUSERSITE")) {
     if (const auto data = platform::is_windows ? typed_path("APPDATA") : std::nullopt) {
-      sites.add_site(join(*data, cat("Python/Python", version.major, version.minor, "/site-packages")), via);
+      const std::string own = cat("Python", version.major, version.minor, running->free_threaded ? "t" : "");
+      sites.add_site(join(*data, cat("Python/", own, "/site-packages")), via);
     } else if (const auto home = typed_path("HOME")) {
       sites.add_prefix(typed_path("PYTHONUSERBASE").value_or(join(*home, ".local")), python, via);
     }
   }
   sites.add_prefix(base, python, via);
+  return sites.take();
+}
+
+std::vector<platform::SearchFolder> bundle_sites() {
+  constexpr const char* via = "the frozen program's bundle";
+  SiteList sites;
+  if (const auto home = typed_path("_PYI_APPLICATION_HOME_DIR")) sites.add(*home, via);
+  // PyInstaller's folder, or the one that it unpacks a single file into.
+  for (std::string above = parent(platform::own_binary_path()); above.size() > 1; above = parent(above)) {
+    const std::string name = platform::file_name(above);
+    if (name == "_internal" || name.starts_with("_MEI")) sites.add(above, via);
+  }
+  if (const std::string home = parent(platform::executable_path()); !home.empty()) {
+    for (const std::string& site : {join(home, "_internal"), join(home, "lib"), home}) sites.add(site, via);
+  }
   return sites.take();
 }
 

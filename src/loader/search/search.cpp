@@ -79,9 +79,9 @@ class Search {
   /// For what comes with a toolkit.
   bool toolkit_order(const Entry& known) const {
     // The interpreter's wheels come before the system's, since PyTorch loads them whatever else is mapped.
-    return process() || search_paths() || (known.needs_driver && audit()) || beside_executable() || library_path() ||
-           wheels(interpreter_sites(), known) || system() || own_homes(known) || named_toolkits() ||
-           wheels(environment_sites(), known) || installed_toolkits();
+    return process() || search_paths() || (known.needs_driver && audit()) || beside_plugin() || beside_executable() ||
+           library_path() || wheels(bundle_sites(), known) || wheels(interpreter_sites(), known) || system() ||
+           own_homes(known) || named_toolkits() || wheels(environment_sites(), known) || installed_toolkits();
   }
 
   bool folder(const std::string& path, Origin origin) const {
@@ -115,12 +115,13 @@ class Search {
     return false;
   }
 
-  /// From CUDA 13 on, most wheels share one folder.
+  /// From CUDA 13 on, most wheels share one folder. PyTorch's wheels for Windows carry their own copies.
   bool wheels(const std::string& site, const Entry& known, Origin origin) const {
     const auto in_package = [&](const std::string& package) {
       return is_windows ? under(package, windows_wheel_layout, origin) : under(package, "lib", origin);
     };
-    return each_match(site, "nvidia/cu1*", in_package) || in_package(join(site, cat("nvidia/", known.wheel)));
+    return each_match(site, "nvidia/cu1*", in_package) || in_package(join(site, cat("nvidia/", known.wheel))) ||
+           folder(join(site, "torch/lib"), origin);
   }
 
  private:
@@ -160,6 +161,12 @@ class Search {
   bool beside_executable() const {
     const std::string home = parent(platform::executable_path());
     return !home.empty() && folder(home, {Step::neighbour, "the executable's folder"});
+  }
+
+  /// Windows looks beside a DLL for what that links. Elsewhere a plug-in has a run path for this.
+  bool beside_plugin() const {
+    if (!is_windows || platform::own_binary_path() == platform::executable_path()) return false;
+    return folder(parent(platform::own_binary_path()), {Step::neighbour, "the plug-in's folder"});
   }
 
   bool wheels(const std::vector<platform::SearchFolder>& sites, const Entry& known) const {

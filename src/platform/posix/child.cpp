@@ -1,5 +1,6 @@
 #include "platform/child.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -11,12 +12,15 @@
 #endif
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <thread>
 
 #include "base/text.hpp"
+#include "platform/library.hpp"
 #include "platform/lifetime.hpp"
 #include "platform/posix/descriptors.hpp"
 
@@ -44,12 +48,39 @@ void isolate(pid_t parent_process) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
 }
 
-std::unique_ptr<Child> fork_with_pipe(detail::FunctionRef<void(int)> body) {
+using Fork = pid_t (*)();
+
+/// Fork handlers are registered with the C library, so the fork() of a second copy of it knows none. Unlike _Fork(),
+/// that still frees the dynamic loader's locks in the child.
+Fork fork_without_handlers() {
+#ifdef __GLIBC__
+  static constinit std::atomic<Fork> known = nullptr;
+  if (!known && !find_symbol(RTLD_DEFAULT, "__tsan_init")) {  // ThreadSanitizer must see every fork
+    void* second_copy = dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_LAZY);
+    if (second_copy) known = reinterpret_cast<Fork>(find_symbol(second_copy, "fork"));
+    dlerror();
+  }
+  if (known) return known;
+#endif
+  return ::fork;
+}
+
+/// It hangs or dies if a thread that the child lacks was inside the allocator, stdio or the dynamic loader.
+void exercise_c_library() {
+  if (std::FILE* file = std::fopen("/dev/null", "r")) {
+    std::fgetc(file);  // which allocates more than a thread's own cache holds
+    std::fclose(file);
+  }
+  can_load_libraries();
+  dlopen(nullptr, RTLD_LAZY);
+}
+
+std::unique_ptr<Child> fork_with_pipe(Fork fork_process, detail::FunctionRef<void(int)> body) {
   int ends[2];
   if (pipe(ends) != 0) return nullptr;
   for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
   const pid_t parent_process = getpid();
-  const pid_t process = ::fork();
+  const pid_t process = fork_process();
   if (process == 0) {
     close(ends[0]);
     const int output = fcntl(ends[1], F_DUPFD_CLOEXEC, 3);  // a daemon's pipe may have a standard stream's number
@@ -70,7 +101,26 @@ std::unique_ptr<Child> fork_with_pipe(detail::FunctionRef<void(int)> body) {
 }  // namespace
 
 std::unique_ptr<Child> Child::fork(detail::FunctionRef<void(Send)> body) {
-  return fork_with_pipe([&](int output) { body([output](std::string_view bytes) { send_to_parent(output, bytes); }); });
+  return fork_with_pipe(::fork,
+                        [&](int output) { body([output](std::string_view bytes) { send_to_parent(output, bytes); }); });
+}
+
+std::unique_ptr<Child> Child::fork_unnoticed(detail::FunctionRef<void(Send)> body, Clock::time_point deadline) {
+  const auto serve = [&](int output) {
+    exercise_c_library();
+    send_to_parent(output, "+");
+    body([output](std::string_view bytes) { send_to_parent(output, bytes); });
+  };
+  auto patience = 100ms;
+  while (Clock::now() < deadline) {
+    std::unique_ptr<Child> child = fork_with_pipe(fork_without_handlers(), serve);
+    if (!child) return nullptr;
+    const std::optional<std::string> greeting = child->read(std::min(deadline, Clock::now() + patience), 1);
+    if (greeting == "+") return child;
+    if (!greeting) patience += patience / 4;  // the machine may only be busy
+    std::this_thread::sleep_for(1ms);
+  }
+  return nullptr;
 }
 
 std::unique_ptr<Child> Child::start(const std::vector<std::string>& command) {
@@ -78,7 +128,7 @@ std::unique_ptr<Child> Child::start(const std::vector<std::string>& command) {
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
   words.push_back(nullptr);
-  return fork_with_pipe([&](int output) {
+  return fork_with_pipe(::fork, [&](int output) {
     dup2(output, STDOUT_FILENO);
     execv(words[0], words.data());
     _exit(127);
@@ -100,7 +150,7 @@ bool Child::has_ended() {
   return true;
 }
 
-std::optional<std::string> Child::read(Clock::time_point deadline) {
+std::optional<std::string> Child::read(Clock::time_point deadline, std::size_t most_bytes) {
   // The end of the pipe proves nothing: any process forked meanwhile holds it open too.
   while (true) {
     const bool ended = has_ended();
@@ -108,7 +158,7 @@ std::optional<std::string> Child::read(Clock::time_point deadline) {
     pollfd waiting{static_cast<int>(pipe_), POLLIN, 0};
     if (poll(&waiting, 1, ended ? 0 : static_cast<int>(std::clamp(left, 0ms, 20ms).count())) > 0) {
       char bytes[4096];
-      const ssize_t count = ::read(waiting.fd, bytes, sizeof bytes);
+      const ssize_t count = ::read(waiting.fd, bytes, std::min(most_bytes, sizeof bytes));
       if (count > 0) return std::string(bytes, static_cast<std::size_t>(count));
       if (!ended) std::this_thread::sleep_for(1ms);
     }

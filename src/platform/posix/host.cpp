@@ -30,6 +30,15 @@ std::string path_from_python(std::wstring_view wide) {
   return path;
 }
 
+/// The fields of /proc/self/stat, counted from after the program's name.
+enum StatField : std::size_t { flags_field = 6, threads_field = 17 };
+
+std::optional<std::uint64_t> own_stat(StatField field) {
+  const std::string line = read_file("/proc/self/stat", 4096).value_or("");
+  const std::vector<std::string> fields = split(line.substr(line.rfind(')') + 1), " ");
+  return field < fields.size() ? parse_number(fields[field]) : std::nullopt;
+}
+
 }  // namespace
 
 NodeAccess node_access(const std::string& path) {
@@ -47,12 +56,11 @@ std::optional<std::uint64_t> address_space_limit() {
 long process_id() { return getpid(); }
 
 bool is_forked_child() {
-  constexpr std::size_t flags_field = 6;  // counted from after the program's name
   constexpr std::uint64_t forked_without_exec = 0x40;
-  const std::string line = read_file("/proc/self/stat", 4096).value_or("");
-  const std::vector<std::string> fields = split(line.substr(line.rfind(')') + 1), " ");
-  return fields.size() > flags_field && (parse_number(fields[flags_field]).value_or(0) & forked_without_exec) != 0;
+  return (own_stat(flags_field).value_or(0) & forked_without_exec) != 0;
 }
+
+bool has_other_threads() { return own_stat(threads_field) != 1U; }
 
 std::optional<Python> running_python() {
   const auto is_initialized = reinterpret_cast<int (*)()>(find_symbol(RTLD_DEFAULT, "Py_IsInitialized"));

@@ -13,6 +13,8 @@ namespace cushim::platform {
 
 std::unique_ptr<Child> Child::fork(detail::FunctionRef<void(Send)>) { return nullptr; }
 
+std::unique_ptr<Child> Child::fork_unnoticed(detail::FunctionRef<void(Send)>, Clock::time_point) { return nullptr; }
+
 std::unique_ptr<Child> Child::start(const std::vector<std::string>& command) {
   SECURITY_ATTRIBUTES inherited{sizeof inherited, nullptr, TRUE};
   HANDLE reading = nullptr, writing = nullptr;
@@ -45,14 +47,15 @@ bool Child::has_ended() {
 }
 
 // An anonymous pipe cannot be waited for, only peeked at.
-std::optional<std::string> Child::read(Clock::time_point deadline) {
+std::optional<std::string> Child::read(Clock::time_point deadline, std::size_t most_bytes) {
   const auto pipe = reinterpret_cast<HANDLE>(pipe_);
   for (;; Sleep(2)) {
     const bool ended = has_ended();
     char bytes[4096];
     DWORD count = 0;
     if (PeekNamedPipe(pipe, nullptr, 0, nullptr, &count, nullptr) && count > 0 &&
-        ReadFile(pipe, bytes, std::min<DWORD>(count, sizeof bytes), &count, nullptr)) {
+        ReadFile(pipe, bytes, static_cast<DWORD>(std::min<std::size_t>({count, most_bytes, sizeof bytes})), &count,
+                 nullptr)) {
       return std::string(bytes, count);
     }
     if (ended) return "";

@@ -1,6 +1,7 @@
 #include "platform/library.hpp"
 
 #include <algorithm>
+#include <memory>
 
 #include "base/text.hpp"
 #include "platform/files.hpp"
@@ -8,6 +9,20 @@
 #include "platform/windows/win32.hpp"
 
 namespace cushim::platform {
+namespace {
+
+/// Those of AddDllDirectory and SetDllDirectory. Only the function that LoadLibraryEx itself asks will list them.
+std::vector<std::string> added_folders() {
+  const HMODULE ntdll = GetModuleHandleW(L"ntdll.dll");
+  const auto get = reinterpret_cast<LONG(NTAPI*)(PCWSTR, ULONG, PWSTR*, PWSTR*)>(find_symbol(ntdll, "LdrGetDllPath"));
+  const auto release = reinterpret_cast<void(NTAPI*)(PWSTR)>(find_symbol(ntdll, "RtlReleasePath"));
+  PWSTR list = nullptr, unused = nullptr;
+  if (!get || !release || get(L"any.dll", LOAD_LIBRARY_SEARCH_USER_DIRS, &list, &unused) != 0 || !list) return {};
+  const std::unique_ptr<wchar_t, decltype(release)> owner(list, release);
+  return split(narrow(list), ";");
+}
+
+}  // namespace
 
 bool can_load_libraries() { return true; }
 
@@ -49,6 +64,9 @@ bool is_on_startup_path(const std::string&) { return false; }  // each process m
 
 std::vector<SearchFolder> user_library_folders() {
   std::vector<SearchFolder> folders;
+  for (std::string& folder : added_folders()) {
+    if (is_absolute(folder)) folders.push_back({std::move(folder), "AddDllDirectory"});
+  }
   for (std::string& folder : split(environment("PATH").value_or(""), ";")) {
     std::erase(folder, '"');
     if (is_absolute(folder)) folders.push_back({std::move(folder), "PATH"});
