@@ -81,6 +81,9 @@ class DriverLock {
   ~DriverLock();
 };
 
+/// True of "cuInit", and false of "cudaFree" and "cublasCreate".
+inline bool is_driver_function(std::string_view name) { return name[2] >= 'A' && name[2] <= 'Z'; }
+
 inline std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
 /// Runs `function`, and gives what it threw.

@@ -35,6 +35,13 @@ bool is_gone(const Allocation& allocation) {
   return allocation.freed && (!allocation.of_graph || this_thread().work_depth > 0);
 }
 
+/// The real driver checks the ranges of its copies and memsets. The libraries hand theirs to kernels unchecked.
+[[noreturn]] void refuse_range(std::string_view why) {
+  const Entry* entry = this_thread().entry;
+  if (entry && is_driver_function(entry->name)) fail_and_explain(CUDA_ERROR_INVALID_VALUE, why);
+  reject(CUDA_ERROR_INVALID_VALUE, why);
+}
+
 void check_access(const Range& range, const Allocation& allocation, const Context* context) {
   const bool mapped = allocation.kind == Allocation::Kind::mapped;
   if (mapped && !context) {  // a copy, which any device may make
@@ -226,20 +233,17 @@ Allocation* AddressSpace::find(std::uint64_t address) const {
 
 Allocation& AddressSpace::check(const Range& range, const Context* context) const {
   Allocation* first = find(range.address);
-  if (!first || is_gone(*first)) {
-    const char* verdict = first ? " is used after free: it is " : " is no device memory: it is ";
-    reject(CUDA_ERROR_INVALID_VALUE, cat(range.what, verdict, describe(range.address)));
-  }
+  if (!first) refuse_range(cat(range.what, " is no device memory: it is ", describe(range.address)));
+  if (is_gone(*first))
+    reject(CUDA_ERROR_INVALID_VALUE, cat(range.what, " is used after free: it is ", describe(range.address)));
   // Only mappings can adjoin.
   const std::uint64_t extent = range.extent();
   for (const Allocation* part = first;;) {
     const std::uint64_t end = part->address + part->size;
     const bool is_last = extent <= end - range.address;
     const Allocation* next = !is_last && part->kind == Allocation::Kind::mapped ? find(end) : nullptr;
-    if (!is_last && (!next || next->freed)) {
-      reject(CUDA_ERROR_INVALID_VALUE,
-             cat(range.what, " overruns its allocation: ", extent, " bytes ", describe(range.address)));
-    }
+    if (!is_last && (!next || next->freed))
+      refuse_range(cat(range.what, " overruns its allocation: ", extent, " bytes ", describe(range.address)));
     check_access(range, *part, context);
     if (is_last) break;
     part = next;
@@ -250,7 +254,8 @@ Allocation& AddressSpace::check(const Range& range, const Context* context) cons
 
 void AddressSpace::check_host(const Range& range) const {
   if (range.extent() == 0) return;
-  if (range.address == 0 || is_device_address(range.address))
+  if (range.address == 0) refuse_range(cat(range.what, " must be host memory, but it is null"));
+  if (is_device_address(range.address))
     reject(CUDA_ERROR_INVALID_VALUE, cat(range.what, " must be host memory, but it is ", name_of(range.address)));
   if (find(range.address)) check(range, nullptr);
 }

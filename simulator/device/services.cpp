@@ -21,8 +21,6 @@ auto reply(const Function& function) noexcept {
   return answer;
 }
 
-bool is_driver_function(std::string_view name) { return name[2] >= 'A' && name[2] <= 'Z'; }
-
 bool works_before_init(std::string_view name) {
   return name == "cuInit" || name == "cuDriverGetVersion" || name.starts_with("cuGetError") ||
          name.starts_with("cuLogs") || name == "cuGetProcAddress" || name == "cuGetExportTable";

@@ -16,9 +16,18 @@ Allocation& allocate_now(Kind kind, std::size_t size, unsigned flags, void* host
   return allocation;
 }
 
+/// A GPU refuses it too, unless it has given the address to a later allocation, which it would then free.
+[[noreturn]] void refuse_second_free(const Allocation& freed, CUresult status) {
+  const std::string why = cat(freed.name, " is freed twice");
+  for (const auto& [address, other] : gpu().memory.all()) {
+    if (other->id > freed.id && other->is_held()) reject(status, why);
+  }
+  fail_and_explain(status, why);
+}
+
 Allocation& allocation_to_free(std::uint64_t address, Kind kind, CUresult otherwise = CUDA_ERROR_INVALID_VALUE) {
   Allocation* found = gpu().memory.find(address);
-  if (found && !found->is_held()) reject(otherwise, cat(found->name, " is freed twice"));
+  if (found && !found->is_held()) refuse_second_free(*found, otherwise);
   if (!found || found->address != address)
     fail_and_explain(otherwise, cat("the pointer starts no allocation: it is ", gpu().memory.describe(address)));
   const bool as_device_memory = found->kind == Kind::managed || found->pool;

@@ -59,6 +59,18 @@ def bad_free():
     assert cuda.cuMemFree_v2(c_void_p(memory.value + 1)) != 0
 
 
+def bad_memset():
+    assert cuda.cuMemsetD8_v2(memory, 0, c_size_t(1 << 30)) != 0
+
+
+def free():
+    cuda.cuMemFree_v2(memory)
+
+
+def allocate():
+    cuda.cuMemAlloc_v2(byref(c_void_p()), c_size_t(4))
+
+
 def wait():
     cuda.cuCtxSynchronize()
 

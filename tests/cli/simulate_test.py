@@ -73,8 +73,12 @@ def test_a_problem_fails_the_run_unless_a_default_is_turned_off():
 def test_a_correct_program_and_one_that_tests_its_error_paths_pass():
     run = cushim("simulate", "--", *client("add", "wait"))
     assert (run.returncode, run.stderr) == (0, b""), run
-    run = cushim("simulate", "--", *client("bad_free"))
-    assert run.returncode == 0 and b"cuMemFree" in run.stderr, run
+    run = cushim("simulate", "--", *client("bad_free", "bad_memset", "free", "free"))
+    assert run.returncode == 0 and len(run.stderr.splitlines()) == 3, run
+
+
+def test_a_second_free_that_might_hit_another_allocation_fails():
+    assert status_of("--", *client("free", "allocate", "free")) == 1
 
 
 def test_a_program_that_only_loads_the_stand_in_fails_too():
