@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/code_library.hpp"
+#include "device/coverage.hpp"
 #include "device/gpu.hpp"
 
 namespace cushim::sim {
@@ -75,6 +76,7 @@ std::shared_ptr<Module> load_module(Context& context, ptx::Module code, const Ma
     throw;
   }
   module->handle = shared ? loaded_code().modules.add_owned(module) : loaded_code().modules.add(module);
+  list_source_lines(module->code);
   return module;
 }
 

@@ -170,6 +170,7 @@ Config Config::from_environment() {
   config.jobs = static_cast<unsigned>(jobs);
   config.trace_file = typed_value("CUSHIM_SIM_TRACE").value_or("");
   config.report_file = typed_value("CUSHIM_SIM_REPORT").value_or("");
+  config.coverage_file = typed_value("CUSHIM_SIM_COVERAGE").value_or("");
   load_suppressions(config, typed_value("CUSHIM_SIM_SUPPRESSIONS").value_or(""));
   if (const auto code = typed_value("CUSHIM_SIM_ERROR_EXITCODE")) set_error_exit_code(config, *code);
   config.tally_name = typed_value(tally_variable).value_or("");

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "device/code.hpp"
+#include "device/coverage.hpp"
 #include "device/gpu.hpp"
 
 namespace cushim::sim {
@@ -67,6 +68,7 @@ class RunningKernel final : public ptx::DeviceMemory {
   }
 
   bool uses_host_memory = false;
+  ThreadCounts thread_counts;
   std::optional<ptx::Grid> grid;
 
  private:
@@ -163,6 +165,7 @@ ptx::Launch for_interpreter(const Operation& operation) {
   launch.variable_addresses = work.function->module->variable_addresses;
   launch.instruction_budget = state.overrides.instruction_budget.value_or(state.config.instruction_budget);
   launch.print = print;
+  launch.thread_counts = operation.kernel->thread_counts;
   launch.cluster = work.shape.cluster;
   if (!launch.cluster && work.function->required_cluster[0] != 0) launch.cluster = work.function->required_cluster;
   const ptx::Kernel& kernel = work.function->kernel();
@@ -191,13 +194,16 @@ Progress run_kernel(Operation& operation) {
     const auto& host_kernels = gpu().overrides.kernels;
     if (const auto body = host_kernels.find(function.kernel().name); body != host_kernels.end())
       return ended(function, run_on_host(body->second, operation));
+    operation.kernel->thread_counts = make_thread_counts(function.module->code);
     operation.kernel->grid.emplace(function.module->code, function.index, for_interpreter(operation),
                                    *operation.kernel);
   }
   ptx::Grid& grid = *operation.kernel->grid;
   const ptx::Grid::Status status = grid.step();
+  const bool has_ended = status == ptx::Grid::Status::finished || status == ptx::Grid::Status::faulted;
+  if (!has_ended) return {std::nullopt, status == ptx::Grid::Status::running};
+  count_source_lines(function.module->code, operation.kernel->thread_counts);
   if (status == ptx::Grid::Status::finished) return {Outcome{}};
-  if (status != ptx::Grid::Status::faulted) return {std::nullopt, status == ptx::Grid::Status::running};
   const ptx::Fault& fault = grid.fault();
   return ended(function, {static_cast<int>(fault.kind), fault.message}, {access_at("fault", fault.location)});
 }

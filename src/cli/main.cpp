@@ -34,6 +34,7 @@ cushim simulate runs an unchanged program on the simulated GPU, and checks all t
   --error-exitcode N   the exit status after a problem in any process (default: 1); 0 lets the run pass
   --jobs N             host threads for a grid's blocks (default: 1)
   --report FILE        write each problem as a line of JSON
+  --coverage FILE      write the kernels' source lines that ran, as an lcov tracefile
   --trace FILE         write a line for each launch, copy and library call
   It exits as the program does, unless that is with 0 and there was a problem.
 )";

@@ -5,6 +5,7 @@
 #include "base/tally.hpp"
 #include "base/text.hpp"
 #include "cli/options.hpp"
+#include "cli/tracefile.hpp"
 #include "loader/common/settings.hpp"
 #include "loader/simulation.hpp"
 #include "platform/console.hpp"
@@ -55,6 +56,7 @@ constexpr SimulateOption simulate_options[] = {
     {"--error-exitcode", "CUSHIM_SIM_ERROR_EXITCODE", as_typed},
     {"--jobs", "CUSHIM_SIM_JOBS", as_typed},
     {"--report", "CUSHIM_SIM_REPORT", as_path},
+    {"--coverage", "CUSHIM_SIM_COVERAGE", as_path},
     {"--trace", "CUSHIM_SIM_TRACE", as_path},
 };
 
@@ -195,7 +197,11 @@ int simulate(Arguments arguments) {
   check_settings(*folder);
   begin_output(given, "--report");
   begin_output(given, "--trace", "# cushim trace 1\n");
-  platform::end_like(run_with_stand_ins(*folder, arguments.take_rest()));
+  begin_output(given, "--coverage");
+  const platform::Ending ending = run_with_stand_ins(*folder, arguments.take_rest());
+  if (given.contains("--coverage") && !merge_tracefile(given["--coverage"]))
+    complain("--coverage found no source line of a kernel; compile with -lineinfo, and keep the sources in place");
+  platform::end_like(ending);
 }
 
 }  // namespace cushim::cli

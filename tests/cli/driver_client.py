@@ -25,6 +25,8 @@ PTX = b"""
   setp.eq.u32 %overflowed, %value, 0;
   .loc 1 4 0
   @%overflowed trap;
+  .loc 1 3 0
+  ret;
 }
 """
 

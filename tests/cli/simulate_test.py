@@ -157,6 +157,15 @@ def test_the_line_that_a_report_shows_suppresses_it():
     assert status_of("--suppressions", "other.supp", "--", *client("overrun", "wait")) == 1
 
 
+def test_coverage_adds_up_over_processes_even_if_they_vanish():
+    run = cushim("simulate", "--coverage", "lines", "--", *client("add", "wait"))
+    assert run.returncode == 0 and b"-lineinfo" in run.stderr, "its source is not there"
+    Path("kernel.cu").touch()
+    assert status_of("--coverage", "lines", "--", *in_shell('"$@"; "$@" add; "$@" wait vanish', "add")) == 0
+    records = [f"SF:{Path('kernel.cu').resolve()}", "DA:2,4", "DA:3,4", "DA:4,0", "LF:3", "LH:2", "end_of_record"]
+    assert Path("lines").read_text().splitlines() == records
+
+
 def test_a_trace_shares_a_log_with_the_program():
     command = in_shell('"$@"; echo passed', "add", "wait")
     with open("log", "w") as log:

@@ -13,12 +13,6 @@ namespace {
 
 constexpr std::size_t longest_quotation = 200;
 
-bool is_library_file(std::string_view path) {
-  constexpr std::string_view marks[] = {"/targets/", "/cuda/include/", "/nvidia/", "/cccl/", "/triton/language/"};
-  return std::any_of(std::begin(marks), std::end(marks),
-                     [path](std::string_view mark) { return path.find(mark) != std::string_view::npos; });
-}
-
 /// On one line, without control characters, and cut short if it is long.
 std::string tidied(std::string_view raw) {
   std::string line;
@@ -109,6 +103,12 @@ std::vector<SourceFrame> frames_of(const Program& program, Op op) {
 std::string triple(const Dim3& point) { return cat("(", point[0], ",", point[1], ",", point[2], ")"); }
 
 }  // namespace
+
+bool is_library_file(std::string_view path) {
+  constexpr std::string_view marks[] = {"/targets/", "/cuda/include/", "/nvidia/", "/cccl/", "/triton/language/"};
+  return std::any_of(std::begin(marks), std::end(marks),
+                     [path](std::string_view mark) { return path.find(mark) != std::string_view::npos; });
+}
 
 std::string demangled(std::string_view name) {
   if (!name.starts_with("_Z")) return std::string(name);

@@ -5,6 +5,8 @@
 
 namespace cushim::ptx {
 
+/// Whether a source file is the toolkit's or a kernel language's.
+bool is_library_file(std::string_view path);
 SourceLocation location_of(const Program& program, Op op);
 
 /// "block (0,0,0), thread (32,0,0)"
