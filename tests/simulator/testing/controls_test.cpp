@@ -39,7 +39,7 @@ TEST_CASE("each scope has the same log, and a kernel's fault ends with its scope
 }
 
 TEST_CASE_FIXTURE(Simulated, "leaks are named, and cushim's own are not") {
-  REQUIRE((blas() && dnn_workspace() && context()->create_stream() && add_to(Buffer::allocate(4).value(), 1)));
+  REQUIRE((blas() && dnn_workspace() && context()->create_stream() && add_to(Buffer::from(Floats{0}).value(), 1)));
   CUdeviceptr memory = 0;
   cudnnTensorDescriptor_t tensor = nullptr;
   MUST(cu().cuMemAlloc(&memory, 100));
@@ -144,6 +144,7 @@ TEST_CASE_FIXTURE(Simulated, "a host function stands in for a kernel") {
 #define BUGGY_KERNEL(what, body, status, words)                                                                      \
   TEST_CASE_FIXTURE(Simulated, "a kernel with " what) {                                                              \
     allow_output();                                                                                                  \
+    scope.detect({});                                                                                                \
     scope.set_instruction_budget(100000);                                                                            \
     const auto build = [](const PtxTarget& target) {                                                                 \
       return target.header() +                                                                                       \
