@@ -9,6 +9,7 @@ namespace cushim {
 
 class CUSHIM_API BlasLt {
  public:
+  /// It fails as availability(Library::blas_lt) does, or with `out_of_memory`.
   static Result<BlasLt> create(const Context& context);
 
   BlasLt(BlasLt&& other) noexcept;
@@ -16,8 +17,11 @@ class CUSHIM_API BlasLt {
   /// Binds its context first, on whatever thread.
   ~BlasLt();
 
+  /// Null where it has been moved from.
   cublasLtHandle_t native() const noexcept { return handle_; }
+  /// The one that it was made for.
   Context context() const noexcept { return context_; }
+  /// Makes that context current, which calls with the handle need.
   Result<ContextGuard> bind() const { return context_.bind(); }
   /// Of the loaded library.
   Version version() const noexcept { return version_; }

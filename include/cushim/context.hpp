@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <iosfwd>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "cushim/availability.hpp"
@@ -42,14 +43,19 @@ class [[nodiscard]] CUSHIM_API ContextGuard {
   CUcontext previous_;
 };
 
-/// Cheap to copy, and valid until the process ends.
+/// Cheap to copy, and valid until the process ends. Whatever gives a Result here, or on a Stream, Event, Graph or
+/// Kernel, fails with `context_lost` after a kernel's fault, and with `forked` in a child of a process that used CUDA.
 class CUSHIM_API Context {
  public:
+  /// The device's number among those that CUDA_VISIBLE_DEVICES lists.
   int ordinal() const noexcept;
+  /// What device_info() gives for it.
   const DeviceInfo& info() const noexcept;
+  /// The primary context, which cushim keeps retained.
   CUcontext native() const noexcept;
+  /// Makes it current on this thread, for calls through the tables.
   Result<ContextGuard> bind() const;
-  /// As it is now, with what every process holds.
+  /// The device's memory as it is now, with what every process holds.
   Result<MemoryInfo> memory() const;
 
   /// The legacy stream, whose handles and workspaces are the process-wide singletons.
@@ -60,8 +66,9 @@ class CUSHIM_API Context {
   Result<Stream> thread_stream() const;
   /// A non-blocking stream. A lower number is a higher priority, clamped to the device's range.
   Result<Stream> create_stream(int priority = 0) const;
-  /// Wraps a stream that the host program owns, and keeps for as long as the Stream and its buffers live.
-  /// Null and CU_STREAM_LEGACY give the default stream. CU_STREAM_PER_THREAD is refused.
+  /// Wraps a stream that the program owns, and keeps for as long as the Stream and the buffers made on it live.
+  /// Null and CU_STREAM_LEGACY give the default stream. CU_STREAM_PER_THREAD is `invalid_argument`, and a stream of
+  /// another context is `context_mismatch`.
   Result<Stream> borrow_stream(CUstream native) const;
 
   friend auto operator<=>(const Context&, const Context&) = default;
@@ -73,12 +80,19 @@ class CUSHIM_API Context {
   detail::Device* device_;
 };
 
+/// "device 0 (NVIDIA H100)".
+CUSHIM_API std::string to_string(const Context& context);
 CUSHIM_API std::ostream& operator<<(std::ostream& out, const Context& context);
 
-/// Made on first use. Making one device's never holds up another's.
-CUSHIM_API Result<Context> context(int ordinal = 0);
+/// A device's context, made on first use. Making one never holds up another's. It fails as availability() does, with
+/// `invalid_argument` where there is no such device, and with `out_of_memory` or `device_busy`, which are not cached.
+CUSHIM_API Result<Context> context(int ordinal);
+/// That of the default device: CUSHIM_DEVICE, or Options::default_device, or 0.
+CUSHIM_API Result<Context> context();
 /// The context if it has been made. It never loads or creates.
-CUSHIM_API std::optional<Context> cached_context(int ordinal = 0) noexcept;
+CUSHIM_API std::optional<Context> cached_context(int ordinal) noexcept;
+/// The same for the default device.
+CUSHIM_API std::optional<Context> cached_context() noexcept;
 /// Whether any context, cushim's or not, is current on this thread. It never loads.
 CUSHIM_API bool has_current_context() noexcept;
 

@@ -9,6 +9,7 @@
 #include "cushim/context.hpp"
 #include "cushim/error.hpp"
 #include "cushim/event.hpp"
+#include "cushim/format.hpp"
 #include "cushim/graph.hpp"
 #include "cushim/kernel.hpp"
 #include "cushim/lease.hpp"

@@ -27,47 +27,68 @@ struct Dim3 {
   friend bool operator==(const Dim3&, const Dim3&) = default;
 };
 
+/// The shape of a launch: blocks in the grid, and threads in a block.
 struct LaunchConfig {
   Dim3 grid;
   Dim3 block;
   std::size_t shared_bytes = 0;  ///< dynamic shared memory; above 48 KiB the launch opts in by itself
 };
 
-/// One argument of a launch. It refers to a buffer or a plain value, which must outlive the call.
+namespace detail {
+
+struct Function;
+
+template <class T>
+concept PlainValue = std::is_object_v<T> && std::is_trivially_copyable_v<T> && !std::is_array_v<T>;
+
+}  // namespace detail
+
+/// One argument of a launch: a buffer, a view or a plain value. It refers to a variable, which must outlive the launch,
+/// and keeps a temporary.
 class KernelArgument {
  public:
-  KernelArgument(const Buffer& buffer) noexcept : kind_(Kind::buffer), object_(&buffer) {}
+  KernelArgument(const BufferView& buffer) noexcept : kind_(Kind::buffer), object_(&buffer) {}
   KernelArgument(const PinnedBuffer& buffer) noexcept : kind_(Kind::pinned), object_(&buffer) {}
-  template <class T>
-    requires(std::is_trivially_copyable_v<T> && !std::is_array_v<T>)
+  template <detail::PlainValue T>
   KernelArgument(const T& value) noexcept : object_(std::addressof(value)), size_(sizeof(T)) {}  // NOLINT(*-sizeof-*)
+  template <class T>
+    requires(detail::PlainValue<T> || std::is_same_v<T, BufferView> || std::is_same_v<T, Buffer> ||
+ std::is_same_v<T, PinnedBuffer>)
+  KernelArgument(T&& temporary)  // NOLINT(bugprone-forwarding-reference-overload)
+      : KernelArgument(Kept{}, std::make_shared<const T>(std::forward<T>(temporary))) {}
   /// Bytes that are laid out at run time, such as a struct that a compiler generated.
   KernelArgument(const void* bytes, std::size_t size) noexcept : object_(bytes), size_(size) {}
 
  private:
   friend class Kernel;
   enum class Kind { value, buffer, pinned };
+  struct Kept {};
+
+  template <class T>
+  KernelArgument(Kept, const std::shared_ptr<const T>& kept) noexcept : KernelArgument(*kept) {
+    kept_ = kept;
+  }
 
   Kind kind_ = Kind::value;
   const void* object_;
   std::size_t size_ = sizeof(void*);
+  std::shared_ptr<const void> kept_;
 };
-
-namespace detail {
-struct Function;
-}
 
 /// An entry of a loaded module. Copies share it, and the module stays loaded while one lives.
 class CUSHIM_API Kernel {
  public:
-  /// Loads PTX text, a cubin or a fatbin, past the cache.
+  /// Loads PTX text, a cubin or a fatbin, past the cache. Code that the driver refuses is `compile_failed`, with its
+  /// log, and an entry that it lacks is `invalid_argument`.
   static Result<Kernel> load(const Context& context, std::string_view image, std::string_view entry);
 
   // Declared so that a move copies, and no Kernel is ever empty.
   Kernel(const Kernel&) = default;
   Kernel& operator=(const Kernel&) = default;
 
-  /// Enqueues the kernel. A wrong count or size of arguments is `invalid_argument`, from driver 12.4 on.
+  /// Enqueues the kernel. With no guard open, it comes after cushim's earlier calls on its buffers, on any stream.
+  /// A shape that the GPU refuses is `invalid_argument`, and from driver 12.4 on so is a wrong count or size of
+  /// arguments. A stream or a buffer of another device is `context_mismatch`.
   template <class... Arguments>
   Result<void> launch(const Stream& stream, const LaunchConfig& config, const Arguments&... arguments) const {
     const std::array<KernelArgument, sizeof...(Arguments)> list{KernelArgument(arguments)...};
@@ -77,9 +98,13 @@ class CUSHIM_API Kernel {
   Result<void> launch_with(const Stream& stream, const LaunchConfig& config,
                            std::span<const KernelArgument> arguments) const;
 
+  /// The entry, as it was asked for.
   const std::string& name() const noexcept;
+  /// The context that it is loaded in.
   Context context() const noexcept;
+  /// It is valid while a copy of the Kernel lives.
   CUfunction native() const noexcept;
+  /// The module that holds it, for finding its variables.
   CUmodule native_module() const noexcept;
 
  private:
@@ -91,25 +116,29 @@ class CUSHIM_API Kernel {
 
 namespace detail {
 
-using KernelCode = std::variant<std::string, const CudaSource*, CudaSource>;
+using KernelCode = std::variant<std::string, CudaSource>;
 using BuildKernel = FunctionRef<Result<KernelCode>(const PtxTarget&)>;
 
-/// The kernel lives as long as the process. The context must be current.
+// The kernel lives as long as the process. The context must be current.
 CUSHIM_API Result<const Kernel*> cached_kernel(const Context& context, std::string_view key, std::string_view entry,
                                                BuildKernel build);
+CUSHIM_API Result<const Kernel*> cached_kernel(const Context& context, std::string_view key, std::string_view entry,
+                                               const CudaSource& source);
 
 template <class Build>
-Result<KernelCode> build_kernel(Build& build, const PtxTarget& target) {
+Result<const Kernel*> find_kernel(const Context& context, std::string_view key, std::string_view entry, Build& build) {
   if constexpr (std::is_same_v<std::remove_const_t<Build>, CudaSource>) {
-    return KernelCode(&build);
+    return cached_kernel(context, key, entry, build);
   } else {
-    auto built = call_for_result(build, target);
-    if (!built) return built.error();
-    if constexpr (std::is_same_v<typename decltype(built)::value_type, CudaSource>) {
-      return KernelCode(std::move(*built));
-    } else {
-      return KernelCode(std::string(std::move(*built)));
-    }
+    const auto build_code = [&](const PtxTarget& target) -> Result<KernelCode> {
+      CUSHIM_LET(built, call_for_result(build, target));
+      if constexpr (std::is_same_v<std::remove_cvref_t<decltype(built)>, CudaSource>) {
+        return KernelCode(std::move(built));
+      } else {
+        return KernelCode(std::string(std::move(built)));
+      }
+    };
+    return cached_kernel(context, key, entry, BuildKernel(build_code));
   }
 }
 
@@ -118,20 +147,19 @@ Result<KernelCode> build_kernel(Build& build, const PtxTarget& target) {
 /// Runs `body(const Kernel&, const Stream&)` with a cached kernel and current_stream(), whose context is current.
 ///
 /// `build(const PtxTarget&)` runs once for each key and device. It returns PTX text, a cubin, a fatbin or a CudaSource,
-/// or a Result of one. A CudaSource may also stand in its place. The key must name all that the code depends on.
-/// What `body` returns comes back as a Result, and its error unchanged.
+/// or a Result of one. The key must name all that the code depends on. A CudaSource may also stand in its place, and then
+/// each source that differs gets a kernel of its own, whatever the key.
+///
+/// What `body` returns comes back as a Result, and its error unchanged. Before that it fails as current_stream(),
+/// `build`, compile_to_ptx() and Kernel::load() do.
 template <class Build, class Body>
 auto with_kernel(std::string_view key, std::string_view entry, Build&& build, Body&& body)
     -> decltype(detail::call_for_result(body, std::declval<const Kernel&>(), std::declval<const Stream&>())) {
-  const Result<Stream> stream = current_stream();
-  if (!stream) return stream.error();
-  const Context context = stream->context();
-  const Result<ContextGuard> bound = context.bind();
-  if (!bound) return bound.error();
-  const Result<const Kernel*> kernel = detail::cached_kernel(
-      context, key, entry, [&](const PtxTarget& target) { return detail::build_kernel(build, target); });
-  if (!kernel) return kernel.error();
-  return detail::call_for_result(body, **kernel, *stream);
+  CUSHIM_LET(stream, current_stream());
+  const Context context = stream.context();
+  CUSHIM_LET(bound, context.bind());
+  CUSHIM_LET(kernel, detail::find_kernel(context, key, entry, build));
+  return detail::call_for_result(body, *kernel, stream);
 }
 
 }  // namespace cushim

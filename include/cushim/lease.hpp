@@ -1,4 +1,4 @@
-// Turns at a stream's handles and workspaces.
+// Exclusive use of a stream's handles and workspaces.
 #pragma once
 
 #include <cstddef>
@@ -21,20 +21,20 @@ namespace detail {
 class StreamState;
 struct Access;  // the library's own way into the public classes
 
-CUSHIM_API void end_turn(StreamState& stream) noexcept;
+CUSHIM_API void unlock_lease(StreamState& stream) noexcept;
 
-/// One hold on a stream's lock.
-class Turn {
+/// One hold on a stream's lease lock.
+class LeaseLock {
  public:
-  explicit Turn(StreamState& locked) noexcept : stream_(&locked) {}
-  Turn(Turn&& other) noexcept : stream_(std::exchange(other.stream_, nullptr)) {}
-  Turn& operator=(Turn&& other) noexcept {
-    Turn taken(std::move(other));
+  explicit LeaseLock(StreamState& locked) noexcept : stream_(&locked) {}
+  LeaseLock(LeaseLock&& other) noexcept : stream_(std::exchange(other.stream_, nullptr)) {}
+  LeaseLock& operator=(LeaseLock&& other) noexcept {
+    LeaseLock taken(std::move(other));
     std::swap(stream_, taken.stream_);
     return *this;
   }
-  ~Turn() {
-    if (stream_) end_turn(*stream_);
+  ~LeaseLock() {
+    if (stream_) unlock_lease(*stream_);
   }
 
  private:
@@ -43,18 +43,20 @@ class Turn {
 
 }  // namespace detail
 
-/// While it lives, this thread has the stream to itself and the stream's context is current.
+/// While it lives, no other thread leases or captures this stream, and the stream's context is current. Other threads'
+/// allocations, copies, launches and waits go on.
 ///
-/// Leases nest, and end in any order, on the thread that took them. Hold one stream's at a time.
+/// Leases nest, and end in any order, on the thread that took them.
 template <class T>
 class [[nodiscard]] Lease {
  public:
-  Lease(detail::Turn turn, T value) noexcept : turn_(std::move(turn)), value_(value) {}
+  Lease(detail::LeaseLock lock, T value) noexcept : lock_(std::move(lock)), value_(value) {}
 
+  /// The handle or workspace. Use it only while the lease lives.
   T get() const noexcept { return value_; }
 
  private:
-  detail::Turn turn_;
+  detail::LeaseLock lock_;
   T value_;
 };
 

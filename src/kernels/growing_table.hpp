@@ -4,8 +4,11 @@
 #include <array>
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "cushim/compile.hpp"
 
 namespace cushim::detail {
 
@@ -13,10 +16,15 @@ struct KernelName {
   int device;
   std::string_view key;
   std::string_view entry;
+  const CudaSource* source;  ///< null where a builder gives the code
 
+  /// The code is left out, since it is long, and comparing it is quicker than hashing it.
   std::size_t hash() const noexcept {
     const std::hash<std::string_view> of;
-    return (of(key) * 31 + of(entry)) * 31 + static_cast<std::size_t>(device);
+    std::size_t mixed = (of(key) * 31 + of(entry)) * 31 + static_cast<std::size_t>(device);
+    if (!source) return mixed;
+    for (const std::string& option : source->options) mixed = mixed * 31 + of(option);
+    return mixed * 31 + source->code.size();
   }
 };
 
@@ -33,7 +41,8 @@ class GrowingTable {
   Value& find_or_add(const KernelName& name, const Arguments&... arguments) {
     const std::size_t hash = name.hash();
     std::atomic<Node*>& bucket = buckets_[hash % buckets_.size()];
-    std::unique_ptr<Node> node(new Node{hash, name.device, std::string(name.key), std::string(name.entry),
+    const auto source = name.source ? std::optional(*name.source) : std::nullopt;
+    std::unique_ptr<Node> node(new Node{hash, name.device, std::string(name.key), std::string(name.entry), source,
                                         Value(arguments...), bucket.load()});
     do {
       if (Value* earlier = find_from(node->next, name, hash)) return *earlier;
@@ -47,15 +56,19 @@ class GrowingTable {
     int device;
     std::string key;
     std::string entry;
+    std::optional<CudaSource> source;
     Value value;
     Node* next;
+
+    bool is_named(const KernelName& name) const noexcept {
+      if (device != name.device || key != name.key || entry != name.entry) return false;
+      return name.source ? source == *name.source : !source;
+    }
   };
 
   static Value* find_from(Node* node, const KernelName& name, std::size_t hash) noexcept {
     for (; node; node = node->next) {
-      if (node->hash == hash && node->device == name.device && node->key == name.key && node->entry == name.entry) {
-        return &node->value;
-      }
+      if (node->hash == hash && node->is_named(name)) return &node->value;
     }
     return nullptr;
   }

@@ -1,4 +1,4 @@
-// with_kernel's cache: one module for each key and device.
+// with_kernel's cache: one module for each key, device and source.
 #include <thread>
 
 #include "base/text.hpp"
@@ -43,8 +43,7 @@ Result<std::shared_ptr<Module>> build_module(Device& device, BuildKernel build) 
   if (auto* image = std::get_if<std::string>(&code)) {
     compiled.image = std::move(*image);
   } else {
-    const auto* given = std::get_if<const CudaSource*>(&code);
-    CUSHIM_LET(output, compile_for(device, target, given ? **given : std::get<CudaSource>(code)));
+    CUSHIM_LET(output, compile_for(device, target, std::get<CudaSource>(code)));
     compiled = std::move(output);
   }
   CUSHIM_LET(bound, device.bind());  // `build` may have changed the context
@@ -54,35 +53,53 @@ Result<std::shared_ptr<Module>> build_module(Device& device, BuildKernel build) 
   return module;
 }
 
-Result<std::shared_ptr<Module>> cached_module(Device& device, std::string_view key, BuildKernel build) {
-  ModuleSlot& slot = cached_modules.find_or_add({device.info.ordinal, key, {}});
+/// Names this thread as a slot's builder, until it returns or `build` throws.
+class BuilderMark {
+ public:
+  explicit BuilderMark(ModuleSlot& slot) : slot_(slot) { slot_.builder = std::this_thread::get_id(); }
+  BuilderMark(const BuilderMark&) = delete;
+  BuilderMark& operator=(const BuilderMark&) = delete;
+  ~BuilderMark() { slot_.builder = std::thread::id(); }
+
+ private:
+  ModuleSlot& slot_;
+};
+
+Result<std::shared_ptr<Module>> cached_module(Device& device, const KernelName& name, BuildKernel build) {
+  ModuleSlot& slot = cached_modules.find_or_add({name.device, name.key, {}, name.source});
   if (slot.builder == std::this_thread::get_id()) {
     return Error(Reason::invalid_argument, Library::driver,
-                 cat("building the kernel \"", key, "\" asks for that same key"));
+                 cat("building the kernel \"", name.key, "\" asks for that same key"));
   }
   const std::lock_guard lock(slot.building);
   if (slot.outcome) return *slot.outcome;
 
-  slot.builder = std::this_thread::get_id();
-  const auto forget_builder = [](ModuleSlot* built) { built->builder = std::thread::id(); };
-  const std::unique_ptr<ModuleSlot, decltype(forget_builder)> even_if_it_throws(&slot);
+  const BuilderMark mark(slot);
   Result<std::shared_ptr<Module>> module = build_module(device, build);
   if (module || !is_transient(module.error())) slot.outcome = module;
   return module;
+}
+
+Result<const Kernel*> find_or_build(Device& device, const KernelName& name, BuildKernel build) {
+  if (const Kernel* kernel = cached_kernels.find(name)) [[likely]] {
+    return kernel;
+  }
+  CUSHIM_LET(module, cached_module(device, name, build));
+  CUSHIM_LET(kernel, Function::find(module, name.entry));
+  return &cached_kernels.find_or_add(name, kernel);
 }
 
 }  // namespace
 
 Result<const Kernel*> cached_kernel(const Context& context, std::string_view key, std::string_view entry,
                                     BuildKernel build) {
-  Device& device = Access::device(context);
-  const KernelName name{device.info.ordinal, key, entry};
-  if (const Kernel* kernel = cached_kernels.find(name)) [[likely]] {
-    return kernel;
-  }
-  CUSHIM_LET(module, cached_module(device, key, build));
-  CUSHIM_LET(kernel, Function::find(module, entry));
-  return &cached_kernels.find_or_add(name, kernel);
+  return find_or_build(Access::device(context), {context.ordinal(), key, entry, nullptr}, build);
+}
+
+Result<const Kernel*> cached_kernel(const Context& context, std::string_view key, std::string_view entry,
+                                    const CudaSource& source) {
+  const auto build = [&](const PtxTarget&) -> Result<KernelCode> { return KernelCode(source); };
+  return find_or_build(Access::device(context), {context.ordinal(), key, entry, &source}, build);
 }
 
 }  // namespace cushim::detail

@@ -4,8 +4,7 @@
 #include "base/text.hpp"
 #include "cushim/kernel.hpp"
 #include "kernels/module.hpp"
-#include "runtime/allocation.hpp"
-#include "runtime/guards.hpp"
+#include "runtime/ordering.hpp"
 
 namespace cushim {
 namespace {
@@ -39,6 +38,35 @@ Result<void> allow_shared_bytes(detail::Function& function, std::size_t bytes) {
   return {};
 }
 
+/// A list that needs the heap only for unusually many arguments.
+template <class T>
+class ArgumentList {
+ public:
+  explicit ArgumentList(std::size_t most) : many_(most > few_.size() ? most : 0) {}
+
+  void add(T item) { data()[size_++] = item; }
+  T* data() { return many_.empty() ? few_.data() : many_.data(); }
+  std::span<const T> items() { return {data(), size_}; }
+
+ private:
+  std::array<T, 64> few_;  // left unset: a launch is too quick to pay for clearing it
+  std::vector<T> many_;
+  std::size_t size_ = 0;
+};
+
+Result<void> enqueue_kernel(detail::Function& function, const LaunchConfig& config, CUstream stream, void** arguments) {
+  if (config.shared_bytes > function.shared_limit.load(std::memory_order_acquire)) {
+    const Result<void> allowed = allow_shared_bytes(function, config.shared_bytes);
+    if (!allowed) return launch_error(function, config, allowed.error());
+  }
+  const auto narrow = [](auto extent) { return static_cast<unsigned>(extent); };
+  const int status = nv::cuLaunchKernel.status(
+      function.native, narrow(config.grid.x), narrow(config.grid.y), narrow(config.grid.z), narrow(config.block.x),
+      narrow(config.block.y), narrow(config.block.z), narrow(config.shared_bytes), stream, arguments, nullptr);
+  if (status != 0) return launch_error(function, config, nv::cuLaunchKernel.error(status));
+  return {};
+}
+
 }  // namespace
 
 Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& config,
@@ -57,10 +85,8 @@ Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& confi
         cat(function.name, " takes ", sizes->size(), " argument(s), and was given ", arguments.size()));
   }
 
-  std::array<void*, 64> few;  // left unset: a launch is too quick to pay for clearing it
-  std::vector<void*> many(arguments.size() > few.size() ? arguments.size() : 0);
-  void** pointers = many.empty() ? few.data() : many.data();
-  CUSHIM_LET(turn, state.take_turn());
+  ArgumentList<void*> pointers(arguments.size());
+  ArgumentList<detail::Allocation*> buffers(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const KernelArgument& argument = arguments[i];
     if (sizes && (*sizes)[i] != argument.size_) {
@@ -68,30 +94,26 @@ Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& confi
           cat("argument ", i, " of ", function.name, " takes ", (*sizes)[i], " bytes, and was given ", argument.size_));
     }
     if (!argument.object_) return bad_arguments(cat("the bytes of argument ", i, " of ", function.name, " are null"));
-    pointers[i] = const_cast<void*>(argument.object_);
-    if (argument.kind_ == KernelArgument::Kind::value) continue;
 
-    const bool pinned = argument.kind_ == KernelArgument::Kind::pinned;
-    const auto& memory = pinned ? Access::memory(*static_cast<const PinnedBuffer*>(argument.object_))
-                                : Access::memory(*static_cast<const Buffer*>(argument.object_));
-    if (memory && !pinned && &memory->device() != &state.device)
-      return detail::wrong_device("a buffer", memory->device(), state.device);
-    CUSHIM_TRY(detail::prepare_use(memory, state));
-    static constinit void* no_memory = nullptr;
-    pointers[i] = memory ? &memory->data : &no_memory;
-  }
-  if (config.shared_bytes > function.shared_limit.load(std::memory_order_acquire)) {
-    if (const auto allowed = allow_shared_bytes(function, config.shared_bytes); !allowed) {
-      return launch_error(function, config, allowed.error());
+    const void* bytes = argument.object_;
+    detail::Allocation* memory = nullptr;
+    if (argument.kind_ == KernelArgument::Kind::buffer) {
+      const auto& buffer = *static_cast<const BufferView*>(argument.object_);
+      memory = Access::memory(buffer).get();
+      bytes = &Access::pointer(buffer);
+      if (memory && &memory->device() != &state.device)
+        return detail::wrong_device("a buffer", memory->device(), state.device);
+    } else if (argument.kind_ == KernelArgument::Kind::pinned) {
+      static void* const no_memory = nullptr;
+      memory = Access::memory(*static_cast<const PinnedBuffer*>(argument.object_)).get();
+      bytes = memory ? &memory->data : &no_memory;
     }
+    pointers.add(const_cast<void*>(bytes));
+    if (memory) buffers.add(memory);
   }
-  detail::keep_for_graph(function_);
-  const auto narrow = [](auto extent) { return static_cast<unsigned>(extent); };
-  const int status = nv::cuLaunchKernel.status(
-      function.native, narrow(config.grid.x), narrow(config.grid.y), narrow(config.grid.z), narrow(config.block.x),
-      narrow(config.block.y), narrow(config.block.z), narrow(config.shared_bytes), state.native, pointers, nullptr);
-  if (status != 0) return launch_error(function, config, nv::cuLaunchKernel.error(status));
-  return {};
+  if (detail::open_recording) detail::open_recording->kept.insert(function_);
+  return submit(state, buffers.items(),
+                [&] { return enqueue_kernel(function, config, state.native, pointers.data()); });
 }
 
 const std::string& Kernel::name() const noexcept { return function_->name; }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "cushim/kernel.hpp"
 #include "runtime/device.hpp"
 
 namespace cushim::detail {

@@ -115,6 +115,7 @@ class Binding<int(Parameters...)> {
   X(cuMemFreeAsync, DevicePointer, CUstream) \
   X(cuMemHostAlloc, void**, std::size_t, unsigned) \
   X(cuMemFreeHost, void*) \
+  X(cuPointerGetAttributes, unsigned, int*, void**, DevicePointer) \
   X(cuMemsetD8Async, DevicePointer, unsigned char, std::size_t, CUstream) \
   X(cuMemcpyHtoDAsync_v2, DevicePointer, const void*, std::size_t, CUstream) \
   X(cuMemcpyDtoHAsync_v2, void*, DevicePointer, std::size_t, CUstream) \

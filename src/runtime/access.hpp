@@ -3,7 +3,8 @@
 
 #include <utility>
 
-#include "cushim/cushim.hpp"
+#include "cushim/buffer.hpp"
+#include "cushim/event.hpp"
 
 namespace cushim::detail {
 
@@ -16,8 +17,9 @@ struct Access {
   static Device& device(const Context& context) { return *context.device_; }
   static const std::shared_ptr<StreamState>& state(const Stream& stream) { return stream.state_; }
   static const std::shared_ptr<EventState>& state(const Event& event) { return event.state_; }
-  static const std::shared_ptr<Allocation>& memory(const Buffer& buffer) { return buffer.memory_; }
+  static const std::shared_ptr<Allocation>& memory(const BufferView& buffer) { return buffer.memory_; }
   static const std::shared_ptr<Allocation>& memory(const PinnedBuffer& buffer) { return buffer.memory_; }
+  static void* const& pointer(const BufferView& buffer) { return buffer.data_; }
   static const Stream& stream(const StreamGuard& guard) { return guard.stream_; }
   static StreamGuard* outer(const StreamGuard& guard) { return guard.outer_; }
 };

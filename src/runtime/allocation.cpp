@@ -1,9 +1,11 @@
 #include "runtime/allocation.hpp"
 
+#include <algorithm>
+
 #include "base/exceptions.hpp"
 #include "base/text.hpp"
 #include "platform/lifetime.hpp"
-#include "runtime/guards.hpp"
+#include "runtime/recording.hpp"
 
 namespace cushim::detail {
 namespace {
@@ -13,14 +15,21 @@ Error with_size(const Error& error, std::size_t bytes) {
           error.code()};
 }
 
-Result<void> wait_until_allocated(Allocation& memory, const StreamState& stream) {
-  const RelaxedCapture relaxed;
-  // A capture cannot wait for an event from outside it, so the host does.
-  const int status =
-      (is_capturing(stream.native) ? nv::cuEventSynchronize : nv::cuEventQuery).status(memory.allocated->native);
-  if (status != 0) return nv::cuStreamWaitEvent(stream.native, memory.allocated->native, 0);
-  memory.known_allocated = true;
-  return {};
+/// Enqueues the free after the buffer's uses, which needs no wait and disturbs no capture. False where it cannot.
+bool free_in_stream_order(Allocation& memory) {
+  if (memory.kind != Allocation::Kind::stream_ordered || memory.has_untracked_uses) return false;
+  StreamState& owner = memory.owner();
+  const std::unique_lock lock = owner.try_lock_for_work();
+  const bool on_owner = lock.owns_lock() && !touches_capture(owner.native);
+  const Result<std::vector<CUevent>> ends = memory.uses.ends(on_owner ? &owner : nullptr);
+  if (!ends || std::ranges::count(*ends, nullptr) > 0) return false;
+
+  CUstream stream = on_owner ? owner.native : owner.device.release_stream;
+  for (CUevent end : *ends) {
+    if (nv::cuStreamWaitEvent.status(stream, end, 0) != 0) return false;
+  }
+  check_release("cuMemFreeAsync", memory.data, nv::cuMemFreeAsync.status(memory.address(), stream));
+  return true;
 }
 
 /// Each device that may be using it holds a share until its work is done, and the last share frees it.
@@ -44,7 +53,7 @@ void free_pinned(const Allocation& memory) noexcept {
 
 Result<std::shared_ptr<Allocation>> Allocation::on_device(const Stream& stream, std::size_t bytes) {
   StreamState& state = *Access::state(stream);
-  CUSHIM_LET(turn, state.take_turn());
+  CUSHIM_LET(lock, state.lock_for_work());
   platform::watch_main_thread();
   auto memory = std::make_shared<Allocation>(stream, bytes);
   if (bytes == 0) return memory;
@@ -53,15 +62,17 @@ Result<std::shared_ptr<Allocation>> Allocation::on_device(const Stream& stream, 
   const bool ordered = state.device.has_memory_pools && !is_capturing(state.native);
   const RelaxedCapture relaxed;
   nv::DevicePointer address = 0;
-  const Result<void> made =
-      ordered ? nv::cuMemAllocAsync(&address, bytes, state.native) : nv::cuMemAlloc_v2(&address, bytes);
+  const Result<void> made = state.device.releases.allocate([&] {
+    return ordered ? nv::cuMemAllocAsync(&address, bytes, state.native) : nv::cuMemAlloc_v2(&address, bytes);
+  });
   if (!made) return with_size(made.error(), bytes);
   if (address == 0) return null_result(Library::driver, "cuMemAlloc");
   memory->data = reinterpret_cast<void*>(address);
-  keep_for_graph(memory);
+  if (open_recording) open_recording->add_buffer(*memory);
   if (!ordered) return memory;
 
   memory->kind = Kind::stream_ordered;
+  memory->uses.add(state);
   const SetUp setting_up(state.device);
   CUSHIM_LET(allocated, EventState::record(state, EventState::untimed));
   memory->allocated = std::move(allocated);
@@ -75,7 +86,9 @@ Result<std::shared_ptr<Allocation>> Allocation::on_host(const Stream& stream, st
   auto memory = std::make_shared<Allocation>(stream.context().default_stream(), bytes);
   memory->kind = Kind::pinned;
   const RelaxedCapture relaxed;
-  const Result<void> made = bytes == 0 ? Result<void>() : nv::cuMemHostAlloc(&memory->data, bytes, portable);
+  if (bytes == 0) return memory;
+  const Result<void> made =
+      memory->device().releases.allocate([&] { return nv::cuMemHostAlloc(&memory->data, bytes, portable); });
   if (!made) return with_size(made.error(), bytes);
   return memory;
 }
@@ -86,31 +99,16 @@ Allocation::~Allocation() {
     free_pinned(*this);
     return;
   }
-  // A release that waits for the host's capture may outlive the host's stream, and so must not use it.
-  const bool in_order = kind == Kind::stream_ordered && !stream_in_capture(device(), stream.native());
-  device().releases.run(
-      [in_order, data = data, address = address(), stream = stream, shared = used_on_other_streams.load()] {
-        if (shared || !in_order) nv::cuCtxSynchronize.status();
-        if (in_order) {
-          check_release("cuMemFreeAsync", data, nv::cuMemFreeAsync.status(address, stream.native()));
-        } else {
-          check_release("cuMemFree", data, nv::cuMemFree_v2.status(address));
-        }
-      },
-      stream.native());
-}
-
-Result<void> prepare_use(const std::shared_ptr<Allocation>& memory, StreamState& stream) {
-  if (!memory) return {};
-  keep_for_graph(memory);
-  const bool replayed_elsewhere = open_recording && replaying_stream() != memory->stream;
-  if (Access::state(memory->stream).get() == &stream && !replayed_elsewhere) [[likely]] {
-    return {};
-  }
-  if (&stream.device != &memory->device()) memory->used_on_other_devices.store(true, std::memory_order_relaxed);
-  memory->used_on_other_streams.store(true, std::memory_order_relaxed);
-  if (!memory->allocated || memory->known_allocated.load(std::memory_order_relaxed)) return {};
-  return wait_until_allocated(*memory, stream);
+  Releases& releases = device().releases;
+  bool freed = false;
+  releases.run_now([&] { freed = free_in_stream_order(*this); });
+  if (freed) return;
+  // This may run after the program has destroyed a borrowed stream, and so must not use it.
+  const auto free_after_all_work = [data = data, address = address()] {
+    nv::cuCtxSynchronize.status();
+    check_release("cuMemFree", data, nv::cuMemFree_v2.status(address));
+  };
+  releases.run(free_after_all_work, stream.native());
 }
 
 }  // namespace cushim::detail

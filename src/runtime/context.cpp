@@ -6,6 +6,7 @@
 
 #include "base/immortal.hpp"
 #include "base/text.hpp"
+#include "loader/common/settings.hpp"
 #include "loader/mapped_driver.hpp"
 #include "platform/lifetime.hpp"
 #include "runtime/device.hpp"
@@ -88,14 +89,29 @@ Result<Stream> Context::borrow_stream(CUstream native) const {
   return Access::make<Stream>(std::move(state));
 }
 
-std::ostream& operator<<(std::ostream& out, const Context& context) {
-  return out << cat("device ", context.ordinal(), " (", printable(context.info().name), ")");
+std::string to_string(const Context& context) {
+  return cat("device ", context.ordinal(), " (", printable(context.info().name), ")");
+}
+
+std::ostream& operator<<(std::ostream& out, const Context& context) { return out << to_string(context); }
+
+Result<Context> context() {
+  CUSHIM_LET(device, detail::default_device());
+  CUSHIM_TRY(device->check());
+  return Access::make<Context>(*device);
 }
 
 Result<Context> context(int ordinal) {
   CUSHIM_LET(device, detail::find_device(ordinal));
   CUSHIM_TRY(device->check());
   return Access::make<Context>(*device);
+}
+
+std::optional<Context> cached_context() noexcept {
+  // Reading the settings fixes them, which making a context has done already.
+  if (!detail::has_made_a_device()) return std::nullopt;
+  const std::optional<int> ordinal = loader::settings().default_device;
+  return ordinal ? cached_context(*ordinal) : std::nullopt;
 }
 
 std::optional<Context> cached_context(int ordinal) noexcept {

@@ -47,6 +47,7 @@ Result<std::unique_ptr<Device>> create_device(const DeviceInfo& info, CUcontext&
   device->has_memory_pools = has_pools != 0;
   nv::cuCtxGetStreamPriorityRange.status(&device->lowest_priority, &device->highest_priority);
   CUSHIM_TRY(nv::cuStreamCreateWithPriority(&device->setup_stream, non_blocking_flag, 0));
+  CUSHIM_TRY(nv::cuStreamCreateWithPriority(&device->release_stream, non_blocking_flag, 0));
   return device;
 }
 
@@ -60,19 +61,6 @@ Device::Device(DeviceInfo device_info, const LibraryInfo& driver, CUcontext prim
       default_stream(*this, nullptr, {}),
       streams(*this),
       releases(*this) {}
-
-Result<ContextGuard> Device::make_current() const {
-  CUcontext current = nullptr;
-  nv::cuCtxGetCurrent.status(&current);
-  if (current == context) return Access::make<ContextGuard>(nullptr);
-  CUSHIM_TRY(nv::cuCtxSetCurrent(context));
-  return Access::make<ContextGuard>(current);
-}
-
-Result<ContextGuard> Device::bind() {
-  CUSHIM_TRY(check());
-  return make_current();
-}
 
 void Device::note_fault(const Error& error) {
   const std::lock_guard lock(fault_mutex);
@@ -92,6 +80,8 @@ Result<void> Device::explain_failure() {
                cat("device ", info.ordinal, "'s context is lost; the first fault: ", first_fault->message()),
                first_fault->hint(), first_fault->code());
 }
+
+bool has_made_a_device() noexcept { return device_slots.peek() != nullptr; }
 
 Device* cached_device(int ordinal) noexcept {
   const std::vector<DeviceSlot>* slots = device_slots.peek();
@@ -127,6 +117,12 @@ Result<Device*> default_device() {
 bool is_capturing(CUstream stream) noexcept {
   int status = 0;
   return stream && nv::cuStreamIsCapturing.status(stream, &status) == 0 && status != 0;
+}
+
+bool touches_capture(CUstream stream) noexcept {
+  int status = 0;
+  const int result = nv::cuStreamIsCapturing.status(stream, &status);
+  return result == nv::stream_capture_implicit || status != 0;
 }
 
 Error null_result(Library library, std::string_view function) {

@@ -28,8 +28,21 @@ struct Device {
   }
 
   /// check(), then make_current().
-  Result<ContextGuard> bind();
-  Result<ContextGuard> make_current() const;
+  Result<ContextGuard> bind() {
+    CUSHIM_TRY(check());
+    return make_current();
+  }
+
+  Result<ContextGuard> make_current() const {
+    CUcontext current = nullptr;
+    nv::cuCtxGetCurrent.status(&current);
+    if (current == context) [[likely]] {
+      return Access::make<ContextGuard>(nullptr);
+    }
+    CUSHIM_TRY(nv::cuCtxSetCurrent(context));
+    return Access::make<ContextGuard>(current);
+  }
+
   void note_fault(const Error& error);
 
   const DeviceInfo info;
@@ -41,6 +54,8 @@ struct Device {
   int highest_priority = 0;
   /// Never captured, so that set-up can run there during a capture.
   CUstream setup_stream = nullptr;
+  /// Never captured either. It frees buffers whose own stream is busy.
+  CUstream release_stream = nullptr;
   StreamState default_stream;
   StreamPool streams;
   Releases releases;
@@ -53,6 +68,8 @@ struct Device {
   std::optional<Error> first_fault;
 };
 
+/// Whether any has been asked for, with a driver that works.
+bool has_made_a_device() noexcept;
 /// Null until its context has been made.
 Device* cached_device(int ordinal) noexcept;
 Result<Device*> find_device(int ordinal);
@@ -60,6 +77,8 @@ Result<Device*> find_device(int ordinal);
 Result<Device*> default_device();
 
 bool is_capturing(CUstream stream) noexcept;
+/// The same, and true too of the default stream while a blocking one is captured. The context must be current.
+bool touches_capture(CUstream stream) noexcept;
 
 /// Lets this thread allocate and wait while a capture is open.
 class RelaxedCapture {

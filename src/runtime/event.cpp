@@ -4,11 +4,17 @@
 
 namespace cushim {
 
-Result<std::shared_ptr<detail::EventState>> detail::EventState::record(StreamState& stream, Flags flags) {
-  CUSHIM_LET(turn, stream.take_turn());
-  auto event = std::make_shared<EventState>(stream.device);
+Result<std::shared_ptr<detail::EventState>> detail::EventState::create(Device& device, Flags flags) {
+  auto event = std::make_shared<EventState>(device);
   CUSHIM_TRY(nv::cuEventCreate(&event->native, flags));
+  return event;
+}
+
+Result<std::shared_ptr<detail::EventState>> detail::EventState::record(StreamState& stream, Flags flags) {
+  CUSHIM_LET(lock, stream.lock_for_work());
+  CUSHIM_LET(event, create(stream.device, flags));
   CUSHIM_TRY(nv::cuEventRecord(event->native, stream.native));
+  event->captured = is_capturing(stream.native);
   return event;
 }
 

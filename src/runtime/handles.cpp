@@ -49,10 +49,10 @@ void destroy_handle(const std::optional<Handle>& handle, const nv::Binding<int(H
   if (handle) check_release(destroy.name(), *handle, destroy.status(*handle));
 }
 
-Result<Workspace> create_workspace(const Device& device, std::size_t size) {
+Result<Workspace> create_workspace(Device& device, std::size_t size) {
   if (size == 0) return Workspace{};
   nv::DevicePointer address = 0;
-  CUSHIM_TRY(nv::cuMemAlloc_v2(&address, size));
+  CUSHIM_TRY(device.releases.allocate([&] { return nv::cuMemAlloc_v2(&address, size); }));
   if (address == 0) return null_result(Library::driver, "cuMemAlloc");
   Result<void> zeroed = nv::cuMemsetD8Async(address, 0, size, device.setup_stream);
   if (zeroed) zeroed = nv::cuStreamSynchronize(device.setup_stream);
@@ -121,12 +121,12 @@ Result<void> fill_slot(const Resource<T>& resource, StreamState& stream) {
 template <class T>
 Result<Lease<T>> lease(const Resource<T>& resource, StreamState& stream) {
   CUSHIM_TRY(require(resource.library));
-  CUSHIM_LET(turn, stream.take_turn());
+  CUSHIM_LET(lock, stream.lock_for_lease());
   const std::optional<T>& slot = stream.resources.*resource.slot;
   if (!slot) [[unlikely]] {
     CUSHIM_TRY(fill_slot(resource, stream));
   }
-  return Result<Lease<T>>(std::in_place, std::move(turn), *slot);
+  return Result<Lease<T>>(std::in_place, std::move(lock), *slot);
 }
 
 template <class T>

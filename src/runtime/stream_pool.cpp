@@ -33,8 +33,8 @@ std::shared_ptr<StreamState> StreamPool::share(StreamState* stream) {
 Result<std::shared_ptr<StreamState>> StreamPool::create(int priority) {
   const SetUp setting_up(device_);
   const StreamState::Kind kind{priority};
-  if (StreamState* idle =
-          take_idle([&](StreamState* stream) { return stream->kind == kind && !stream->is_leased(); })) {
+  const auto suits = [&](StreamState* stream) { return stream->kind == kind && !stream->is_leased(); };
+  if (StreamState* idle = take_idle(suits)) {
     std::shared_ptr<StreamState> stream = share(idle);
     CUSHIM_TRY(stream->resources.refresh(stream->native));
     return stream;
@@ -73,12 +73,13 @@ void StreamPool::retire(StreamState* stream) noexcept {
     }
     idle_.push_back(stream);
     if (idle_.size() <= most_idle) return;
-    const auto oldest = std::find_if(idle_.begin(), idle_.end(), [](StreamState* idle) { return !idle->is_leased(); });
+    const auto oldest = std::ranges::find_if(idle_, [](StreamState* idle) { return !idle->is_leased(); });
     if (oldest == idle_.end()) return;
     const std::shared_ptr<StreamState> surplus = owned_.extract(*oldest).mapped();
     idle_.erase(oldest);
     lock.unlock();
     device_.releases.run([surplus] {
+      surplus->tail->close();
       surplus->resources.release();
       if (!surplus->kind.borrowed)
         check_release("cuStreamDestroy", surplus->native, nv::cuStreamDestroy_v2.status(surplus->native));

@@ -1,19 +1,20 @@
-// What lies behind a Stream: its lock, and the handles and workspaces that belong to it.
+// What lies behind a Stream: its locks, and the handles and workspaces that belong to it.
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
 
-#include "cushim/lease.hpp"
-#include "cushim/native.hpp"
-#include "cushim/result.hpp"
+#include "cushim/context.hpp"
+#include "runtime/stream_lock.hpp"
+#include "runtime/stream_tail.hpp"
 
 namespace cushim::detail {
 
 struct Device;
 
-/// Made on first use, by whoever has the stream's turn.
+/// Made on first use, under the stream's lease lock.
 struct StreamResources {
   std::optional<cublasHandle_t> blas;
   std::optional<cublasLtHandle_t> blas_lt;
@@ -30,6 +31,13 @@ struct StreamResources {
   void release() const noexcept;
 };
 
+/// While it lives, the stream's context is current and no other thread is capturing the stream.
+struct WorkLock {
+  ContextGuard context;
+  std::unique_lock<StreamLock> lock;
+};
+
+/// A lease takes the lease lock, and enqueuing takes the work lock. A capture takes both, in that order.
 class StreamState {
  public:
   /// What a pooled stream must match to be used again.
@@ -41,23 +49,39 @@ class StreamState {
     friend bool operator==(const Kind&, const Kind&) = default;
   };
 
-  StreamState(Device& owner, CUstream stream, Kind of_kind) : device(owner), native(stream), kind(of_kind) {}
+  StreamState(Device& owner, CUstream stream, Kind of_kind);
 
-  /// Takes the stream's recursive lock, and makes its context current.
-  Result<Turn> take_turn();
-  void end_turn() noexcept;
+  /// It makes the stream's context current too.
+  Result<LeaseLock> lock_for_lease();
+  void unlock_lease() noexcept;
   /// A lease may outlive the last Stream.
   bool is_leased() noexcept;
+  bool is_leased_by_this_thread() const noexcept { return lease_lock_.is_held_by_this_thread(); }
+  /// How many leases are open. Only the thread that holds them may ask.
+  int open_leases() const noexcept { return lease_lock_.depth(); }
+
+  Result<WorkLock> lock_for_work();
+  /// It owns nothing where another thread holds the work lock.
+  std::unique_lock<StreamLock> try_lock_for_work() noexcept { return {work_lock_, std::try_to_lock}; }
+
+  /// Whether what this thread enqueues now would become part of a capture.
+  bool is_capturing_this_thread() const noexcept;
+  /// Makes later work come after all that `other` holds so far, outside any capture. This context must be current.
+  Result<void> wait_for(const StreamState& other) const;
 
   Device& device;
   CUstream_st* const native;
   const Kind kind;
+  const std::shared_ptr<StreamTail> tail;
   StreamResources resources;
+  /// How many leases have been taken so far, under the lease lock.
+  unsigned long long leases_taken = 0;
+  /// Set for as long as Stream::capture() runs on this stream.
+  std::atomic<bool> in_capture_call = false;
 
  private:
-  std::mutex mutex_;
-  std::atomic<const void*> holder_ = nullptr;
-  int depth_ = 0;
+  StreamLock lease_lock_;
+  StreamLock work_lock_;
   CUcontext callers_context_ = nullptr;
 };
 

@@ -126,3 +126,36 @@ TEST_CASE_FIXTURE(Gpu, "after a kernel's fault the device answers context_lost, 
               "CUDA_ERROR_ILLEGAL_ADDRESS");
   }
 }
+
+TEST_CASE_FIXTURE(Gpu, "each source that differs gets its own kernel under one key") {
+  need(Library::nvrtc);
+  const CudaSource first{"#include \"n.h\"\nextern \"C\" __global__ void k(int* x) { *x = *x * 10 + N + M; }",
+                         {"-DM=0"},
+                         {{"n.h", "#define N 1"}}};
+  std::vector<CudaSource> sources(5, first);
+  sources[1].options = {"-DM=1"};
+  sources[2].headers["n.h"] = "#define N 3";
+  sources[3].code = replaced(first.code, "+ M", "+ 3");
+  const Buffer digits = Buffer::from(Ints{0}).value();
+  std::set<CUfunction> kernels;
+  for (const CudaSource& source : sources) {
+    REQUIRE_OK(with_kernel("one key", "k", source, [&](const Kernel& kernel, const Stream& stream) {
+      kernels.insert(kernel.native());
+      return kernel.launch(stream, {1, 1}, digits);
+    }));
+  }
+  CHECK(digits.to_vector<int>().value() == Ints{12341});
+  CHECK(kernels.size() == 4);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a list of arguments keeps its temporaries, and follows its variables") {
+  const Kernel kernel = Kernel::load(device, header_for(device) + add_ptx, "add").value();
+  const Buffer values = Buffer::from(Floats{1, 2}).value();
+  std::vector<std::vector<KernelArgument>> lists;
+  float term = 0;
+  lists.push_back({values, term});
+  for (const std::size_t i : {0, 1}) lists.push_back({values.view(4 * i, 4).value(), static_cast<float>(10 + 10 * i)});
+  term = 100;
+  for (const auto& list : lists) REQUIRE_OK(kernel.launch_with(device.stream(), {1, 1}, list));
+  CHECK(values.to_vector<float>().value() == Floats{111, 22});
+}

@@ -1,6 +1,7 @@
 # Contexts, streams, leases, buffers and graphs.
 runtime_test = executable(
-  'runtime_test', 'devices_test.cpp', 'singletons_test.cpp', 'streams_test.cpp',
+  'runtime_test', 'devices_test.cpp', 'ordering_test.cpp', 'property_test.cpp', 'singletons_test.cpp',
+  'streams_test.cpp',
   dependencies: test_deps, kwargs: test_program,
 )
 simulated_runtime_test = executable(

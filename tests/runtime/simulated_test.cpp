@@ -35,14 +35,15 @@ TEST_CASE_FIXTURE(Simulated, "a copy between devices is ordered with the streams
   CHECK(target.to_vector<float>().value() == Floats{0, 2});
 }
 
-TEST_CASE("the singletons are those of the default device") {
+TEST_CASE("the singletons, and the calls with no ordinal, are those of the default device") {
   CHECK(outcome(configure({.default_device = -1})) == "invalid_argument");
   REQUIRE_OK(configure({.default_device = 1}));
   const Simulated gpu;
   CHECK(current_stream()->context().ordinal() == 1);
   CHECK(blas()->get() == context(1)->default_stream().blas()->get());
   CHECK_FALSE(cached_context(0));
-  CHECK(context()->ordinal() == 0);
+  CHECK(context()->ordinal() == 1);
+  CHECK(cached_context() == context(1).value());
 }
 
 TEST_CASE_FIXTURE(Simulated, "a lack of memory or a busy device is not cached") {
@@ -188,4 +189,48 @@ TEST_CASE("the runtime works on a 12.0 driver and an older GPU") {
   void* function = &function;
   MUST(cu().cuGetProcAddress("cuFuncGetParamInfo", &function, 12000, 0, nullptr));
   CHECK(function == nullptr);
+}
+
+TEST_CASE_FIXTURE(Simulated, "staying on one stream needs no event") {
+  const Stream stream = context()->create_stream().value();
+  const Buffer on_default = Buffer::from(Floats{1}).value(), on_own = stream.allocate(4).value();
+  scope.fail("cuEventRecord", CUDA_ERROR_UNKNOWN);
+  CHECK((on_default.zero() && add_to(on_default, 1) && on_default.data() && on_default.to_vector<float>()));
+  CHECK((on_own.zero() && on_own.to_vector<float>()));
+  CHECK(outcome(add_to(on_own, 1)) == "call_failed");
+}
+
+TEST_CASE_FIXTURE(Simulated, "captures that always overlap do not starve the releases that must wait for them") {
+  constexpr std::size_t size = 1 << 20;
+  scope.limit_memory(16 * size);
+  std::atomic<int> begun = 0;
+  on_threads(2, [&](int) {
+    const Stream stream = context()->create_stream().value();
+    for (int i = 0; i < 30; ++i) {
+      // Each capture stays open until the other thread has begun one, or is seen to hold back.
+      CHECK(stream.capture([&] {
+        const int mine = ++begun;
+        for (int tick = 0; tick < 10 && begun == mine; ++tick) std::this_thread::sleep_for(1ms);
+        return Buffer::allocate(size).transform([](const Buffer&) {});
+      }));
+    }
+  });
+}
+
+TEST_CASE_FIXTURE(Simulated, "an allocation that fails waits for the releases that a capture has deferred") {
+  constexpr std::size_t size = 1 << 20;
+  scope.limit_memory(3 * size);
+  const Stream stream = context()->create_stream().value();
+  std::optional holds_memory = stream.capture([] { CHECK(Buffer::allocate(2 * size)); }).value();
+  std::atomic<bool> capturing = false;
+  std::thread other([&] {
+    CHECK(stream.capture([&] {
+      holds_memory.reset();
+      capturing = true;
+      std::this_thread::sleep_for(100ms);
+    }));
+  });
+  wait_for(capturing);
+  CHECK(outcome(Buffer::allocate(2 * size)) == "ok");
+  other.join();
 }

@@ -202,3 +202,12 @@ TEST_CASE("a program may fork while warm_up runs") {
   const std::string answer = in_fork([] { return outcome(context()); });
   CHECK((answer == "forked" || answer == outcome(availability())));
 }
+
+#if defined(__cpp_lib_format)
+TEST_CASE_FIXTURE(Gpu, "std::format writes what to_string does") {
+  const Error error(Reason::not_found, Library::dnn, "gone");
+  CHECK(std::format("{:>5}|{}|{}|{}", error.library(), error.reason(), Version{13, 2}, error) ==
+        "  dnn|not_found|13.2|dnn: not_found: gone");
+  CHECK(std::format("{}; {}", device, device.default_stream()) == to_string(device) + "; default stream of device 0");
+}
+#endif

@@ -62,7 +62,7 @@ inline constexpr const char* add_ptx = R"(
 inline std::string build_add(const PtxTarget& target) { return target.header() + add_ptx; }
 
 /// Adds `term` to each float, on the current stream.
-inline Result<void> add_to(const Buffer& values, float term) {
+inline Result<void> add_to(const BufferView& values, float term) {
   return with_kernel("add", "add", build_add, [&](const Kernel& kernel, const Stream& stream) {
     return kernel.launch(stream, {values.size() / sizeof(float), 1}, values, term);
   });

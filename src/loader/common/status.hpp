@@ -45,6 +45,7 @@ enum DriverStatus {
   mps_max_clients_reached = 808,
   mps_max_connections_reached = 809,
   mps_client_terminated = 810,
+  stream_capture_implicit = 906,
   external_device = 911,
   unknown = 999,
 };
