@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "base/fields.hpp"
+#include "kernels/bundled_headers.hpp"
 #include "kernels/disk_cache.hpp"
 #include "kernels/includes.hpp"
 #include "kernels/own_headers.hpp"
+#include "loader/fork_state.hpp"
 #include "loader/load.hpp"
 
 namespace cushim::detail {
@@ -19,14 +21,15 @@ Result<void> check_text(const CudaSource& source) {
   for (const auto& [name, text] : source.headers) found = found || has_nul(name) || has_nul(text);
   if (!found) return {};
   return Error(Reason::invalid_argument, Library::nvrtc,
-               "the source, or one of its headers, options or names, holds a NUL byte");
+               "the source, or one of its headers, options or names, holds a NUL byte",
+               "if it was read from a file in UTF-16, save that as UTF-8");
 }
 
 /// All that the output depends on but the compiler. Nothing where that cannot be known.
 std::optional<std::string> describe_input(const CudaSource& source, const CompileTarget& target) {
-  const std::optional<std::string> files = describe_included_files(source);
-  if (!files) return std::nullopt;
-  std::string text = pack(target.sm, target.cubin_allowed, target.exactly, source.name, source.code, *files,
+  const IncludedFiles files = find_included_files(source);
+  if (!files.complete) return std::nullopt;
+  std::string text = pack(target.sm, target.cubin_allowed, target.exactly, source.name, source.code, files.description,
                           source.options.size(), source.name_expressions.size());
   for (const std::string& option : source.options) text += pack(option);
   for (const std::string& expression : source.name_expressions) text += pack(expression);
@@ -39,6 +42,35 @@ std::string describe_compiler(const LibraryInfo& nvrtc) {
   const std::string path = platform::real_path(nvrtc.path);
   const platform::FileStatus file = platform::status(path);
   return pack(path, file.size, file.modified);
+}
+
+struct Output {
+  CompiledSource compiled;
+  std::optional<std::string> stamps;  ///< of NVRTC's own headers; nothing where it is not known which were used
+};
+
+Result<Output> compile_with(const std::vector<std::string>& own_headers, CudaSource source, const CompileTarget& target,
+                            Version nvrtc) {
+  IncludedFiles files = find_included_files(source, own_headers);
+  source.headers.merge(files.replacements);
+  std::optional<std::string> stamps;
+  if (files.complete) stamps = stamp_files(files.own_paths);
+  CUSHIM_LET(compiled, run_nvrtc(source, target, nvrtc, own_headers));
+  return Output{std::move(compiled), std::move(stamps)};
+}
+
+/// NVRTC's bundled headers are 26 MB of small files, so they are unpacked only where the installed ones will not do.
+Result<Output> compile_uncached(const CudaSource& source, const CompileTarget& target, const LibraryInfo& nvrtc) {
+  const loader::InsideLibrary inside(Library::nvrtc);
+  const std::vector<std::string> installed = own_header_folders(nvrtc.path);
+  Result<Output> output = compile_with(installed, source, target, nvrtc.version);
+  if (output || !is_missing_header(output.error())) return output;
+
+  const BundledHeaders bundled(nvrtc.version);
+  std::vector<std::string> folders = bundled.folders();
+  if (folders.empty()) return output;
+  folders.insert(folders.end(), installed.begin(), installed.end());
+  return compile_with(folders, source, target, nvrtc.version);
 }
 
 }  // namespace
@@ -60,13 +92,12 @@ Result<CompiledSource> compile(const CudaSource& source, const CompileTarget& ta
   CUSHIM_LET(nvrtc, availability(Library::nvrtc));
   if (auto hit = input ? look_up(nvrtc) : std::nullopt) return std::move(*hit);
 
-  const std::vector<std::string> own_headers = own_header_folders(nvrtc.path);
-  const auto own_paths = input ? own_header_paths(source, own_headers) : std::nullopt;
-  const std::string stamps = own_paths ? stamp_files(*own_paths) : "";
-  CUSHIM_LET(compiled, run_nvrtc(source, target, nvrtc.version, own_headers));
+  CUSHIM_LET(output, compile_uncached(source, target, nvrtc));
   // A header that was edited during the compile would put its old code under its new key.
-  if (own_paths && describe_input(source, target) == input) cache->write(key, compiled, stamps);
-  return std::move(compiled);
+  if (input && output.stamps && describe_input(source, target) == input) {
+    cache->write(key, output.compiled, *output.stamps);
+  }
+  return std::move(output.compiled);
 }
 
 }  // namespace cushim::detail

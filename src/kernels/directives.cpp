@@ -114,7 +114,6 @@ void read_directive(std::string_view line, IncludedNames& found) {
 }  // namespace
 
 IncludedNames included_names(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   IncludedNames found;
   // Whether trigraphs count depends on the options.

@@ -7,6 +7,13 @@
 
 namespace cushim::detail {
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+
+/// Editors on Windows start UTF-8 with one. nvcc takes it, but NVRTC and the driver's JIT do not.
+inline const char* after_byte_order_mark(const std::string& text) {
+  return text.c_str() + (text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
 struct IncludedNames {
   std::vector<std::string> names;
   bool complete = true;  ///< false where a macro names a file

@@ -17,6 +17,7 @@ class DiskCache {
 
   DiskCache(std::string folder, std::uint64_t limit) : folder_(std::move(folder)), limit_(limit) {}
 
+  const std::string& folder() const { return folder_; }
   std::optional<CompiledSource> read(const std::string& key) const;
   /// The entry holds only for as long as the files of `stamps`, from stamp_files(), stay as they are.
   void write(const std::string& key, const CompiledSource& compiled, const std::string& stamps = {}) const;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "kernels/directives.hpp"
 #include "platform/lifetime.hpp"
 
 namespace cushim::detail {
@@ -82,7 +83,7 @@ Result<std::shared_ptr<Module>> Module::load(Device& device, const std::string& 
   auto module = std::make_shared<Module>(device);
   const RelaxedCapture relaxed;
   const Result<void> loaded =
-      nv::cuModuleLoadDataEx(&module->native, image.c_str(), std::size(options), options, values);
+      nv::cuModuleLoadDataEx(&module->native, after_byte_order_mark(image), std::size(options), options, values);
   if (loaded) return module;
 
   module->native = nullptr;

@@ -4,9 +4,11 @@
 
 #include "base/text.hpp"
 #include "kernels/compiler.hpp"
+#include "kernels/directives.hpp"
+#include "kernels/includes.hpp"
 #include "loader/bindings.hpp"
 #include "loader/common/versions.hpp"
-#include "loader/fork_state.hpp"
+#include "platform/files.hpp"
 
 namespace cushim::detail {
 namespace {
@@ -46,9 +48,9 @@ Result<std::string> fetch(nv::Program program, const GetSize& get_size, const Ge
 void drop_terminator(std::string& text) { text.resize(std::strlen(text.c_str())); }
 
 /// Empty if NVRTC knows it.
-std::string architecture_hint(const std::string& option, Version nvrtc) {
+std::string architecture_hint(const std::string& architecture, Version nvrtc) {
   const std::vector<int> known = known_architectures().value_or(std::vector<int>{});
-  const int sm = loader::last_version_in(option).major;
+  const int sm = loader::last_version_in(architecture).major;
   if (known.empty() || std::ranges::count(known, sm) > 0) return {};
   const auto [oldest, newest] = std::ranges::minmax(known);
   const std::string range = cat("NVRTC ", to_string(nvrtc), " compiles for sm_", oldest, " to sm_", newest);
@@ -75,61 +77,90 @@ bool ran_out_of_memory(const std::string& log) {
          contains(lower, "llvm error: out of memory");
 }
 
+bool reports_missing_header(const std::string& log) {
+  return contains(log, "could not open source file") || contains(log, "cannot open source file");
+}
+
 Error compile_error(const Error& failure, const std::string& log, const std::string& architecture, Version nvrtc,
                     const std::vector<std::string>& own_headers) {
   const std::string message = cat(failure.message(), ":\n", log);
   if (failure.reason() == Reason::out_of_memory || ran_out_of_memory(log)) {
     return {Reason::out_of_memory, Library::nvrtc, message, nv::out_of_memory_hint(), failure.code()};
   }
-  const bool lacks_header = contains(log, "could not open source file") || contains(log, "cannot open source file");
-  return {Reason::compile_failed, Library::nvrtc, message,
-          lacks_header ? header_hint(own_headers, nvrtc) : architecture_hint(architecture, nvrtc), failure.code()};
+  std::string hint = architecture_hint(architecture, nvrtc);
+  if (contains(log, byte_order_mark)) hint = "save the file that the log names as UTF-8 with no byte-order mark";
+  if (reports_missing_header(log)) hint = header_hint(own_headers, nvrtc);
+  return {Reason::compile_failed, Library::nvrtc, message, hint, failure.code()};
+}
+
+/// The one that the options choose, if any.
+std::optional<std::string> given_architecture(const std::vector<std::string>& options) {
+  const std::vector<std::string_view> given = option_values(options, "-arch", "--gpu-architecture");
+  if (given.empty()) return std::nullopt;
+  return std::string(given.back());
+}
+
+/// With each path as NVRTC takes it.
+std::vector<std::string> with_narrow_paths(const std::vector<std::string>& options) {
+  std::vector<std::string> narrowed = options;
+  for (const auto& [brief, full] : {std::pair("-I", "--include-path"), std::pair("-include", "--pre-include")}) {
+    for (const std::string_view path : option_values(options, brief, full)) {
+      const std::string narrow = platform::narrow_path(std::string(path));
+      for (std::string& option : narrowed) {
+        if (tidy(option).ends_with(path)) option.replace(option.rfind(path), path.size(), narrow);
+      }
+    }
+  }
+  return narrowed;
+}
+
+Result<std::vector<std::string>> all_options(const CudaSource& source, const CompileTarget& target, Version nvrtc,
+                                             const std::vector<std::string>& own_headers) {
+  std::vector<std::string> options = source.options;
+  if (!given_architecture(options)) {
+    CUSHIM_LET(chosen, choose_architecture(target));
+    options.push_back("--gpu-architecture=" + chosen);
+  } else if (!target.exactly.empty()) {
+    return Error(Reason::invalid_argument, Library::nvrtc,
+                 "the architecture is given twice: as an argument, and in the options");
+  }
+  // After the user's own, so that theirs win.
+  for (const std::string& folder : own_headers) options.push_back("--include-path=" + folder);
+  // For its own cache NVRTC would load and start a driver, past all our checks.
+  if (nvrtc >= Version{12, 9}) options.emplace_back("--no-cache");
+  return with_narrow_paths(options);
 }
 
 }  // namespace
 
+bool is_missing_header(const Error& error) { return reports_missing_header(error.message()); }
+
 Result<CompiledSource> run_nvrtc(const CudaSource& source, const CompileTarget& target, Version nvrtc,
                                  const std::vector<std::string>& own_headers) {
-  const loader::InsideLibrary inside(Library::nvrtc);
-  std::vector<const char*> header_names, header_texts, options;
-  for (const auto& [name, text] : source.headers) {
-    header_names.push_back(name.c_str());
-    header_texts.push_back(text.c_str());
+  CUSHIM_LET(options, all_options(source, target, nvrtc, own_headers));
+  std::vector<const char*> header_names, header_texts, option_texts;
+  for (const auto& [header, text] : source.headers) {
+    header_names.push_back(header.c_str());
+    header_texts.push_back(after_byte_order_mark(text));
   }
-  std::string given_architecture;
-  for (const std::string& option : source.options) {
-    options.push_back(option.c_str());
-    if (option.starts_with("-arch") || option.starts_with("--gpu-architecture")) given_architecture = option;
-  }
-  if (!given_architecture.empty() && !target.exactly.empty()) {
-    return Error(Reason::invalid_argument, Library::nvrtc,
-                 "the architecture is given twice: as an argument, and in the options");
-  }
-  CUSHIM_LET(chosen, choose_architecture(target));
-  const std::string architecture = given_architecture.empty() ? "--gpu-architecture=" + chosen : given_architecture;
-  if (given_architecture.empty()) options.push_back(architecture.c_str());
-  // After the user's own, so that theirs win.
-  std::vector<std::string> include_options = own_headers;
-  for (std::string& folder : include_options) {
-    folder.insert(0, "--include-path=");
-    options.push_back(folder.c_str());
-  }
-  // For its own cache NVRTC would load and start a driver, past all our checks.
-  if (nvrtc >= Version{12, 9}) options.push_back("--no-cache");
+  option_texts.reserve(options.size());
+  for (const std::string& option : options) option_texts.push_back(option.c_str());
 
   nv::Program program = nullptr;
-  CUSHIM_TRY(nv::nvrtcCreateProgram(&program, source.code.c_str(), source.name.c_str(),
+  const std::string name = platform::is_absolute(source.name) ? platform::narrow_path(source.name) : source.name;
+  CUSHIM_TRY(nv::nvrtcCreateProgram(&program, after_byte_order_mark(source.code), name.c_str(),
                                     static_cast<int>(header_names.size()), header_texts.data(), header_names.data()));
   const auto destroy = [](nv::Program* made) { nv::nvrtcDestroyProgram.status(made); };
   const std::unique_ptr<nv::Program, decltype(destroy)> owner(&program);
-  for (const std::string& expression : source.name_expressions)
+  for (const std::string& expression : source.name_expressions) {
     CUSHIM_TRY(nv::nvrtcAddNameExpression(program, expression.c_str()));
+  }
 
-  const Result<void> built = nv::nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+  const Result<void> built = nv::nvrtcCompileProgram(program, static_cast<int>(option_texts.size()), option_texts.data());
   CompiledSource compiled;
   compiled.log = fetch(program, nv::nvrtcGetProgramLogSize, nv::nvrtcGetProgramLog).value_or("");
   drop_terminator(compiled.log);
-  if (!built) return compile_error(built.error(), compiled.log, architecture, nvrtc, own_headers);
+  if (!built) return compile_error(built.error(), compiled.log, given_architecture(options).value_or(""), nvrtc, own_headers);
 
   // There is a cubin only where the architecture was a real one.
   if (target.cubin_allowed) compiled.image = fetch(program, nv::nvrtcGetCUBINSize, nv::nvrtcGetCUBIN).value_or("");

@@ -20,7 +20,7 @@ class HeaderFolders {
   void add(const std::string& include) {
     for (const std::string& folder : {include, join(include, "cccl")}) {
       std::string real = platform::real_path(folder);
-      if (platform::exists(real) && std::count(list.begin(), list.end(), real) == 0) list.push_back(std::move(real));
+      if (platform::exists(real) && std::ranges::count(list, real) == 0) list.push_back(std::move(real));
     }
   }
 
@@ -40,9 +40,10 @@ class HeaderFolders {
   /// The nearest include/ above the library that has CUDA's headers: a toolkit's, conda's or a distribution's.
   bool add_toolkit(const std::string& nvrtc) {
     const auto add_if_cuda = [this](const std::string& include) {
-      const bool has_cuda = platform::exists(join(include, "cuda_fp16.h"));
-      if (has_cuda) add(include);
-      return has_cuda;
+      if (!platform::exists(join(include, "cuda_fp16.h"))) return false;
+      add(include);
+      add(join(include, "targets/x64"));  // where conda keeps CCCL on Windows
+      return true;
     };
     const std::string prefix = parent(parent(nvrtc));
     // The second prefix is for bin/x64 and lib/x86_64-linux-gnu.

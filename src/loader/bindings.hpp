@@ -192,6 +192,9 @@ CUSHIM_NVRTC_BINDINGS(CUSHIM_BIND_NVRTC)
 
 // Optional: from driver 12.4 on.
 CUSHIM_BIND_DRIVER(cuFuncGetParamInfo, CUfunction, std::size_t, std::size_t*, std::size_t*)
+// Optional: from NVRTC 13.3 on.
+CUSHIM_BIND_NVRTC(nvrtcInstallBundledHeaders, const char*, unsigned, const char**)
+CUSHIM_BIND_NVRTC(nvrtcRemoveBundledHeaders, const char*, const char**)
 // clang-format on
 
 // The values of NVIDIA's enumerators that go with them.

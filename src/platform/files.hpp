@@ -19,6 +19,8 @@ bool is_absolute(std::string_view path);
 std::string absolute(const std::string& path);
 /// With every link followed; the path itself if that fails.
 std::string real_path(const std::string& path);
+/// The path for another library's fopen(). On Windows that is in the ANSI code page, or else by its short names.
+std::string narrow_path(const std::string& path);
 
 enum class FileKind { missing, forbidden, regular, folder, dangling_link, special };
 

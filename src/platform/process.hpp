@@ -33,6 +33,8 @@ std::string binary_holding(const void* address);
 std::string own_binary_path();
 /// Where programs keep this user's caches. Empty if there is no such place.
 std::string user_cache_folder();
+/// Where programs keep temporary files. Other users may write there too.
+std::string temporary_folder();
 
 void write_to_stderr(std::string_view text) noexcept;
 

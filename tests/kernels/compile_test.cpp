@@ -73,8 +73,8 @@ TEST_CASE("a header on disk that changes is a miss") {
 }
 
 TEST_CASE("source whose include is named by a macro is not cached") {
-  CHECK_FALSE(detail::describe_included_files({"  # include NAME\n"}));
-  CHECK(detail::describe_included_files({"// we #include nothing\n"}) == "");
+  CHECK_FALSE(detail::find_included_files({"  # include NAME\n"}).complete);
+  CHECK(detail::find_included_files({"// we #include nothing\n"}).complete);
 }
 
 TEST_CASE("however an #include is spelled, an edit of its file is noticed or nothing is cached") {
@@ -84,11 +84,12 @@ TEST_CASE("however an #include is spelled, an edit of its file is noticed or not
         "#include \"val\\\r\nue.h\"", "#include /*\n*/ <value.h>", "%:include \"value.h\"",
         "\xef\xbb\xbf#\finclude\"value.h\"", "char c = '\"'; int n = 1'0; /* \" */\n#/**/include \"value.h\"",
         "auto s = R\"(/*)\";\n#/**/include \"value.h\"", "#if HAS(<value.h>)\n#endif"}) {
-    CHECK_MESSAGE(contains(detail::describe_included_files({code}).value(), "value.h"), std::string(code));
+    const detail::IncludedFiles files = detail::find_included_files({code});
+    CHECK_MESSAGE((files.complete && contains(files.description, "value.h")), std::string(code));
   }
   for (const char* code :
        {"/* c */ #include H", "#/**/include H", "#\\\ninclude H", "#if __has_include(H)", "?\?=include H"})
-    CHECK_MESSAGE(!detail::describe_included_files({code}), std::string(code));
+    CHECK_MESSAGE(!detail::find_included_files({code}).complete, std::string(code));
 }
 
 TEST_CASE("CUDA's headers and CUB need no options, and the user's own come first") {
@@ -101,12 +102,59 @@ TEST_CASE("CUDA's headers and CUB need no options, and the user's own come first
   CHECK_HAS(compile_to_ptx({"#include <cuda_fp16.h>", {"-I" + here("own")}}, "sm_80").value().image, "from_the_user");
 }
 
+TEST_CASE("the headers that NVRTC carries serve where none is installed") {
+  set_env("CUSHIM_NVRTC_PATH", built("NVRTC_WITH_HEADERS"));
+  const CudaSource source{"#include <cuda_fp16.h>\n#include <cuda/std/array>\n__device__ __half h;"};
+  CHECK(in_fork([&] {
+          set_env("CUSHIM_CACHE_DIR", "off");
+          fs::create_directory("temporary");
+          set_env("TMPDIR", here("temporary"));
+          return outcome(compile_to_ptx(source, "sm_80")) + (fs::is_empty("temporary") ? "" : ", and files are left");
+        }) == "ok");
+  CHECK_FALSE(was_cached(scale));
+  CHECK(only_entry().ends_with(".cushim-kernel"));
+  CHECK_FALSE(was_cached(source));
+  CHECK(was_cached(source));
+  CHECK_HAS(explanation(compile_to_ptx({"#include <nowhere.h>"}, "sm_80")), "-headers");
+}
+
+TEST_CASE("a byte-order mark is no error: in the source, in an embedded header, or in a file") {
+  need_nvrtc();
+  const std::string mark = "\xef\xbb\xbf";
+  write_bytes("include/outer.h", mark + "#include \"deep/inner.h\"\r\n");
+  write_bytes("include/deep/inner.h", mark + "#pragma once\r\n#include \"beside.h\"\r\nconst int a = B;\r\n");
+  const CudaSource source{mark + "#include <outer.h>\n#include <deep/inner.h>\n#include \"embedded.h\"",
+                          {"-Iinclude"},
+                          {{"embedded.h", mark + "__device__ int value = a;"}}};
+  for (const char* value : {"1234", "5678"}) {
+    write_bytes("include/deep/beside.h", cat("#define B ", value));
+    CHECK_HAS(compile_to_ptx(source, "sm_80").value().image, value);
+  }
+  CHECK_HAS(explanation(compile_to_ptx({std::string("\xff\xfei\0", 4)}, "sm_80")), "UTF-16");
+}
+
+TEST_CASE("headers are found under a folder whose name is not ASCII") {
+  for (const char* folder : {"J\xc3\xbcrgen", "\xe5\xb1\xb1\xe7\x94\xb0"}) {
+    write_bytes(cat(folder, "/value.h"), "__device__ int value = 1234;");
+    CHECK(std::ifstream(platform::narrow_path(here(folder)) + "/value.h").is_open());
+    if (!is_available(Library::nvrtc)) continue;
+    CHECK_HAS(compile_to_ptx({"#include <value.h>", {"-I" + here(folder)}}, "sm_80").value().image, "1234");
+  }
+}
+
+TEST_CASE("format 2 stays as it is") {
+  const detail::DiskCache cache = detail::DiskCache::open().value();
+  cache.write("key", {"image", {}, "log"}, detail::stamp_files({"gone.h"}));
+  CHECK(read_bytes(only_entry()).starts_with("13:cushim kernel1:23:key28:13:6:gone.h3:0@05:image3:log16:"));
+  CHECK(cache.read("key").value().image == "image");
+}
+
 TEST_CASE("an edit deep in NVRTC's own headers is a miss") {
   write_bytes("own/outer.h", "#include <deep/inner.h>");
   write_bytes("own/deep/inner.h", "1");
   const detail::DiskCache cache = detail::DiskCache::open().value();
   const auto paths =
-      detail::own_header_paths({"#include <outer.h>\n#if __has_include(<later.h>)"}, {here("own")}).value();
+      detail::find_included_files({"#include <outer.h>\n#if __has_include(<later.h>)"}, {here("own")}).own_paths;
   for (const char* edited : {"own/deep/inner.h", "own/later.h"}) {
     cache.write("key", {"image", {}, ""}, detail::stamp_files(paths));
     CHECK(cache.read("key").value().image == "image");
@@ -133,6 +181,8 @@ TEST_CASE("NVRTC's headers are found in each way that it is packaged") {
   set_env("PYTHONPATH", here("f"));
   CHECK(folders("e/nvidia/cuda_nvrtc/lib", {"e/nvidia/cuda_runtime/include/x", "f/nvidia/cuda_cccl/include/x"}) ==
         "e/nvidia/cuda_runtime/include f/nvidia/cuda_cccl/include");
+  CHECK(folders("h/Library/bin", {"h/Library/include/cuda_fp16.h", "h/Library/include/targets/x64/cccl/x"}) ==
+        "h/Library/include h/Library/include/targets/x64 h/Library/include/targets/x64/cccl");
   CHECK(folders("g/lib", {"g/include/zlib.h"}).empty());
 }
 

@@ -159,3 +159,7 @@ TEST_CASE_FIXTURE(Gpu, "a list of arguments keeps its temporaries, and follows i
   for (const auto& list : lists) REQUIRE_OK(kernel.launch_with(device.stream(), {1, 1}, list));
   CHECK(values.to_vector<float>().value() == Floats{111, 22});
 }
+
+TEST_CASE_FIXTURE(Gpu, "PTX with a byte-order mark loads") {
+  CHECK(explanation(Kernel::load(device, "\xef\xbb\xbf" + header_for(device) + add_ptx, "add")) == "ok");
+}

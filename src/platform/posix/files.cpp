@@ -37,6 +37,8 @@ std::string real_path(const std::string& path) {
   return realpath(path.c_str(), resolved) ? resolved : path;
 }
 
+std::string narrow_path(const std::string& path) { return path; }
+
 FileStatus status(const std::string& path) {
   struct stat found{};
   if (lstat(path.c_str(), &found) != 0) return {errno == EACCES ? FileKind::forbidden : FileKind::missing};

@@ -70,6 +70,8 @@ std::string user_cache_folder() {
   return is_absolute(home) ? join(home, is_macos ? "Library/Caches" : ".cache") : "";
 }
 
+std::string temporary_folder() { return absolute(typed_value("TMPDIR").value_or("/tmp")); }
+
 void write_to_stderr(std::string_view text) noexcept { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 void on_fork_in_child(void (*handler)()) noexcept { pthread_atfork(nullptr, nullptr, handler); }

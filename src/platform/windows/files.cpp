@@ -14,6 +14,17 @@ HANDLE open_existing(const std::string& path, DWORD access) {
 
 std::uint64_t from_halves(DWORD high, DWORD low) { return std::uint64_t{high} << 32 | low; }
 
+/// Nothing where the code page lacks one of its characters.
+std::optional<std::string> in_ansi_code_page(const std::wstring& text) {
+  std::string bytes(text.size() * 4, '\0');
+  BOOL lossy = FALSE;
+  const int length = WideCharToMultiByte(CP_ACP, WC_NO_BEST_FIT_CHARS, text.c_str(), static_cast<int>(text.size()),
+                                         bytes.data(), static_cast<int>(bytes.size()), nullptr, &lossy);
+  if (length == 0 || lossy) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(length));
+  return bytes;
+}
+
 }  // namespace
 
 unsigned resource_failure_count() { return resource_failures; }
@@ -39,6 +50,16 @@ std::string real_path(const std::string& path) {
   CloseHandle(file);
   if (resolved.starts_with(R"(\\?\UNC\)")) return "\\" + resolved.substr(7);
   return resolved.starts_with(R"(\\?\)") ? resolved.substr(4) : path;
+}
+
+std::string narrow_path(const std::string& path) {
+  const std::wstring wide = widen(path);
+  // One that is not UTF-8 is in the code page already.
+  if (GetACP() == CP_UTF8 || narrow(wide) != path) return path;
+  if (std::optional<std::string> exact = in_ansi_code_page(wide)) return *exact;
+  const std::string by_short_names =
+      filled_text([&](wchar_t* buffer, DWORD size) { return GetShortPathNameW(wide.c_str(), buffer, size); });
+  return by_short_names.empty() ? path : in_ansi_code_page(widen(by_short_names)).value_or(path);
 }
 
 FileStatus status(const std::string& path) {

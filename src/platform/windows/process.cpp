@@ -43,6 +43,10 @@ std::string binary_holding(const void* address) {
 
 std::string user_cache_folder() { return environment("LOCALAPPDATA").value_or(""); }
 
+std::string temporary_folder() {
+  return filled_text([](wchar_t* buffer, DWORD size) { return GetTempPathW(size, buffer); });
+}
+
 void write_to_stderr(std::string_view text) noexcept {
   std::fwrite(text.data(), 1, text.size(), stderr);
   std::fflush(stderr);
