@@ -97,7 +97,7 @@ def api_header(library: catalogue.Library) -> str:
     lines += [f"// {text}" for text in (api.remark, BANNER) if text]
     lines += ["#pragma once", ""]
     lines += scan.includes(api) if api.version == "CUDA_VERSION" else [f"#include <{name}>" for name in api.headers]
-    return "\n".join([*lines, "", f'#include "cushim_{library.name}_table.h"', ""])
+    return "\n".join([*lines, "", '#include "cushim/check.hpp"', f'#include "cushim_{library.name}_table.h"', ""])
 
 
 def version_notice(library: catalogue.Library, version: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from codegen import catalogue, scan
+from codegen import catalogue, helpers, scan
 from codegen.declarations import Function
 
 # With per-thread streams cuda.h renames cuGetProcAddress to an inline function of its own, which is no export.
@@ -110,6 +110,7 @@ inline const {name}& {library}() noexcept {{
 }}  // namespace {self.namespace}
 }}  // namespace cushim::api
 
+{helpers.declarations(self.library, self.slots(), self.header.statuses)}
 // Private: for cushim's own tests.
 #define CUSHIM_PRIVATE_EACH_{library.upper()}_SLOT(X) {every}
 #endif

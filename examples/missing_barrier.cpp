@@ -28,21 +28,18 @@ constexpr const char* subtract_first = R"(.visible .entry subtract_first(.param 
 )";
 
 cushim::Result<std::vector<float>> run(const std::vector<float>& input) {
-  const auto values = cushim::Buffer::from(input);
-  if (!values) return values.error();
-  const auto launched = cushim::with_kernel(
-      "subtract_first", "subtract_first",
-      [](const cushim::PtxTarget& target) { return target.header() + subtract_first; },
-      [&](const cushim::Kernel& kernel, const cushim::Stream& stream) {
-        return kernel.launch(stream, {1, static_cast<unsigned>(input.size())}, *values);
-      });
-  if (!launched) return launched.error();
-  return values->to_vector<float>();
+  CUSHIM_LET(values, cushim::Buffer::from(input));
+  const auto build = [](const cushim::PtxTarget& target) { return target.header() + subtract_first; };
+  const auto launch = [&](const cushim::Kernel& kernel, const cushim::Stream& stream) {
+    return kernel.launch(stream, {1, input.size()}, values);
+  };
+  CUSHIM_TRY(cushim::with_kernel("subtract_first", "subtract_first", build, launch));
+  return values.to_vector<float>();
 }
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
   std::vector<float> input(64);
   std::iota(input.begin(), input.end(), 100.0F);
   const auto output = run(input);

@@ -11,6 +11,16 @@ namespace {
 
 using Kind = Expression::Kind;
 
+/// An explicit .rn keeps the JIT from fusing a multiply and an add, so the GPU rounds as the CPU does.
+const char* opcode_of(Kind operation) {
+  switch (operation) {
+    case Kind::add: return "add.rn";
+    case Kind::sub: return "sub.rn";
+    case Kind::mul: return "mul.rn";
+    default: return "max";
+  }
+}
+
 /// Writes the instructions for `node`, and returns the register that holds its value.
 std::string emit(const Expression& node, std::ostream& body, int& registers) {
   if (node.kind == Kind::x) return "%x";
@@ -22,22 +32,21 @@ std::string emit(const Expression& node, std::ostream& body, int& registers) {
     return result;
   }
   const std::string a = emit(*node.left, body, registers), b = emit(*node.right, body, registers);
-  // An explicit .rn keeps the JIT from fusing a multiply and an add, so the GPU rounds as the CPU does.
-  const char* opcode = node.kind == Kind::add   ? "add.rn"
-                       : node.kind == Kind::sub ? "sub.rn"
-                       : node.kind == Kind::mul ? "mul.rn"
-                                                : "max";
-  body << "  " << opcode << ".f32 " << result << ", " << a << ", " << b << ";\n";
+  body << "  " << opcode_of(node.kind) << ".f32 " << result << ", " << a << ", " << b << ";\n";
   return result;
 }
 
 float interpret(const Expression& node, float x, float y) {
-  if (!node.left) return node.kind == Kind::x ? x : node.kind == Kind::y ? y : node.value;
+  if (node.kind == Kind::x) return x;
+  if (node.kind == Kind::y) return y;
+  if (node.kind == Kind::constant) return node.value;
   const float a = interpret(*node.left, x, y), b = interpret(*node.right, x, y);
-  return node.kind == Kind::add   ? a + b
-         : node.kind == Kind::sub ? a - b
-         : node.kind == Kind::mul ? a * b
-                                  : std::fmax(a, b);
+  switch (node.kind) {
+    case Kind::add: return a + b;
+    case Kind::sub: return a - b;
+    case Kind::mul: return a * b;
+    default: return std::fmax(a, b);
+  }
 }
 
 }  // namespace
@@ -77,20 +86,17 @@ std::string lower(const Expression& expression) {
 
 cushim::Result<Floats> run_on_gpu(const std::string& kernel, const Floats& x, const Floats& y) {
   if (x.empty()) return Floats{};
-  const auto left = cushim::Buffer::from(x), right = cushim::Buffer::from(y);
-  const auto out = cushim::Buffer::allocate(x.size() * sizeof(float));
-  for (const auto* buffer : {&left, &right, &out}) {
-    if (!*buffer) return buffer->error();
-  }
+  CUSHIM_LET(left, cushim::Buffer::from(x));
+  CUSHIM_LET(right, cushim::Buffer::from(y));
+  CUSHIM_LET(out, cushim::Buffer::allocate(left.size()));
+  const auto n = static_cast<std::uint32_t>(x.size());
+  const auto build = [&](const cushim::PtxTarget& target) { return target.header() + kernel; };
+  const auto launch = [&](const cushim::Kernel& compiled, const cushim::Stream& stream) {
+    return compiled.launch(stream, {(n + 127) / 128, 128}, left, right, out, n);
+  };
   // The text is its own key. A real back end would use a hash of its IR, and lower only on a miss.
-  const auto launched = cushim::with_kernel(
-      kernel, "evaluate", [&](const cushim::PtxTarget& target) { return target.header() + kernel; },
-      [&](const cushim::Kernel& compiled, const cushim::Stream& stream) {
-        const auto n = static_cast<std::uint32_t>(x.size());
-        return compiled.launch(stream, {(n + 127) / 128, 128}, *left, *right, *out, n);
-      });
-  if (!launched) return launched.error();
-  return out->to_vector<float>();
+  CUSHIM_TRY(cushim::with_kernel(kernel, "evaluate", build, launch));
+  return out.to_vector<float>();
 }
 
 Floats run_on_cpu(const Expression& expression, const Floats& x, const Floats& y) {

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cli/workloads.hpp"
 #include "cushim/config.h"
+#include "loader/bindings.hpp"
 
 #if CUSHIM_HAVE_FFT
 #include "cushim/api/fft.hpp"
@@ -34,9 +35,10 @@ Result<void> check_fft() {
   CUSHIM_LET(bound, current_stream()->context().bind());
   CUSHIM_LET(signal, Buffer::from(Floats{1, 0, 2, 0, 3, 0, 4, 0}));
   auto* values = static_cast<cufftComplex*>(signal.data());
-  cufftHandle plan = 0;
-  CUSHIM_CALL(fft, cufftPlan1d, &plan, 4, CUFFT_C2C, 1)
-  CUSHIM_CALL(fft, cufftExecC2C, plan, values, values, CUFFT_FORWARD)
+  CUSHIM_LET(plan, create<cufftHandle>());
+  std::size_t workspace_bytes = 0;
+  CUSHIM_CALL(fft, cufftMakePlan1d, plan.get(), 4, CUFFT_C2C, 1, &workspace_bytes);
+  CUSHIM_CALL(fft, cufftExecC2C, plan.get(), values, values, CUFFT_FORWARD);
   return compare(signal, {10, 0, -2, 2, -2, 0, -2, -2});
 #else
   return availability(Library::fft).error();
@@ -48,9 +50,8 @@ Result<void> check_rand() {
   // Sobol's sequence is the one output of cuRAND that is known beforehand.
   CUSHIM_LET(bound, current_stream()->context().bind());
   CUSHIM_LET(numbers, Buffer::allocate(4 * sizeof(unsigned)));
-  curandGenerator_t generator = nullptr;
-  CUSHIM_CALL(rand, curandCreateGenerator, &generator, CURAND_RNG_QUASI_SOBOL32)
-  CUSHIM_CALL(rand, curandGenerate, generator, static_cast<unsigned*>(numbers.data()), 4)
+  CUSHIM_LET(generator, create<curandGenerator_t>(CURAND_RNG_QUASI_SOBOL32));
+  CUSHIM_CALL(rand, curandGenerate, generator.get(), static_cast<unsigned*>(numbers.data()), 4);
   CUSHIM_LET(values, numbers.to_vector<unsigned>());
   if (values == std::vector<unsigned>{0, 0x80000000, 0xc0000000, 0x40000000}) return {};
   return Error(Reason::call_failed, Library::rand, "the numbers are not Sobol's sequence");
@@ -67,19 +68,17 @@ Result<void> check_sparse() {
   CUSHIM_LET(entries, Buffer::from(Floats{1, 2, 3}));
   CUSHIM_LET(x, Buffer::from(Floats{4, 5}));
   CUSHIM_LET(y, Buffer::from(Floats{0, 0}));
-  cusparseSpMatDescr_t matrix = nullptr;
-  cusparseDnVecDescr_t input = nullptr, output = nullptr;
+  CUSHIM_LET(matrix, by_cusparseCreateCsr::create<cusparseSpMatDescr_t>(2, 2, 3, row_starts.data(), columns.data(), entries.data(),
+              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
+  CUSHIM_LET(input, create<cusparseDnVecDescr_t>(2, x.data(), CUDA_R_32F));
+  CUSHIM_LET(output, create<cusparseDnVecDescr_t>(2, y.data(), CUDA_R_32F));
   const float one = 1, zero = 0;
   std::size_t bytes = 0;
-  CUSHIM_CALL(sparse, cusparseCreateCsr, &matrix, 2, 2, 3, row_starts.data(), columns.data(), entries.data(),
-              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F)
-  CUSHIM_CALL(sparse, cusparseCreateDnVec, &input, 2, x.data(), CUDA_R_32F)
-  CUSHIM_CALL(sparse, cusparseCreateDnVec, &output, 2, y.data(), CUDA_R_32F)
-  CUSHIM_CALL(sparse, cusparseSpMV_bufferSize, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, input,
-              &zero, output, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, &bytes)
+  CUSHIM_CALL(sparse, cusparseSpMV_bufferSize, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix.get(), input.get(),
+              &zero, output.get(), CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, &bytes);
   CUSHIM_LET(scratch, Buffer::allocate(bytes));
-  CUSHIM_CALL(sparse, cusparseSpMV, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, input, &zero, output,
-              CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, scratch.data())
+  CUSHIM_CALL(sparse, cusparseSpMV, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix.get(), input.get(), &zero, output.get(),
+              CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, scratch.data());
   return compare(y, {14, 15});
 #else
   return availability(Library::sparse).error();
@@ -93,10 +92,10 @@ Result<void> check_solver() {
   CUSHIM_LET(outcome, Buffer::allocate(sizeof(int)));
   auto* values = static_cast<float*>(matrix.data());
   int count = 0;
-  CUSHIM_CALL(solver, cusolverDnSgetrf_bufferSize, handle.get(), 2, 2, values, 2, &count)
+  CUSHIM_CALL(solver, cusolverDnSgetrf_bufferSize, handle.get(), 2, 2, values, 2, &count);
   CUSHIM_LET(scratch, Buffer::allocate(static_cast<std::size_t>(count) * sizeof(float)));
   CUSHIM_CALL(solver, cusolverDnSgetrf, handle.get(), 2, 2, values, 2, static_cast<float*>(scratch.data()), nullptr,
-              static_cast<int*>(outcome.data()))
+              static_cast<int*>(outcome.data()));
   return compare(matrix, {4, 2, 2, 2});  // L and U, without pivoting
 #else
   return availability(Library::solver).error();
@@ -111,10 +110,10 @@ Result<void> check_nccl() {
   CUSHIM_LET(output, Buffer::allocate(input.size()));
   const int device = stream.context().ordinal();
   ncclComm_t alone = nullptr;
-  CUSHIM_CALL(nccl, ncclCommInitAll, &alone, 1, &device)
-  CUSHIM_CALL(nccl, ncclAllReduce, input.data(), output.data(), 3, ncclFloat, ncclSum, alone, stream.native())
+  CUSHIM_CALL(nccl, ncclCommInitAll, &alone, 1, &device);
+  CUSHIM_CALL(nccl, ncclAllReduce, input.data(), output.data(), 3, ncclFloat, ncclSum, alone, stream.native());
   CUSHIM_TRY(compare(output, {1, 2, 3}));
-  CUSHIM_CALL(nccl, ncclCommDestroy, alone)  // which ends its threads
+  CUSHIM_CALL(nccl, ncclCommDestroy, alone);  // which ends its threads
   return {};
 #else
   return availability(Library::nccl).error();
@@ -124,14 +123,14 @@ Result<void> check_nccl() {
 Result<void> check_nvml() {
 #if CUSHIM_HAVE_NVML
   unsigned count = 0;
-  CUSHIM_CALL(nvml, nvmlInit)
-  CUSHIM_CALL(nvml, nvmlDeviceGetCount, &count)
+  CUSHIM_CALL(nvml, nvmlInit);
+  CUSHIM_CALL(nvml, nvmlDeviceGetCount, &count);
   if (count == 0) return Error(Reason::no_device, Library::nvml, "NVML sees no GPU");
   for (unsigned index = 0; index < count; ++index) {
     nvmlDevice_t device = nullptr;
     char uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE] = "";
-    CUSHIM_CALL(nvml, nvmlDeviceGetHandleByIndex, index, &device)
-    CUSHIM_CALL(nvml, nvmlDeviceGetUUID, device, uuid, sizeof uuid)
+    CUSHIM_CALL(nvml, nvmlDeviceGetHandleByIndex, index, &device);
+    CUSHIM_CALL(nvml, nvmlDeviceGetUUID, device, uuid, sizeof uuid);
     if (!std::string_view(uuid).starts_with("GPU-")) {
       return Error(Reason::call_failed, Library::nvml, cat("GPU ", index, " has the UUID \"", uuid, "\""));
     }
@@ -146,18 +145,17 @@ Result<void> check_jit_link() {
 #if CUSHIM_HAVE_JIT_LINK
   const std::string header = ptx_target(75, {12, 0}).header();
   const char* options[] = {"-arch=sm_75"};
-  nvJitLinkHandle linker = nullptr;
-  CUSHIM_CALL(jit_link, nvJitLinkCreate, &linker, 1, options)
+  CUSHIM_LET(linker, create<nvJitLinkHandle>(1, options));
   for (const char* unit :
        {".extern .func callee(); .visible .entry caller() { call callee; }", ".visible .func callee() { ret; }"}) {
     const std::string ptx = header + unit;
-    CUSHIM_CALL(jit_link, nvJitLinkAddData, linker, NVJITLINK_INPUT_PTX, ptx.c_str(), ptx.size() + 1, "check")
+    CUSHIM_CALL(jit_link, nvJitLinkAddData, linker.get(), NVJITLINK_INPUT_PTX, ptx.c_str(), ptx.size() + 1, "check");
   }
-  CUSHIM_CALL(jit_link, nvJitLinkComplete, linker)
+  CUSHIM_CALL(jit_link, nvJitLinkComplete, linker.get());
   std::size_t size = 0;
-  CUSHIM_CALL(jit_link, nvJitLinkGetLinkedCubinSize, linker, &size)
+  CUSHIM_CALL(jit_link, nvJitLinkGetLinkedCubinSize, linker.get(), &size);
   std::string cubin(size, '\0');
-  CUSHIM_CALL(jit_link, nvJitLinkGetLinkedCubin, linker, cubin.data())
+  CUSHIM_CALL(jit_link, nvJitLinkGetLinkedCubin, linker.get(), cubin.data());
   if (cubin.starts_with("\177ELF") && contains(cubin, "caller")) return {};
   return Error(Reason::call_failed, Library::jit_link, "what was linked is no cubin");
 #else

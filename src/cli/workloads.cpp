@@ -53,13 +53,11 @@ Result<void> check_gemm() {
   CUSHIM_LET(a, Buffer::from(Floats{1, 2, 3, 4}));
   CUSHIM_LET(b, Buffer::from(Floats{5, 6, 7, 8}));
   CUSHIM_LET(c, Buffer::allocate(a.size()));
-  cublasLtMatmulDesc_t operation = nullptr;
-  cublasLtMatrixLayout_t layout = nullptr;
+  CUSHIM_LET(operation, create<cublasLtMatmulDesc_t>(CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  CUSHIM_LET(layout, create<cublasLtMatrixLayout_t>(CUDA_R_32F, 2, 2, 2));
   const float one = 1, zero = 0;
-  CUSHIM_CALL(blas_lt, cublasLtMatmulDescCreate, &operation, CUBLAS_COMPUTE_32F, CUDA_R_32F)
-  CUSHIM_CALL(blas_lt, cublasLtMatrixLayoutCreate, &layout, CUDA_R_32F, 2, 2, 2)
-  CUSHIM_CALL(blas_lt, cublasLtMatmul, handle.get(), operation, &one, a.data(), layout, b.data(), layout, &zero,
-              c.data(), layout, c.data(), layout, nullptr, scratch.get().data, scratch.get().size, nullptr)
+  CUSHIM_CALL(blas_lt, cublasLtMatmul, handle.get(), operation.get(), &one, a.data(), layout.get(), b.data(), layout.get(), &zero,
+              c.data(), layout.get(), c.data(), layout.get(), nullptr, scratch.get().data, scratch.get().size, nullptr);
   return compare(c, {23, 34, 31, 46});
 #else
   return availability(Library::blas_lt).error();
@@ -72,21 +70,18 @@ Result<void> check_convolution() {
   CUSHIM_LET(x, Buffer::from(Floats{1, 2, 3, 4, 5, 6, 7, 8, 9}));
   CUSHIM_LET(w, Buffer::from(Floats{1, 2, 3, 4}));
   CUSHIM_LET(y, Buffer::allocate(w.size()));
-  cudnnTensorDescriptor_t input = nullptr, output = nullptr;
-  cudnnFilterDescriptor_t filter = nullptr;
-  cudnnConvolutionDescriptor_t operation = nullptr;
+  CUSHIM_LET(input, create<cudnnTensorDescriptor_t>());
+  CUSHIM_LET(output, create<cudnnTensorDescriptor_t>());
+  CUSHIM_LET(filter, create<cudnnFilterDescriptor_t>());
+  CUSHIM_LET(operation, create<cudnnConvolutionDescriptor_t>());
   const float one = 1, zero = 0;
-  CUSHIM_CALL(dnn, cudnnCreateTensorDescriptor, &input)
-  CUSHIM_CALL(dnn, cudnnCreateTensorDescriptor, &output)
-  CUSHIM_CALL(dnn, cudnnCreateFilterDescriptor, &filter)
-  CUSHIM_CALL(dnn, cudnnCreateConvolutionDescriptor, &operation)
-  CUSHIM_CALL(dnn, cudnnSetTensor4dDescriptor, input, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 3, 3)
-  CUSHIM_CALL(dnn, cudnnSetTensor4dDescriptor, output, CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 2, 2)
-  CUSHIM_CALL(dnn, cudnnSetFilter4dDescriptor, filter, CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2)
-  CUSHIM_CALL(dnn, cudnnSetConvolution2dDescriptor, operation, 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
-              CUDNN_DATA_FLOAT)
-  CUSHIM_CALL(dnn, cudnnConvolutionForward, handle.get(), &one, input, x.data(), filter, w.data(), operation,
-              CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, output, y.data())
+  CUSHIM_CALL(dnn, cudnnSetTensor4dDescriptor, input.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 3, 3);
+  CUSHIM_CALL(dnn, cudnnSetTensor4dDescriptor, output.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, 2, 2);
+  CUSHIM_CALL(dnn, cudnnSetFilter4dDescriptor, filter.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2);
+  CUSHIM_CALL(dnn, cudnnSetConvolution2dDescriptor, operation.get(), 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
+              CUDNN_DATA_FLOAT);
+  CUSHIM_CALL(dnn, cudnnConvolutionForward, handle.get(), &one, input.get(), x.data(), filter.get(), w.data(), operation.get(),
+              CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, output.get(), y.data());
   return compare(y, {37, 47, 67, 77});
 #else
   return availability(Library::dnn).error();

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "cushim/cushim.hpp"
-#include "cushim/result.hpp"
-#include "loader/bindings.hpp"
 
-// Descriptors are not destroyed: the process ends after these calls.
-#define CUSHIM_CALL(library, function, ...)                                   \
-  if (const int status = api::library().function(__VA_ARGS__); status != 0) { \
-    return nv::call_error(Library::library, #function, status);               \
-  }
+/// Calls a function of a table, and returns an error that names it if it fails.
+#define CUSHIM_CALL(library, function, ...) CUSHIM_TRY(check(api::library().function(__VA_ARGS__), #function))
 
 namespace cushim::cli {
 

@@ -31,7 +31,8 @@ Reason reason_for(Library library, int status) {
   const loader::Statuses& statuses = loader::entry(library).statuses;
   if (is_among(statuses.out_of_memory, status)) return Reason::out_of_memory;
   if (is_among(statuses.unsupported_device, status)) return Reason::unsupported_device;
-  return library == Library::driver ? driver_reason(status) : Reason::call_failed;
+  const bool has_drivers_numbers = library == Library::driver || library == Library::cudart;
+  return has_drivers_numbers ? driver_reason(status) : Reason::call_failed;
 }
 
 const char* status_name(Library library, int status) {
@@ -84,10 +85,10 @@ std::string out_of_memory_hint() {
   return hint;
 }
 
-Error call_error(Library library, const char* function, int status) {
+Error call_error(Library library, std::string_view function, int status, const char* name) {
   // Before the next call replaces it.
   const std::string detail = loader::entry(library).has_stand_in() ? loader::last_simulated_failure().value_or("") : "";
-  const char* name = status_name(library, status);
+  if (!name) name = status_name(library, status);
   const std::string_view call = without_revision(function);
   const Reason reason = reason_for(library, status);
   std::string message = cat(call, " failed with ", name ? name : "status", " (", status, ")");

@@ -20,8 +20,8 @@ using Program = struct NvrtcProgram*;
 void* resolve(Library library, const char* name) noexcept;
 int not_supported_status(Library library) noexcept;
 std::string out_of_memory_hint();
-/// The error for a status that `function` returned.
-Error call_error(Library library, const char* function, int status);
+/// The error for a status that `function` returned. With no `name` for the status, it asks the library for one.
+Error call_error(Library library, std::string_view function, int status, const char* name = nullptr);
 
 constexpr std::string_view without_revision(std::string_view function) {
   return function.ends_with("_v2") ? function.substr(0, function.size() - 3) : function;

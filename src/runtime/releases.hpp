@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "cushim/check.hpp"
 #include "cushim/function_ref.hpp"
 #include "cushim/native.hpp"
 #include "cushim/result.hpp"
@@ -15,9 +16,6 @@
 namespace cushim::detail {
 
 struct Device;
-
-/// False at exit and in a forked child, where what is held is left to the OS.
-bool may_release() noexcept;
 
 /// Logs one line if `status` is a failure.
 void check_release(std::string_view operation, const void* address, int status) noexcept;

@@ -1,6 +1,6 @@
 # Contexts, streams, leases, buffers and graphs.
 runtime_test = executable(
-  'runtime_test', 'devices_test.cpp', 'ordering_test.cpp', 'property_test.cpp', 'singletons_test.cpp',
+  'runtime_test', 'check_test.cpp', 'devices_test.cpp', 'ordering_test.cpp', 'property_test.cpp', 'singletons_test.cpp',
   'streams_test.cpp',
   dependencies: test_deps, kwargs: test_program,
 )

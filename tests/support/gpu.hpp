@@ -83,30 +83,24 @@ inline std::size_t lt_product(const Buffer& a, const Buffer& b, const Buffer& c,
   const auto handle = blas_lt().value();
   const auto lease = blas_lt_workspace().value();
   const Workspace scratch = lease.get();
-  cublasLtMatmulDesc_t operation = nullptr;
-  cublasLtMatrixLayout_t layouts[3] = {};
-  cublasLtMatmulPreference_t preference = nullptr;
-  MUST(lt.cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
-  MUST(lt.cublasLtMatrixLayoutCreate(&layouts[0], CUDA_R_32F, m, k, m));
-  MUST(lt.cublasLtMatrixLayoutCreate(&layouts[1], CUDA_R_32F, k, n, k));
-  MUST(lt.cublasLtMatrixLayoutCreate(&layouts[2], CUDA_R_32F, m, n, m));
-  MUST(lt.cublasLtMatmulPreferenceCreate(&preference));
-  MUST(lt.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &scratch.size,
+  const auto operation = create<cublasLtMatmulDesc_t>(CUBLAS_COMPUTE_32F, CUDA_R_32F).value();
+  const auto left = create<cublasLtMatrixLayout_t>(CUDA_R_32F, m, k, m).value();
+  const auto right = create<cublasLtMatrixLayout_t>(CUDA_R_32F, k, n, k).value();
+  const auto product = create<cublasLtMatrixLayout_t>(CUDA_R_32F, m, n, m).value();
+  const auto preference = create<cublasLtMatmulPreference_t>().value();
+  MUST(lt.cublasLtMatmulPreferenceSetAttribute(preference.get(), CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &scratch.size,
                                                sizeof scratch.size));
   cublasLtMatmulHeuristicResult_t found[8];
   int count = 0;
-  MUST(lt.cublasLtMatmulAlgoGetHeuristic(handle.get(), operation, layouts[0], layouts[1], layouts[2], layouts[2],
-                                         preference, 8, found, &count));
+  MUST(lt.cublasLtMatmulAlgoGetHeuristic(handle.get(), operation.get(), left.get(), right.get(), product.get(), product.get(),
+                                         preference.get(), 8, found, &count));
   REQUIRE(count > 0);
   const auto* chosen =
       std::find_if(found, found + count - 1, [](const auto& result) { return result.workspaceSize > 0; });
   const float one = 1, zero = 0;
-  MUST(lt.cublasLtMatmul(handle.get(), operation, &one, a.data(), layouts[0], b.data(), layouts[1], &zero, c.data(),
-                         layouts[2], c.data(), layouts[2], &chosen->algo, scratch.data, scratch.size,
+  MUST(lt.cublasLtMatmul(handle.get(), operation.get(), &one, a.data(), left.get(), b.data(), right.get(), &zero, c.data(),
+                         product.get(), c.data(), product.get(), &chosen->algo, scratch.data, scratch.size,
                          current_stream()->native()));
-  for (cublasLtMatrixLayout_t layout : layouts) lt.cublasLtMatrixLayoutDestroy(layout);
-  lt.cublasLtMatmulPreferenceDestroy(preference);
-  lt.cublasLtMatmulDescDestroy(operation);
   return chosen->workspaceSize;
 }
 
@@ -125,22 +119,20 @@ inline Ints convolve(const ConvolutionShape& shape, const Buffer& x, const Buffe
   const auto scratch = dnn_workspace().value();
   const int rank = static_cast<int>(shape.input.size());
   const bool wide = shape.type == CUDNN_DATA_DOUBLE;
-  cudnnTensorDescriptor_t input = nullptr, output = nullptr;
-  cudnnFilterDescriptor_t filter = nullptr;
-  cudnnConvolutionDescriptor_t operation = nullptr;
-  MUST(d.cudnnCreateTensorDescriptor(&input) | d.cudnnCreateTensorDescriptor(&output) |
-       d.cudnnCreateFilterDescriptor(&filter) | d.cudnnCreateConvolutionDescriptor(&operation));
-  MUST(d.cudnnSetTensorNdDescriptorEx(input, shape.format, shape.type, rank, shape.input.data()));
-  MUST(d.cudnnSetFilterNdDescriptor(filter, shape.type, shape.format, rank, shape.filter.data()));
-  MUST(d.cudnnSetConvolutionNdDescriptor(operation, rank - 2, shape.padding.data(), shape.stride.data(),
+  const auto input = create<cudnnTensorDescriptor_t>().value(), output = create<cudnnTensorDescriptor_t>().value();
+  const auto filter = create<cudnnFilterDescriptor_t>().value();
+  const auto operation = create<cudnnConvolutionDescriptor_t>().value();
+  MUST(d.cudnnSetTensorNdDescriptorEx(input.get(), shape.format, shape.type, rank, shape.input.data()));
+  MUST(d.cudnnSetFilterNdDescriptor(filter.get(), shape.type, shape.format, rank, shape.filter.data()));
+  MUST(d.cudnnSetConvolutionNdDescriptor(operation.get(), rank - 2, shape.padding.data(), shape.stride.data(),
                                          shape.dilation.data(), shape.mode, wide ? shape.type : CUDNN_DATA_FLOAT));
-  MUST(d.cudnnSetConvolutionGroupCount(operation, shape.groups));
+  MUST(d.cudnnSetConvolutionGroupCount(operation.get(), shape.groups));
   Ints sizes(shape.input.size());
-  MUST(d.cudnnGetConvolutionNdForwardOutputDim(operation, input, filter, rank, sizes.data()));
-  MUST(d.cudnnSetTensorNdDescriptorEx(output, shape.format, shape.type, rank, sizes.data()));
+  MUST(d.cudnnGetConvolutionNdForwardOutputDim(operation.get(), input.get(), filter.get(), rank, sizes.data()));
+  MUST(d.cudnnSetTensorNdDescriptorEx(output.get(), shape.format, shape.type, rank, sizes.data()));
   cudnnConvolutionFwdAlgoPerf_t found[8];
   int count = 0;
-  MUST(d.cudnnGetConvolutionForwardAlgorithm_v7(handle.get(), input, filter, operation, output, 8, &count, found));
+  MUST(d.cudnnGetConvolutionForwardAlgorithm_v7(handle.get(), input.get(), filter.get(), operation.get(), output.get(), 8, &count, found));
   // FFT and Winograd are not exact.
   const auto* chosen = std::find_if(found, found + count, [](const auto& result) {
     return result.status == 0 && result.algo <= CUDNN_CONVOLUTION_FWD_ALGO_GEMM;
@@ -151,9 +143,7 @@ inline Ints convolve(const ConvolutionShape& shape, const Buffer& x, const Buffe
   const auto scale = [&](int i) -> const void* {
     return wide ? static_cast<const void*>(wide_scales + i) : scales + i;
   };
-  MUST(d.cudnnConvolutionForward(handle.get(), scale(0), input, x.data(), filter, w.data(), operation, chosen->algo,
-                                 scratch.get().data, scratch.get().size, scale(1), output, y.data()));
-  MUST(d.cudnnDestroyTensorDescriptor(input) | d.cudnnDestroyTensorDescriptor(output) |
-       d.cudnnDestroyFilterDescriptor(filter) | d.cudnnDestroyConvolutionDescriptor(operation));
+  MUST(d.cudnnConvolutionForward(handle.get(), scale(0), input.get(), x.data(), filter.get(), w.data(), operation.get(), chosen->algo,
+                                 scratch.get().data, scratch.get().size, scale(1), output.get(), y.data()));
   return sizes;
 }
