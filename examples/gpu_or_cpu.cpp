@@ -57,7 +57,8 @@ Floats convolve_on_cpu(const Floats& image, const Floats& filter) {
 
 Result<cushim::Owned<cudnnTensorDescriptor_t>> square_image(int side) {
   CUSHIM_LET(tensor, create<cudnnTensorDescriptor_t>());
-  CUSHIM_TRY(check(cushim::api::dnn().cudnnSetTensor4dDescriptor(tensor.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1, 1, side, side)));
+  CUSHIM_TRY(check(cushim::api::dnn().cudnnSetTensor4dDescriptor(tensor.get(), CUDNN_TENSOR_NCHW, CUDNN_DATA_FLOAT, 1,
+                                                                 1, side, side)));
   return tensor;
 }
 
@@ -73,11 +74,14 @@ Result<Floats> convolve_on_gpu(const Floats& image, const Floats& filter) {
   CUSHIM_LET(output, square_image(blurred));
   CUSHIM_LET(weights, create<cudnnFilterDescriptor_t>());
   CUSHIM_LET(convolution, create<cudnnConvolutionDescriptor_t>());
-  CUSHIM_TRY(check(dnn.cudnnSetFilter4dDescriptor(weights.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, taps, taps)));
-  CUSHIM_TRY(check(dnn.cudnnSetConvolution2dDescriptor(convolution.get(), 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT)));
-  const cudnnStatus_t status = dnn.cudnnConvolutionForward(
-      handle.get(), &one, input.get(), x.data(), weights.get(), w.data(), convolution.get(),
-      CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, scratch.get().data, scratch.get().size, &zero, output.get(), y.data());
+  CUSHIM_TRY(
+      check(dnn.cudnnSetFilter4dDescriptor(weights.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, taps, taps)));
+  CUSHIM_TRY(check(dnn.cudnnSetConvolution2dDescriptor(convolution.get(), 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
+                                                       CUDNN_DATA_FLOAT)));
+  const cudnnStatus_t status =
+      dnn.cudnnConvolutionForward(handle.get(), &one, input.get(), x.data(), weights.get(), w.data(), convolution.get(),
+                                  CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, scratch.get().data,
+                                  scratch.get().size, &zero, output.get(), y.data());
   CUSHIM_TRY(check(status, "cudnnConvolutionForward"));
   return y.to_vector<float>();
 }
@@ -90,8 +94,8 @@ bool report(const char* name, cushim::Library library, const Result<Floats>& on_
     std::cout << " on the CPU, since " << found.error().message() << " (" << found.error().reason() << ")\n";
     return true;
   }
-  std::cout << " on " << (found->simulated ? "a simulated " : "") << cushim::device_name().value_or("GPU") << " through "
-            << library << " " << found->version;
+  std::cout << " on " << (found->simulated ? "a simulated " : "") << cushim::device_name().value_or("GPU")
+            << " through " << library << " " << found->version;
   if (!on_gpu) {
     std::cout << ", but it failed: " << on_gpu.error() << "\n";
     return false;
@@ -106,6 +110,7 @@ bool report(const char* name, cushim::Library library, const Result<Floats>& on_
 int main() {  // NOLINT(bugprone-exception-escape)
   const Floats a = pattern(n, 3), b = pattern(n, 5), filter = pattern(taps, 3);
   const bool multiplied = report("matmul", cushim::Library::blas_lt, multiply_on_gpu(a, b), multiply_on_cpu(a, b));
-  const bool convolved = report("convolution", cushim::Library::dnn, convolve_on_gpu(a, filter), convolve_on_cpu(a, filter));
+  const bool convolved =
+      report("convolution", cushim::Library::dnn, convolve_on_gpu(a, filter), convolve_on_cpu(a, filter));
   return multiplied && convolved ? 0 : 1;
 }

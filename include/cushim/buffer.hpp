@@ -62,8 +62,8 @@ class CUSHIM_API PinnedBuffer {
 
 /// A range of a Buffer. It is cheap to copy, and keeps the whole buffer alive. Every Buffer is one too.
 ///
-/// Its copies run on this thread's innermost StreamGuard on its device, or else on the stream that allocated it. With no
-/// guard open, a copy or a launch comes after cushim's earlier calls on the buffer, whichever stream they ran on.
+/// Its copies run on this thread's innermost StreamGuard on its device, or else on the stream that allocated it. With
+/// no guard open, a copy or a launch comes after cushim's earlier calls on the buffer, whichever stream they ran on.
 ///
 /// Sizes and offsets are in bytes, and a range that passes the end is `invalid_argument`. Each copy can also fail with
 /// `context_lost` or `forked`.
@@ -82,7 +82,7 @@ class CUSHIM_API BufferView {
   }
 
   /// A device pointer, null for an empty buffer. Call it where you use the pointer, since it counts as a use: on the
-  /// guard's stream, else on the buffer's own if this thread holds a lease of that, else on the default stream.
+  /// guard's stream, else on that of this thread's latest lease, else on the default stream.
   /// In Stream::capture(), it makes the graph keep the buffer.
   void* data() const noexcept;
   /// The same as a CUdeviceptr.

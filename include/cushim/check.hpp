@@ -47,8 +47,9 @@ inline Result<void> check(const detail::AnyStatus& status, std::string_view what
 
 /// Owns what `create<T>(arguments...)` made, and calls the matching Destroy function at its end.
 ///
-/// Each header of cushim/api/ has a create() for every type that has a Create and a Destroy function. It takes the Create
-/// function's arguments but the one that receives the object, returns Result<Owned<T>>, and fails as check() does:
+/// Each header of cushim/api/ has a create() for every type that has a Create and a Destroy function. It takes the
+/// Create function's arguments but the one that receives the object, returns Result<Owned<T>>, and fails as check()
+/// does:
 ///
 ///     CUSHIM_LET(layout, cushim::create<cublasLtMatrixLayout_t>(CUDA_R_32F, rows, columns, rows));
 ///

@@ -25,7 +25,7 @@ CUSHIM_API PtxTarget ptx_target(int sm, Version driver);
 
 /// CUDA C++ for NVRTC.
 struct CudaSource {
-  std::string code;  ///< UTF-8, with or without a byte-order mark
+  std::string code;                                 ///< UTF-8, with or without a byte-order mark
   std::vector<std::string> options = {};            ///< such as "--use_fast_math"; cushim chooses the architecture
   std::map<std::string, std::string> headers = {};  ///< the text of each #include, by name
   /// Kernels that are not extern "C", such as "scale<float>". Each can then be named as an entry.
@@ -44,8 +44,8 @@ struct CompiledSource {
 };
 
 /// Compiles for an architecture such as "sm_80" or "compute_90a", through the disk cache. It needs no driver.
-/// It fails as availability(Library::nvrtc) does, with `compile_failed` and the compiler's log, with `out_of_memory`, and
-/// with `invalid_argument` for a NUL byte, or an architecture that is misspelt or is among the options too.
+/// It fails as availability(Library::nvrtc) does, with `compile_failed` and the compiler's log, with `out_of_memory`,
+/// and with `invalid_argument` for a NUL byte, or an architecture that is misspelt or is among the options too.
 CUSHIM_API Result<CompiledSource> compile_to_ptx(const CudaSource& source, std::string_view architecture);
 
 }  // namespace cushim

@@ -13,8 +13,8 @@ namespace detail {
 struct Recording;
 }
 
-/// It keeps alive its streams and kernels, and each buffer that the capture gave to a call of cushim's or took data() of.
-/// A buffer whose pointer was taken before the capture is the caller's to keep.
+/// It keeps alive its streams and kernels, and each buffer that the capture gave to a call of cushim's or took data()
+/// of. A buffer whose pointer was taken before the capture is the caller's to keep.
 class CUSHIM_API Graph {
  public:
   Graph(Graph&&) noexcept = default;

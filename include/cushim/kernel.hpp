@@ -53,7 +53,7 @@ class KernelArgument {
   KernelArgument(const T& value) noexcept : object_(std::addressof(value)), size_(sizeof(T)) {}  // NOLINT(*-sizeof-*)
   template <class T>
     requires(detail::PlainValue<T> || std::is_same_v<T, BufferView> || std::is_same_v<T, Buffer> ||
- std::is_same_v<T, PinnedBuffer>)
+             std::is_same_v<T, PinnedBuffer>)
   KernelArgument(T&& temporary)  // NOLINT(bugprone-forwarding-reference-overload)
       : KernelArgument(Kept{}, std::make_shared<const T>(std::forward<T>(temporary))) {}
   /// Bytes that are laid out at run time, such as a struct that a compiler generated.
@@ -130,6 +130,8 @@ Result<const Kernel*> find_kernel(const Context& context, std::string_view key, 
   if constexpr (std::is_same_v<std::remove_const_t<Build>, CudaSource>) {
     return cached_kernel(context, key, entry, build);
   } else {
+    static_assert(std::is_invocable_v<Build&, const PtxTarget&>,
+                  "with_kernel takes a CudaSource, or a function of const PtxTarget& that returns the code");
     const auto build_code = [&](const PtxTarget& target) -> Result<KernelCode> {
       CUSHIM_LET(built, call_for_result(build, target));
       if constexpr (std::is_same_v<std::remove_cvref_t<decltype(built)>, CudaSource>) {
@@ -147,8 +149,8 @@ Result<const Kernel*> find_kernel(const Context& context, std::string_view key, 
 /// Runs `body(const Kernel&, const Stream&)` with a cached kernel and current_stream(), whose context is current.
 ///
 /// `build(const PtxTarget&)` runs once for each key and device. It returns PTX text, a cubin, a fatbin or a CudaSource,
-/// or a Result of one. The key must name all that the code depends on. A CudaSource may also stand in its place, and then
-/// each source that differs gets a kernel of its own, whatever the key.
+/// or a Result of one. The key must name all that the code depends on. A CudaSource may also stand in its place, and
+/// then each source that differs gets a kernel of its own, whatever the key.
 ///
 /// What `body` returns comes back as a Result, and its error unchanged. Before that it fails as current_stream(),
 /// `build`, compile_to_ptx() and Kernel::load() do.

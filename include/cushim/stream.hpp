@@ -57,9 +57,9 @@ class CUSHIM_API Stream {
   }
 
   // Leases of this stream's handles and workspaces. Each is made on first use, and is the same object from then on.
-  // Pass native() to cuBLASLt, which has no stream of its own; the other handles are bound to this stream, and must stay
-  // so. Each waits while another thread leases or captures the stream. It fails as its library's availability() does,
-  // with `out_of_memory`, and with `device_busy` where waiting would be a deadlock.
+  // Pass native() to cuBLASLt, which has no stream of its own; the other handles are bound to this stream, and must
+  // stay so. Each waits while another thread leases or captures the stream. It fails as its library's availability()
+  // does, with `out_of_memory`, and with `device_busy` where waiting would be a deadlock.
   Result<Lease<cublasHandle_t>> blas() const;
   Result<Lease<cublasLtHandle_t>> blas_lt() const;
   Result<Lease<cudnnHandle_t>> dnn() const;
@@ -102,7 +102,8 @@ class CUSHIM_API StreamGuard {
   StreamGuard* outer_;
 };
 
-/// The stream of this thread's innermost StreamGuard, or else the default device's default stream. It fails as context() does.
+/// The stream of this thread's innermost StreamGuard, or else the default device's default stream. It fails as
+/// context() does.
 CUSHIM_API Result<Stream> current_stream();
 
 // The singletons: the leases of current_stream(), as Stream's members of the same names give them.

@@ -68,17 +68,18 @@ Result<void> check_sparse() {
   CUSHIM_LET(entries, Buffer::from(Floats{1, 2, 3}));
   CUSHIM_LET(x, Buffer::from(Floats{4, 5}));
   CUSHIM_LET(y, Buffer::from(Floats{0, 0}));
-  CUSHIM_LET(matrix, by_cusparseCreateCsr::create<cusparseSpMatDescr_t>(2, 2, 3, row_starts.data(), columns.data(), entries.data(),
-              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
+  CUSHIM_LET(matrix, by_cusparseCreateCsr::create<cusparseSpMatDescr_t>(
+                         2, 2, 3, row_starts.data(), columns.data(), entries.data(), CUSPARSE_INDEX_32I,
+                         CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F));
   CUSHIM_LET(input, create<cusparseDnVecDescr_t>(2, x.data(), CUDA_R_32F));
   CUSHIM_LET(output, create<cusparseDnVecDescr_t>(2, y.data(), CUDA_R_32F));
   const float one = 1, zero = 0;
   std::size_t bytes = 0;
-  CUSHIM_CALL(sparse, cusparseSpMV_bufferSize, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix.get(), input.get(),
-              &zero, output.get(), CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, &bytes);
+  CUSHIM_CALL(sparse, cusparseSpMV_bufferSize, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix.get(),
+              input.get(), &zero, output.get(), CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, &bytes);
   CUSHIM_LET(scratch, Buffer::allocate(bytes));
-  CUSHIM_CALL(sparse, cusparseSpMV, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix.get(), input.get(), &zero, output.get(),
-              CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, scratch.data());
+  CUSHIM_CALL(sparse, cusparseSpMV, handle.get(), CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix.get(), input.get(),
+              &zero, output.get(), CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, scratch.data());
   return compare(y, {14, 15});
 #else
   return availability(Library::sparse).error();

@@ -56,8 +56,9 @@ Result<void> check_gemm() {
   CUSHIM_LET(operation, create<cublasLtMatmulDesc_t>(CUBLAS_COMPUTE_32F, CUDA_R_32F));
   CUSHIM_LET(layout, create<cublasLtMatrixLayout_t>(CUDA_R_32F, 2, 2, 2));
   const float one = 1, zero = 0;
-  CUSHIM_CALL(blas_lt, cublasLtMatmul, handle.get(), operation.get(), &one, a.data(), layout.get(), b.data(), layout.get(), &zero,
-              c.data(), layout.get(), c.data(), layout.get(), nullptr, scratch.get().data, scratch.get().size, nullptr);
+  CUSHIM_CALL(blas_lt, cublasLtMatmul, handle.get(), operation.get(), &one, a.data(), layout.get(), b.data(),
+              layout.get(), &zero, c.data(), layout.get(), c.data(), layout.get(), nullptr, scratch.get().data,
+              scratch.get().size, nullptr);
   return compare(c, {23, 34, 31, 46});
 #else
   return availability(Library::blas_lt).error();
@@ -80,8 +81,8 @@ Result<void> check_convolution() {
   CUSHIM_CALL(dnn, cudnnSetFilter4dDescriptor, filter.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NCHW, 1, 1, 2, 2);
   CUSHIM_CALL(dnn, cudnnSetConvolution2dDescriptor, operation.get(), 0, 0, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
               CUDNN_DATA_FLOAT);
-  CUSHIM_CALL(dnn, cudnnConvolutionForward, handle.get(), &one, input.get(), x.data(), filter.get(), w.data(), operation.get(),
-              CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, output.get(), y.data());
+  CUSHIM_CALL(dnn, cudnnConvolutionForward, handle.get(), &one, input.get(), x.data(), filter.get(), w.data(),
+              operation.get(), CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, output.get(), y.data());
   return compare(y, {37, 47, 67, 77});
 #else
   return availability(Library::dnn).error();

@@ -21,8 +21,8 @@ constinit GrowingTable<Kernel> cached_kernels;
 
 /// Whether it is PTX that the driver reads.
 bool is_readable_ptx(std::string_view image, const PtxTarget& target) {
-  const std::size_t directive = image.starts_with("\177ELF") ? std::string_view::npos : image.find("\n.version ");
-  if (directive == std::string_view::npos) return false;
+  const std::size_t directive = image.find("\n.version ");
+  if (image.starts_with(elf_magic) || directive == std::string_view::npos) return false;
   const std::string_view line = image.substr(directive, image.find('\n', directive + 1) - directive);
   return loader::last_version_in(line) <= target.ptx_version;
 }

@@ -43,11 +43,11 @@ bool is_cut_short(std::string_view image) {
   const auto passes_end = [&](std::uint64_t offset, std::uint64_t size) {
     return offset > image.size() || size > image.size() - offset;
   };
-  if (image.starts_with("\x50\xed\x55\xba")) {
+  if (image.starts_with(fatbin_magic)) {
     const auto fatbin = header_of<FatbinHeader>(image);
     return !fatbin || passes_end(fatbin->header_size, fatbin->body_size);
   }
-  if (!image.starts_with("\177ELF")) return false;
+  if (!image.starts_with(elf_magic)) return false;
   const auto elf = header_of<ElfHeader>(image);
   return !elf || passes_end(elf->segments_offset, std::uint64_t{elf->segment_size} * elf->segment_count) ||
          passes_end(elf->sections_offset, std::uint64_t{elf->section_size} * elf->section_count);
@@ -63,6 +63,16 @@ std::optional<std::vector<std::size_t>> parameter_sizes_of(CUfunction function) 
     if (status != 0) return std::nullopt;
     sizes.push_back(size);
   }
+}
+
+std::string load_hint(const Error& error, std::string_view image) {
+  if (error.code() == nv::unsupported_ptx_version)
+    return "start the PTX with PtxTarget::header(), or upgrade the driver";
+  const bool lacks_header =
+      !image.starts_with(elf_magic) && !image.starts_with(fatbin_magic) && !contains(image, ".version");
+  if (lacks_header && contains(image, "__global__")) return "this is CUDA C++, which with_kernel takes as a CudaSource";
+  if (lacks_header && contains(image, ".entry")) return "start the PTX with PtxTarget::header()";
+  return error.hint();
 }
 
 }  // namespace
@@ -90,12 +100,9 @@ Result<std::shared_ptr<Module>> Module::load(Device& device, const std::string& 
   const Error& error = loaded.error();
   if (is_transient(error)) return error;  // the code is not to blame
   log.resize(std::strlen(log.c_str()));
-  return Error(Reason::compile_failed, Library::driver,
-               log.empty() || contains(error.message(), log) ? error.message() : cat(error.message(), ":\n", log),
-               error.code() == nv::unsupported_ptx_version
-                   ? "start the PTX with PtxTarget::header(), or upgrade the driver"
-                   : error.hint(),
-               error.code());
+  std::string message = error.message();
+  if (!contains(message, log)) message += ":\n" + log;
+  return Error(Reason::compile_failed, Library::driver, message, load_hint(error, image), error.code());
 }
 
 Module::~Module() {

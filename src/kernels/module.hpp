@@ -12,6 +12,8 @@
 
 namespace cushim::detail {
 
+inline constexpr std::string_view elf_magic = "\177ELF", fatbin_magic = "\x50\xed\x55\xba";
+
 /// Whether building the same code again may succeed.
 bool is_transient(const Error& error);
 

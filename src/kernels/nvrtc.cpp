@@ -156,11 +156,13 @@ Result<CompiledSource> run_nvrtc(const CudaSource& source, const CompileTarget& 
     CUSHIM_TRY(nv::nvrtcAddNameExpression(program, expression.c_str()));
   }
 
-  const Result<void> built = nv::nvrtcCompileProgram(program, static_cast<int>(option_texts.size()), option_texts.data());
+  const Result<void> built =
+      nv::nvrtcCompileProgram(program, static_cast<int>(option_texts.size()), option_texts.data());
   CompiledSource compiled;
   compiled.log = fetch(program, nv::nvrtcGetProgramLogSize, nv::nvrtcGetProgramLog).value_or("");
   drop_terminator(compiled.log);
-  if (!built) return compile_error(built.error(), compiled.log, given_architecture(options).value_or(""), nvrtc, own_headers);
+  if (!built)
+    return compile_error(built.error(), compiled.log, given_architecture(options).value_or(""), nvrtc, own_headers);
 
   // There is a cubin only where the architecture was a real one.
   if (target.cubin_allowed) compiled.image = fetch(program, nv::nvrtcGetCUBINSize, nv::nvrtcGetCUBIN).value_or("");

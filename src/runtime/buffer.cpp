@@ -20,7 +20,8 @@ const Stream& stream_of(const Allocation& memory) {
 /// Where the program is about to use a buffer's pointer.
 StreamState& stream_for_pointer(const Allocation& memory) {
   if (const Stream* guarded = detail::guarded_stream(memory.device())) return *Access::state(*guarded);
-  return memory.owner().is_leased_by_this_thread() ? memory.owner() : memory.device().default_stream;
+  StreamState* leased = StreamState::leased_by_this_thread(memory.device());
+  return leased ? *leased : memory.device().default_stream;
 }
 
 nv::DevicePointer address_of(const BufferView& buffer) {

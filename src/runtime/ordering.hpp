@@ -34,7 +34,8 @@ Result<void> submit(StreamState& stream, Buffers buffers, const Enqueue& enqueue
   return {};
 }
 
-/// For a pointer or a graph that is handed to the program, which will use it on `stream` in ways that cushim cannot see.
+/// For a pointer or a graph that is handed to the program, which will use it on `stream` in ways that cushim cannot
+/// see.
 void note_raw_use(Allocation& memory, StreamState& stream) noexcept;
 
 }  // namespace cushim::detail

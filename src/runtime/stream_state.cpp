@@ -3,6 +3,12 @@
 #include "runtime/device.hpp"
 
 namespace cushim::detail {
+namespace {
+
+/// The streams that this thread leases are a list, with the latest first.
+constinit thread_local StreamState* latest_leased = nullptr;
+
+}  // namespace
 
 StreamState::StreamState(Device& owner, CUstream stream, Kind of_kind)
     : device(owner),
@@ -17,6 +23,7 @@ Result<LeaseLock> StreamState::lock_for_lease() {
   }
   LeaseLock lock(*this);
   ++leases_taken;
+  if (lease_lock_.depth() == 1) leased_before_ = std::exchange(latest_leased, this);
   CUcontext current = nullptr;
   nv::cuCtxGetCurrent.status(&current);
   if (current != device.context) [[unlikely]] {
@@ -26,13 +33,26 @@ Result<LeaseLock> StreamState::lock_for_lease() {
   return lock;
 }
 
-// The caller's context comes back with the last lease, so that leases may end in any order.
 void StreamState::unlock_lease() noexcept {
-  if (callers_context_ && lease_lock_.depth() == 1) [[unlikely]] {
+  if (lease_lock_.depth() == 1) end_last_lease();
+  lease_lock_.unlock();
+}
+
+// The caller's context comes back only now, so that leases may end in any order.
+void StreamState::end_last_lease() noexcept {
+  StreamState** link = &latest_leased;
+  while (*link && *link != this) link = &(*link)->leased_before_;
+  *link = leased_before_;
+  if (callers_context_) [[unlikely]] {
     if (may_release()) nv::cuCtxSetCurrent.status(callers_context_);
     callers_context_ = nullptr;
   }
-  lease_lock_.unlock();
+}
+
+StreamState* StreamState::leased_by_this_thread(const Device& of_device) noexcept {
+  StreamState* stream = latest_leased;
+  while (stream && &stream->device != &of_device) stream = stream->leased_before_;
+  return stream;
 }
 
 bool StreamState::is_leased() noexcept {

@@ -44,7 +44,7 @@ class StreamState {
   struct Kind {
     int priority = 0;
     CUstream borrowed = nullptr;
-    unsigned long long borrowed_id = 0;  ///< the host may have destroyed its stream, and got the address again
+    unsigned long long borrowed_id = 0;  ///< the program may have destroyed its stream, and got the address again
 
     friend bool operator==(const Kind&, const Kind&) = default;
   };
@@ -57,6 +57,8 @@ class StreamState {
   /// A lease may outlive the last Stream.
   bool is_leased() noexcept;
   bool is_leased_by_this_thread() const noexcept { return lease_lock_.is_held_by_this_thread(); }
+  /// The stream of that device on which this thread took its latest open lease, or null.
+  static StreamState* leased_by_this_thread(const Device& of_device) noexcept;
   /// How many leases are open. Only the thread that holds them may ask.
   int open_leases() const noexcept { return lease_lock_.depth(); }
 
@@ -80,9 +82,12 @@ class StreamState {
   std::atomic<bool> in_capture_call = false;
 
  private:
+  void end_last_lease() noexcept;
+
   StreamLock lease_lock_;
   StreamLock work_lock_;
   CUcontext callers_context_ = nullptr;
+  StreamState* leased_before_ = nullptr;
 };
 
 }  // namespace cushim::detail

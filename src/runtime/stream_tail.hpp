@@ -16,7 +16,8 @@ struct EventState;
 /// its stream, and asking it never waits for a lease or a capture.
 class StreamTail {
  public:
-  StreamTail(Device& device, CUstream stream, bool borrowed) : is_borrowed(borrowed), device_(device), stream_(stream) {}
+  StreamTail(Device& device, CUstream stream, bool borrowed)
+      : is_borrowed(borrowed), device_(device), stream_(stream) {}
 
   /// An event that comes after the work so far. Null during a capture that the program began through the driver.
   Result<CUevent> record();

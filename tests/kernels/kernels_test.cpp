@@ -163,3 +163,9 @@ TEST_CASE_FIXTURE(Gpu, "a list of arguments keeps its temporaries, and follows i
 TEST_CASE_FIXTURE(Gpu, "PTX with a byte-order mark loads") {
   CHECK(explanation(Kernel::load(device, "\xef\xbb\xbf" + header_for(device) + add_ptx, "add")) == "ok");
 }
+
+TEST_CASE_FIXTURE(Gpu, "code that is not PTX as it stands gets a hint") {
+  allow_output();
+  CHECK_HAS(Kernel::load(device, "__global__ void k() {}", "k").error().hint(), "CudaSource");
+  CHECK_HAS(Kernel::load(device, add_ptx, "add").error().hint(), "PtxTarget::header()");
+}

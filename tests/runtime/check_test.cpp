@@ -7,7 +7,8 @@ namespace {
 template <class T, class... Arguments>
 concept Creatable = requires(Arguments... arguments) { create<T>(arguments...); };
 
-static_assert(Creatable<cublasLtMatmulPreference_t> && Creatable<cudnnBackendDescriptor_t, cudnnBackendDescriptorType_t>);
+static_assert(Creatable<cublasLtMatmulPreference_t> &&
+              Creatable<cudnnBackendDescriptor_t, cudnnBackendDescriptorType_t>);
 static_assert(!Creatable<cublasLtMatrixLayout_t> && !Creatable<float>);
 
 int destroyed_sum = 0;
@@ -76,5 +77,6 @@ TEST_CASE("create and Owned take a Destroy function that wants a pointer") {
   const auto program = create<nvrtcProgram>("int x = y;", "wrong.cu", 0, nullptr, nullptr).value();
   const char* option = "-arch=sm_80";
   CHECK_HAS(explanation(check(api::nvrtc().nvrtcCompileProgram(program.get(), 1, &option))), "NVRTC_ERROR_COMPILATION");
-  CHECK_HAS(explanation(create<nvrtcProgram>("", "", -1, nullptr, nullptr)), "nvrtcCreateProgram failed with NVRTC_ERROR");
+  CHECK_HAS(explanation(create<nvrtcProgram>("", "", -1, nullptr, nullptr)),
+            "nvrtcCreateProgram failed with NVRTC_ERROR");
 }

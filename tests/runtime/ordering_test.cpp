@@ -62,6 +62,20 @@ TEST_CASE_FIXTURE(Gpu, "with no guard, a copy, a launch and a pointer come after
   CHECK(floats_of(values) == Floats{226, 248});
 }
 
+TEST_CASE_FIXTURE(Gpu, "with no guard, a pointer is ordered on the stream whose handle the thread has leased") {
+  const Buffer value = Buffer::from(Floats{1}).value();
+  const Stream side = device.create_stream().value();
+  std::optional outer = device.create_stream()->blas_lt().value();
+  add_late_on(device.default_stream(), value, 1);
+  {
+    const auto handle = side.blas().value();
+    outer.reset();
+    const float two = 2;
+    MUST(api::blas().cublasSscal(handle.get(), 1, &two, static_cast<float*>(value.data()), 1));
+  }
+  CHECK(floats_of(value) == Floats{4});
+}
+
 TEST_CASE_FIXTURE(Gpu, "work is ordered after a stream that has since been destroyed") {
   const Buffer value = Buffer::from(Floats{0}).value();
   CUstream native = nullptr;
@@ -135,7 +149,8 @@ TEST_CASE_FIXTURE(Gpu, "a capture refuses pageable memory, and goes on") {
   CHECK(floats_of(value) == Floats{2});
 }
 
-TEST_CASE_FIXTURE(Gpu, "another thread's capture holds up neither a wait for its stream nor a read of its earlier work") {
+TEST_CASE_FIXTURE(Gpu,
+                  "another thread's capture holds up neither a wait for its stream nor a read of its earlier work") {
   const Stream stream = device.create_stream().value();
   const Buffer value = Buffer::from(Floats{1}).value();
   add_late_on(stream, value, 1);

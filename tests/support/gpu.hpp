@@ -88,18 +88,18 @@ inline std::size_t lt_product(const Buffer& a, const Buffer& b, const Buffer& c,
   const auto right = create<cublasLtMatrixLayout_t>(CUDA_R_32F, k, n, k).value();
   const auto product = create<cublasLtMatrixLayout_t>(CUDA_R_32F, m, n, m).value();
   const auto preference = create<cublasLtMatmulPreference_t>().value();
-  MUST(lt.cublasLtMatmulPreferenceSetAttribute(preference.get(), CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &scratch.size,
-                                               sizeof scratch.size));
+  MUST(lt.cublasLtMatmulPreferenceSetAttribute(preference.get(), CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                               &scratch.size, sizeof scratch.size));
   cublasLtMatmulHeuristicResult_t found[8];
   int count = 0;
-  MUST(lt.cublasLtMatmulAlgoGetHeuristic(handle.get(), operation.get(), left.get(), right.get(), product.get(), product.get(),
-                                         preference.get(), 8, found, &count));
+  MUST(lt.cublasLtMatmulAlgoGetHeuristic(handle.get(), operation.get(), left.get(), right.get(), product.get(),
+                                         product.get(), preference.get(), 8, found, &count));
   REQUIRE(count > 0);
   const auto* chosen =
       std::find_if(found, found + count - 1, [](const auto& result) { return result.workspaceSize > 0; });
   const float one = 1, zero = 0;
-  MUST(lt.cublasLtMatmul(handle.get(), operation.get(), &one, a.data(), left.get(), b.data(), right.get(), &zero, c.data(),
-                         product.get(), c.data(), product.get(), &chosen->algo, scratch.data, scratch.size,
+  MUST(lt.cublasLtMatmul(handle.get(), operation.get(), &one, a.data(), left.get(), b.data(), right.get(), &zero,
+                         c.data(), product.get(), c.data(), product.get(), &chosen->algo, scratch.data, scratch.size,
                          current_stream()->native()));
   return chosen->workspaceSize;
 }
@@ -132,7 +132,8 @@ inline Ints convolve(const ConvolutionShape& shape, const Buffer& x, const Buffe
   MUST(d.cudnnSetTensorNdDescriptorEx(output.get(), shape.format, shape.type, rank, sizes.data()));
   cudnnConvolutionFwdAlgoPerf_t found[8];
   int count = 0;
-  MUST(d.cudnnGetConvolutionForwardAlgorithm_v7(handle.get(), input.get(), filter.get(), operation.get(), output.get(), 8, &count, found));
+  MUST(d.cudnnGetConvolutionForwardAlgorithm_v7(handle.get(), input.get(), filter.get(), operation.get(), output.get(),
+                                                8, &count, found));
   // FFT and Winograd are not exact.
   const auto* chosen = std::find_if(found, found + count, [](const auto& result) {
     return result.status == 0 && result.algo <= CUDNN_CONVOLUTION_FWD_ALGO_GEMM;
@@ -143,7 +144,8 @@ inline Ints convolve(const ConvolutionShape& shape, const Buffer& x, const Buffe
   const auto scale = [&](int i) -> const void* {
     return wide ? static_cast<const void*>(wide_scales + i) : scales + i;
   };
-  MUST(d.cudnnConvolutionForward(handle.get(), scale(0), input.get(), x.data(), filter.get(), w.data(), operation.get(), chosen->algo,
-                                 scratch.get().data, scratch.get().size, scale(1), output.get(), y.data()));
+  MUST(d.cudnnConvolutionForward(handle.get(), scale(0), input.get(), x.data(), filter.get(), w.data(), operation.get(),
+                                 chosen->algo, scratch.get().data, scratch.get().size, scale(1), output.get(),
+                                 y.data()));
   return sizes;
 }
