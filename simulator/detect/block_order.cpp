@@ -36,6 +36,8 @@ bool follows_channel(const ThreadClock& known, u64 block, Channel channel, Epoch
   return epoch < time_in(known, clock_key(block, first_channel_row + channel / warp_size), channel % warp_size);
 }
 
+void forget_blocks_before(ThreadClock& known, u64 block) { known.forget_before(clock_key(block, 0)); }
+
 // It is kept where channel 0 would be.
 View primary_finished(u64 first_block) {
   View view;

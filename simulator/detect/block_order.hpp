@@ -41,6 +41,9 @@ using Channel = std::uint16_t;
 bool follows_thread(const ThreadClock& known, u64 block, unsigned thread, Epoch epoch);
 bool follows_channel(const ThreadClock& known, u64 block, Channel channel, Epoch epoch);
 
+/// Drops what the clock says of the blocks before that one.
+void forget_blocks_before(ThreadClock& known, u64 block);
+
 /// What griddepcontrol.wait acquires, in the grid that starts at that block, and the test for it.
 View primary_finished(u64 first_block);
 bool follows_primary(const ThreadClock& known, u64 first_block);
@@ -78,6 +81,7 @@ class BlockOrder {
 
   /// A relaxed load has read a flag that was released with this clock. A later fence in the block acquires it.
   void observe(Reach reach, const ThreadClock& released) { observed_[reach].join(released); }
+  const ClockByReach& observed() const { return observed_; }
   bool has_observed() const { return !observed_[everywhere].empty(); }
   void acquire_fence(unsigned warp, LaneMask lanes, Reach reach);
   void release_fence(unsigned warp, LaneMask lanes, Reach reach);

@@ -1,6 +1,7 @@
 #include "detect/cell.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 namespace cushim::detect {
@@ -11,13 +12,32 @@ constexpr std::size_t crowded_cell = 256;
 
 bool are_alike(const Source& a, const Source& b) { return a.kind == b.kind && a.scope == b.scope; }
 
+/// What is wrong with two unordered accesses that PTX's memory model allows. Volatile excuses only a flag.
+std::optional<Cause> misuse_of_volatile(const Source& earlier, const Source& later, bool later_compares) {
+  if (later.purpose == LoadPurpose::update) return Cause::lost_update;
+  // A compare-and-swap that succeeds has seen the update's store, as when that frees a lock.
+  if (earlier.purpose == LoadPurpose::update && !later_compares) return Cause::lost_update;
+  if (!earlier.is_volatile || !later.is_volatile || !earlier.writes()) return std::nullopt;
+  if (later.writes()) return Cause::volatile_stores;
+  if (later.purpose == LoadPurpose::data && later.follows_wait) return Cause::stale_data;
+  return std::nullopt;
+}
+
 }  // namespace
+
+Party Record::party_at(unsigned byte) const {
+  const unsigned thread = thread_at(byte);
+  const int lane = static_cast<int>(thread % ptx::warp_size);
+  const int first_alike = lanes_alike > 0 ? lane + 1 : lane + lanes_alike;
+  const u64 alike = ptx::low_bits(static_cast<u64>(std::abs(lanes_alike))) << first_alike;
+  return {source, block, thread, in_flight, static_cast<LaneMask>(alike)};
+}
 
 void insert(Cell& cell, const Record& record) {
   for (Record& other : cell) {
     if (other.source == record.source && other.epoch == record.epoch && other.has_same_threads(record) &&
         other.distance == record.distance && other.overwritten == record.overwritten &&
-        other.in_flight == record.in_flight) {
+        other.in_flight == record.in_flight && other.lanes_alike == record.lanes_alike) {
       other.bytes |= record.bytes;
       return;
     }
@@ -33,9 +53,11 @@ ByteMask CellChecker::unordered_bytes(const Record& old, const CellAccess& acces
   const Source& source = history_[old.source];
   const Task& task = *history_[record.source].task;
   const ByteMask overlap = old.bytes & record.bytes;
-  const bool is_primary = source.task == task.primary && source.writes();
+  // A dependent launch starts after the primary's trigger, so the loads before that have been made.
+  const bool is_primary = task.may_overlap(*source.task) && (source.writes() || source.follows_trigger);
   if (source.task != &task && !is_primary && happens_before(*source.task, task)) return 0;
-  if (old.in_flight) return overlap;
+  if (is_primary && history_[record.source].is_noncoherent) return overlap;
+  if (old.in_flight && !is_primary) return overlap;
 
   const bool is_same_block = source.task == &task && old.block == record.block && source.channel == 0;
   if (is_same_block && (old.epoch < order.last_barrier() || old.has_same_threads(record))) return 0;
@@ -87,37 +109,62 @@ CellChecker::Distance CellChecker::distance_between(const Record& old, const Rec
   return old.thread_at(byte) / ptx::warp_size == record.thread_at(byte) / ptx::warp_size ? same_warp : same_block;
 }
 
+// Strong accesses do not go through the first-level cache, so after a flag they need no fence to see what it released.
+ByteMask CellChecker::bytes_not_signalled(const Record& old, const CellAccess& access, ByteMask bytes) const {
+  const u64 block = history_[old.source].task->first_block + old.block;
+  for (ByteMask left = old.in_flight ? 0 : bytes; left != 0;) {
+    const unsigned byte = first_byte(left);
+    for (const ThreadClock& released : access.order->observed()) {
+      if (follows_thread(released, block, old.thread_at(byte), old.epoch)) bytes &= ~old.element_at(byte);
+    }
+    left &= ~old.element_at(byte);
+  }
+  return bytes;
+}
+
+void CellChecker::report(const Record& old, const CellAccess& access, ByteMask bytes, Cause cause) {
+  Record record = access.record;
+  record.in_flight = false;
+  while (bytes != 0) {
+    const unsigned byte = first_byte(bytes);
+    if (!races_.add({old.party_at(byte), record.party_at(byte), access.place.plus(byte), cause})) break;
+    bytes &= ~(old.element_at(byte) & record.element_at(byte));
+  }
+}
+
+void CellChecker::check_morally_strong(Record& old, const CellAccess& access, ByteMask unordered) {
+  const Source& earlier = history_[old.source];
+  const Source& later = history_[access.record.source];
+  if (const std::optional<Cause> misuse = misuse_of_volatile(earlier, later, access.compares)) {
+    const bool may_be_equal = misuse == Cause::volatile_stores && !old.overwritten;
+    report(old, access, bytes_not_signalled(old, access, may_be_equal ? unordered & access.changed : unordered),
+           *misuse);
+  }
+  if (!access.observes || !earlier.writes()) return;
+  // What follows this read follows the write that it saw, and what does not is checked against the read.
+  old.bytes &= ~unordered;
+  const bool is_signal = !later.is_atomic || !earlier.is_atomic || access.order->has_observed();
+  if (earlier.task != later.task && is_signal) history_.signal(*earlier.task, *later.task);
+}
+
 ByteMask CellChecker::check_conflict(Record& old, const CellAccess& access, ByteMask unordered) {
   const Record& record = access.record;
   const Source& earlier = history_[old.source];
   const Source& later = history_[record.source];
   if (are_morally_strong(old, record)) {
-    if (!access.observes || !earlier.writes()) return 0;
-    // What follows this read follows the write that it saw, and what does not is checked against the read.
-    old.bytes &= ~unordered;
-    const bool is_signal = !later.is_atomic || !earlier.is_atomic || access.order->has_observed();
-    if (earlier.task != later.task && is_signal) history_.signal(*earlier.task, *later.task);
+    check_morally_strong(old, access, unordered);
     return 0;
   }
 
-  const bool is_between_blocks = earlier.task == later.task && old.block != record.block;
-  if (later.task->compacts_in_place && is_between_blocks && earlier.writes() != later.writes()) return 0;
-
-  ByteMask racing = unordered;
+  ByteMask racing = earlier.scope && later.scope ? bytes_not_signalled(old, access, unordered) : unordered;
   if (earlier.kind == ptx::Access::write && later.kind == ptx::Access::write) {
-    // Threads that store the same value are let off. Memory does not show it for copies that are still to land.
-    const bool is_same_copy = earlier.task == later.task && earlier.instruction == later.instruction;
-    if (later.is_async && is_same_copy && old.block == record.block) return 0;
+    // Threads that store the same value are let off. Memory does not show it for a block's copies that are to land yet.
+    const bool is_same_block = earlier.task == later.task && old.block == record.block;
+    if (later.is_async && is_same_block && earlier.instruction == later.instruction) return 0;
     const bool may_share = earlier.task == later.task || (old.is_one_thread() && record.is_one_thread());
-    if (may_share && !old.overwritten && !old.in_flight) racing &= access.changed;
+    if (may_share && !old.overwritten && !(old.in_flight && is_same_block)) racing &= access.changed;
   }
-  for (ByteMask left = racing; left != 0;) {
-    const unsigned byte = first_byte(left);
-    const Party first{old.source, old.block, old.thread_at(byte), old.in_flight};
-    const Party second{record.source, record.block, record.thread_at(byte), false};
-    if (!findings_.add(first, second, access.place.plus(byte))) break;
-    left &= ~(old.element_at(byte) & record.element_at(byte));
-  }
+  report(old, access, racing, Cause::unordered);
   return racing;
 }
 

@@ -1,7 +1,7 @@
 // The accesses that threads have made to 64 bytes, and the rule that says when two of them race.
 #pragma once
 
-#include "detect/findings.hpp"
+#include "detect/racing_loads.hpp"
 
 namespace cushim::detect {
 
@@ -23,6 +23,7 @@ struct Record {
   ByteMask element_at(unsigned byte) const {
     return byte_span(byte >> element_shift << element_shift, u64{1} << element_shift);
   }
+  Party party_at(unsigned byte) const;
   bool is_one_thread() const { return element_shift == cell_shift; }
   bool has_same_threads(const Record& other) const {
     return block == other.block && first_thread == other.first_thread && element_shift == other.element_shift;
@@ -31,12 +32,13 @@ struct Record {
   ByteMask bytes = 0;
   SourceId source = 0;
   u32 block = 0;
-  Epoch epoch = 0;                          ///< while it is in flight, the number of its transfer
-  std::int16_t first_thread = 0;            ///< the one that byte 0 would belong to
-  std::uint8_t element_shift = cell_shift;  ///< each thread has 2^element_shift bytes
-  std::uint8_t distance : 3 = 0;            ///< from the like accesses before it, if the cell was full
-  bool overwritten : 1 = false;             ///< memory no longer holds the value that it stored
-  bool in_flight : 1 = false;               ///< an asynchronous access that nothing has waited for
+  Epoch epoch = 0;                              ///< while it is in flight, the number of its transfer
+  std::int16_t first_thread : 12 = 0;           ///< the one that byte 0 would belong to
+  std::int16_t element_shift : 4 = cell_shift;  ///< each thread has 2^element_shift bytes
+  std::int8_t lanes_alike = 0;                  ///< as in Run
+  std::uint8_t distance : 3 = 0;                ///< from the like accesses before it, if the cell was full
+  bool overwritten : 1 = false;                 ///< memory no longer holds the value that it stored
+  bool in_flight : 1 = false;                   ///< an asynchronous access that nothing has waited for
 };
 
 using Cell = std::vector<Record>;
@@ -57,7 +59,7 @@ struct CellAccess {
 
 class CellChecker {
  public:
-  CellChecker(History& history, Findings& findings) : history_(history), findings_(findings) {}
+  CellChecker(History& history, RacingLoads& races) : history_(history), races_(races) {}
 
   /// Finds the access's races, and records it.
   void check(Cell& cell, const CellAccess& access);
@@ -81,13 +83,16 @@ class CellChecker {
   Distance distance_between(const Record& old, const Record& record) const;
   /// Returns the bytes that race.
   ByteMask check_conflict(Record& old, const CellAccess& access, ByteMask unordered);
+  void check_morally_strong(Record& old, const CellAccess& access, ByteMask unordered);
+  ByteMask bytes_not_signalled(const Record& old, const CellAccess& access, ByteMask bytes) const;
+  void report(const Record& old, const CellAccess& access, ByteMask bytes, Cause cause);
   bool can_replace(const Record& old, const Record& record, bool is_full) const;
   /// Records the `kept` bytes of the access, in place of what it makes redundant.
   void update(Cell& cell, const CellAccess& access, const BytesByDistance& kept);
   static void mark_overwritten(Cell& cell, std::size_t index, ByteMask changed);
 
   History& history_;
-  Findings& findings_;
+  RacingLoads& races_;
   std::vector<ByteMask> replaceable_;  ///< for each record of the cell being checked
 };
 

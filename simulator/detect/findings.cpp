@@ -32,32 +32,53 @@ std::string verb_of(const Source& source) {
   return source.is_atomic ? cat("atomic ", verb) : verb;
 }
 
+sim::ProblemAccess access_of(const Source& source) {
+  if (source.task->function) return sim::access_at(verb_of(source), location_of(source));
+  return {verb_of(source), {{source.task->origin.call}}};
+}
+
 std::string on_stream(const sim::Origin& origin) {
   const std::string stream = origin.stream.legacy ? "the default stream" : sim::stream_name(origin.stream);
   return origin.graph_node < 0 ? cat(" on ", stream) : cat(" on ", stream, " (graph node ", origin.graph_node, ")");
 }
 
-std::string hint_between_operations(const sim::Origin& a, const sim::Origin& b) {
+/// The one that is a programmatic dependent launch of the other, or null.
+const Source* dependent_of(const Source& a, const Source& b) {
+  if (a.task->may_overlap(*b.task)) return &a;
+  return b.task->may_overlap(*a.task) ? &b : nullptr;
+}
+
+std::string hint_between_operations(const Source& first, const Source& second) {
+  if (const Source* dependent = dependent_of(first, second)) {
+    if (!dependent->is_noncoherent) return "a programmatic dependent launch must run griddepcontrol.wait first";
+    return "griddepcontrol.wait does not order an ld.global.nc; load without __ldg or const __restrict__";
+  }
+  const sim::Origin& a = first.task->origin;
+  const sim::Origin& b = second.task->origin;
   if (a.graph_node >= 0 && b.graph_node >= 0 && a.stream.id == b.stream.id) return "no edge of the graph orders them";
   const char* hint = "no event or synchronization orders the two streams";
   if (a.stream.legacy == b.stream.legacy || a.stream.device != b.stream.device) return hint;
   return cat(hint, ", and the default stream is not ordered with a non-blocking one");
 }
 
+/// Null where nothing at all orders the two, and the hint depends on who they are.
+const char* hint_for(Cause cause) {
+  switch (cause) {
+    case Cause::volatile_stores: return "one stores under a lock, and the lock does not order the other";
+    case Cause::no_proxy_fence: return "a barrier does not order the async proxy; fence.proxy.async must lie between";
+    case Cause::stale_data: return "volatile excuses a flag; its data needs a fence that reaches the reader first";
+    case Cause::lost_update: return "a volatile load and store are not one atomic, so updates get lost; use an atomic";
+    case Cause::lock_not_released:
+      return "each holder of the lock needs a fence that reaches the other, before it frees it";
+    case Cause::lock_not_acquired:
+      return "each holder of the lock needs a fence that reaches the other, after it takes it";
+    case Cause::in_place:
+    case Cause::unordered: break;
+  }
+  return nullptr;
+}
+
 }  // namespace
-
-void Reporter::report(const std::string& key, const std::string& message) {
-  if (keys_.size() > most_reports || !keys_.insert(key).second) return;
-  if (keys_.size() <= most_reports) return sim::report_problem({sim::ProblemKind::race, message});
-  sim::report_problem({sim::ProblemKind::race,
-                       cat("more than ", most_reports, " races and uninitialized values; the rest are not reported")});
-}
-
-std::string line_key(const sim::Function& function, u32 instruction) {
-  const ptx::SourceLocation location = function.module->code.location(instruction);
-  if (location.file.empty()) return cat(function.kernel().name, "@", location.ptx_line);
-  return cat(function.kernel().name, "@", location.file, ":", location.line);
-}
 
 std::string describe(const sim::Origin& origin) { return cat(origin.call, on_stream(origin)); }
 
@@ -65,24 +86,38 @@ std::string describe(const Task& task) {
   return task.function ? cat("kernel ", kernel_name(task), on_stream(task.origin)) : describe(task.origin);
 }
 
-bool Findings::add(Party first, Party second, const Place& place) {
+bool Findings::add(Conflict conflict) {
+  auto& [first, second, place, cause] = conflict;
   const Source& a = history_[first.source];
   const Source& b = history_[second.source];
   // The report must not depend on which of them ran first.
   const bool is_reversed = a.writes() == b.writes() ? b.task->serial < a.task->serial : b.writes();
   if (is_reversed) std::swap(first, second);
 
-  const auto [index, is_new] = indices_.try_emplace({first.source, second.source}, races_.size());
-  if (is_new) races_.push_back({first, second, place.name ? *place.name : "", place.offset, place.is_shared});
-  has_race_in_shared_ = has_race_in_shared_ || place.is_shared;
+  const bool is_shared = place.name == nullptr;
+  if (is_shared) place = in_variable(place);
+  const bool overwrites_input = a.task == b.task && a.writes() != b.writes() && first.block > second.block;
+  if (cause == Cause::unordered && overwrites_input && !is_shared) cause = Cause::in_place;
+  has_race_in_shared_ = has_race_in_shared_ || is_shared;
+
+  const auto [index, is_new] = indices_.try_emplace({first.source, second.source, cause, place.name}, races_.size());
+  if (is_new) races_.push_back({first, second, cause, place.name ? *place.name : "", place.offset, is_shared});
   auto& threads = races_[index->second].threads;
   if (threads.size() > most_counted) return false;
   threads.insert({first.block, first.thread, second.block, second.thread});
   return true;
 }
 
+Place Findings::in_variable(const Place& place) const {
+  Place found = place;
+  for (const ptx::SharedVariable& variable : shared_variables_) {
+    if (place.position >= variable.address) found = {&variable.name, place.position - variable.address, place.position};
+  }
+  return found;
+}
+
 bool Findings::has_racing_read(u32 instruction) const {
-  return std::any_of(races_.begin(), races_.end(), [&](const Race& race) {
+  return std::ranges::any_of(races_, [&](const Race& race) {
     const Source& source = history_[race.second.source];
     return source.task->function && source.instruction == instruction;
   });
@@ -92,14 +127,25 @@ void Findings::set_shared_variables(std::span<const ptx::SharedVariable> variabl
   shared_variables_.assign(variables.begin(), variables.end());
 }
 
-std::string Findings::key_of(const Race& race) const {
+// Only the end of a launch shows these.
+bool Findings::is_let_off(const Race& race) const {
   const Source& a = history_[race.first.source];
   const Source& b = history_[race.second.source];
-  const std::string first = line_of(a);
-  const std::string second = line_of(b);
-  // A call has no line, so its allocation tells it from others.
-  const bool has_line = a.task->function || b.task->function;
-  return cat(std::min(first, second), "|", std::max(first, second), "|", has_line ? "" : race.name);
+  if (race.cause == Cause::volatile_stores) return !a.is_under_lock && !b.is_under_lock;
+  return a.is_atomic && b.seeds_compare_and_swap;
+}
+
+std::string Findings::lines_of(const Race& race) {
+  const bool between = history_[race.first.source].task != history_[race.second.source].task;
+  const auto side = [&](SourceId id) {
+    const Source& source = history_[id];
+    std::string& line = lines_[id];
+    if (line.empty()) line = line_of(source);
+    return between ? cat(verb_of(source), line, on_stream(source.task->origin)) : line;
+  };
+  const std::string first = side(race.first.source);
+  const std::string second = side(race.second.source);
+  return cat(std::min(first, second), "|", std::max(first, second));
 }
 
 std::string Findings::describe_party(const Party& party, bool with_operation) const {
@@ -114,9 +160,9 @@ std::string Findings::describe_party(const Party& party, bool with_operation) co
 std::string Findings::hint(const Race& race) const {
   const Source& a = history_[race.first.source];
   const Source& b = history_[race.second.source];
+  if (const char* specific = hint_for(race.cause)) return specific;
   if (a.scope && b.scope) return "the scope of one of them does not include the other thread";
-  if (b.task->primary == a.task) return "a programmatic dependent launch must run griddepcontrol.wait first";
-  if (a.task != b.task) return hint_between_operations(a.task->origin, b.task->origin);
+  if (a.task != b.task) return hint_between_operations(a, b);
   if (race.first.in_flight || race.second.in_flight) return "nothing has waited for the asynchronous access";
   if (a.channel != 0 || b.channel != 0)
     return "no wait for an mbarrier or a warpgroup, and no barrier after one, orders them";
@@ -129,17 +175,10 @@ std::string Findings::hint(const Race& race) const {
 }
 
 std::string Findings::message(const Race& race) const {
-  std::string name = race.name;
-  u64 offset = race.offset;
-  for (const ptx::SharedVariable& variable : shared_variables_) {
-    if (!race.is_shared || race.offset < variable.address) break;
-    name = "shared variable " + variable.name;
-    offset = race.offset - variable.address;
-  }
   const Task& task = *history_[race.first.source].task;
   const bool between = &task != history_[race.second.source].task;
   std::string text = cat("race condition ", between ? "between operations" : "in kernel " + kernel_name(task), ", on ",
-                         name, " (offset ", offset, ")");
+                         race.is_shared ? "shared variable " : "", race.name, " (offset ", race.offset, ")");
   for (const Party& party : {race.first, race.second}) text += "\n  " + describe_party(party, between);
   text += "\n  hint: " + hint(race);
 
@@ -149,31 +188,69 @@ std::string Findings::message(const Race& race) const {
              more == 1 ? " more pair of threads races" : " more pairs of threads race", " at these two lines");
 }
 
-void Findings::report(Reporter& reporter) {
-  std::vector<std::pair<std::string, Race*>> by_lines;
+// All but its message.
+sim::Problem Findings::problem_of(const Race& race) const {
+  const Source& a = history_[race.first.source];
+  const Source& b = history_[race.second.source];
+  const Source* dependent = dependent_of(a, b);
+  const Task& kernel = dependent ? *dependent->task : a.task->function ? *a.task : *b.task;
+  sim::Problem problem{a.task == b.task ? sim::ProblemKind::race : sim::ProblemKind::stream_race, ""};
+  if (kernel.function) problem.kernel = kernel_name(kernel);
+  problem.allocation = race.name;
+  problem.accesses = {access_of(a), access_of(b)};
+  if (dependent) problem.subkind = "dependent-launch";
+  if (race.cause == Cause::in_place) problem.subkind = "in-place";
+  return problem;
+}
+
+bool Findings::is_suppressed(const Race& race) const {
+  sim::Problem problem = problem_of(race);
+  if (sim::is_suppressed(problem)) return true;
+  // A dependent launch that does not wait is at fault as a whole, whoever's code then makes the accesses.
+  problem.accesses.clear();
+  return dependent_of(history_[race.first.source], history_[race.second.source]) && sim::is_suppressed(problem);
+}
+
+// One race for each pair of lines and each variable or allocation.
+std::vector<Findings::Mistake> Findings::merge_by_lines() {
+  std::vector<Mistake> mistakes;
+  std::map<std::pair<std::string, std::string>, Race*> by_lines;
   for (Race& race : races_) {
-    const Source& write = history_[race.first.source];
-    if (write.is_atomic && history_[race.second.source].seeds_compare_and_swap) continue;
-    const std::string key = key_of(race);
-    const auto same = std::find_if(by_lines.begin(), by_lines.end(), [&](const auto& at) { return at.first == key; });
-    if (same != by_lines.end()) {
-      same->second->threads.merge(race.threads);
-    } else if (by_lines.size() <= Reporter::most_reports) {
-      by_lines.emplace_back(key, &race);
+    if (is_let_off(race)) continue;
+    const std::string lines = lines_of(race);
+    const auto [same, is_new] = by_lines.try_emplace({lines, race.name}, &race);
+    if (is_new) {
+      mistakes.push_back({lines, &race});
+      continue;
     }
+    Race& merged = *same->second;
+    if (race.cause > merged.cause) std::swap(race, merged);
+    merged.threads.merge(race.threads);
   }
-  // Each trip of an unrolled loop has PTX lines of its own, which must not crowd out the races of other kernels.
+  return mistakes;
+}
+
+void Findings::report(Reporter& reporter) {
+  std::map<std::string, std::size_t> allocations;  // so far, by lines
   std::size_t without_lines = 0;
-  for (const auto& [key, race] : by_lines) {
+  for (const auto& [lines, race] : merge_by_lines()) {
+    if (without_lines > most_without_lines || reporter.is_full()) break;
+    if (is_suppressed(*race)) continue;
     const Source& write = history_[race->first.source];
-    if (write.task->function && location_of(write).file.empty() && ++without_lines > most_without_lines) {
-      const std::string name = kernel_name(*write.task);
-      reporter.report(name, cat("more race conditions in kernel ", name,
-                                " are not reported\n  hint: compile with "
-                                "-lineinfo to get one report for each pair of source lines"));
-    } else {
-      reporter.report(key, message(*race));
+    // A kernel's own race is the same mistake when it is launched on other buffers, so those go by their order.
+    const bool is_in_kernel = write.task->function && write.task == history_[race->second.source].task;
+    const std::size_t ordinal = allocations[lines]++;
+    std::string key = cat(lines, "|", is_in_kernel && !race->is_shared ? cat(ordinal) : race->name);
+    sim::Problem problem = problem_of(*race);
+    problem.message = message(*race);
+    // Each trip of an unrolled loop has PTX lines of its own, which must not crowd out the races of other kernels.
+    if (write.task->function && location_of(write).file.empty()) ++without_lines;
+    if (without_lines > most_without_lines) {
+      key = kernel_name(*write.task);
+      problem.message = cat("more race conditions in kernel ", key, " are not reported\n",
+                            "  hint: compile with -lineinfo to get one report for each pair of source lines");
     }
+    reporter.report(key, std::move(problem));
   }
   races_.clear();
   indices_.clear();

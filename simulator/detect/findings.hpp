@@ -6,31 +6,18 @@
 #include <string>
 
 #include "detect/history.hpp"
-#include "ptx/observer.hpp"
+#include "detect/reporter.hpp"
 
 namespace cushim::detect {
 
-/// Passes on one report for each key, up to a limit.
-class Reporter {
- public:
-  static constexpr std::size_t most_reports = 100;
-
-  void report(const std::string& key, const std::string& message);
-
- private:
-  std::set<std::string> keys_;
-};
-
-/// The same for the instructions of one source line in one kernel.
-std::string line_key(const sim::Function& function, u32 instruction);
-
 /// A byte of an allocation or of shared memory.
 struct Place {
-  Place plus(u64 bytes) const { return {name, offset + bytes, is_shared}; }
+  static Place in_shared(u64 address) { return {nullptr, address, address}; }
+  Place plus(u64 bytes) const { return {name, offset + bytes, position + bytes}; }
 
-  const std::string* name = nullptr;
+  const std::string* name = nullptr;  ///< null in shared memory
   u64 offset = 0;
-  bool is_shared = false;
+  u64 position = 0;  ///< aligned as its address is
 };
 
 /// One side of a race.
@@ -39,6 +26,26 @@ struct Party {
   u32 block = 0;
   unsigned thread = 0;
   bool in_flight = false;
+  LaneMask lanes_alike = 0;  ///< others of its warp that made the same read, and have no record of their own
+};
+
+/// Why two accesses race. Where there are several for one pair of lines, the report gives the last in this list.
+enum class Cause : std::uint8_t {
+  volatile_stores,  ///< which is a race only if one of them turns out to be under a lock
+  no_proxy_fence,
+  in_place,  ///< as `unordered`, and a block overwrites what a block before it in the grid loads
+  unordered,
+  stale_data,
+  lost_update,
+  lock_not_released,
+  lock_not_acquired,
+};
+
+struct Conflict {
+  Party first;
+  Party second;
+  Place place;
+  Cause cause = Cause::unordered;
 };
 
 /// "cuMemsetD8Async on stream1", or "kernel add on stream2 (graph node 3)".
@@ -51,11 +58,11 @@ class Findings {
   explicit Findings(History& history) : history_(history) {}
 
   /// False once it counts no more threads for these two sources.
-  bool add(Party first, Party second, const Place& place);
+  bool add(Conflict conflict);
   /// Whether that instruction of a kernel reads in a race.
   bool has_racing_read(u32 instruction) const;
   bool has_race_in_shared() const { return has_race_in_shared_; }
-  /// Names shared memory from now on. The places in it are addresses.
+  /// Names shared memory from now on.
   void set_shared_variables(std::span<const ptx::SharedVariable> variables);
   void report(Reporter& reporter);
 
@@ -65,21 +72,34 @@ class Findings {
   struct Race {
     Party first;  ///< a write
     Party second;
-    std::string name;
+    Cause cause;
+    std::string name;  ///< of the allocation or the shared variable
     u64 offset = 0;
     bool is_shared = false;
     std::set<std::array<u32, 4>> threads = {};
   };
 
-  std::string key_of(const Race& race) const;
+  /// What gets one report.
+  struct Mistake {
+    std::string lines;
+    Race* race;
+  };
+
+  Place in_variable(const Place& place) const;
+  bool is_let_off(const Race& race) const;
+  bool is_suppressed(const Race& race) const;
+  std::string lines_of(const Race& race);
   std::string describe_party(const Party& party, bool with_operation) const;
   std::string hint(const Race& race) const;
   std::string message(const Race& race) const;
+  sim::Problem problem_of(const Race& race) const;
+  std::vector<Mistake> merge_by_lines();
 
   History& history_;
   std::vector<ptx::SharedVariable> shared_variables_;
   std::vector<Race> races_;
-  std::map<std::pair<SourceId, SourceId>, std::size_t> indices_;
+  std::map<std::tuple<SourceId, SourceId, Cause, const std::string*>, std::size_t> indices_;
+  std::map<SourceId, std::string> lines_;  ///< which are costly to look up
   bool has_race_in_shared_ = false;
 };
 

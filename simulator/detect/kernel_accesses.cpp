@@ -16,15 +16,22 @@ bool is_atomic(const ptx::MemoryAccess& access) {
   return access.kind == ptx::Access::update || access.atomic != Atomic::none;
 }
 
+// In shared memory, volatile marks warp-synchronous code that independent thread scheduling broke.
+bool is_global_and_volatile(const ptx::MemoryAccess& access) {
+  return access.space == ptx::Space::global && access.async == 0 && is_volatile(*access.site.op);
+}
+
 std::optional<ptx::Scope> strong_scope(const ptx::MemoryAccess& access) {
   using enum ptx::MemoryOrder;
   if (is_atomic(access) || (access.order != weak && access.order != volatile_)) return access.scope;
-  // In shared memory, volatile marks warp-synchronous code that independent thread scheduling broke.
-  if (access.space != ptx::Space::global || access.async != 0) return std::nullopt;
-  if (access.order == volatile_) return ptx::Scope::sys;
-  // Code that is older than PTX's memory model passes flags with these, as CUB still can.
-  if (access.bypasses_cache) return ptx::Scope::gpu;
-  return std::nullopt;
+  if (!is_global_and_volatile(access)) return std::nullopt;
+  return access.order == volatile_ ? ptx::Scope::sys : ptx::Scope::gpu;
+}
+
+/// Whether the access must be fenced from the async proxy. Compilers do not fence cp.async's, or an mbarrier's.
+bool is_of_generic_proxy(const ptx::MemoryAccess& access) {
+  const std::string& opcode = access.site.op->spelling->opcode;
+  return access.async == 0 && opcode != "mbarrier" && opcode != "cp" && opcode != "tensormap" && opcode != "tcgen05";
 }
 
 /// Whether a strong access reads a value that the thread goes on to use. A thread that does not cannot know what it
@@ -35,23 +42,30 @@ bool observes(const ptx::MemoryAccess& access) {
 
 }  // namespace
 
-KernelRaces::KernelRaces(Task& task, History& history, Shadows& shadows, ptx::Observer& uses)
+KernelRaces::KernelRaces(Task& task, History& history, Shadows& shadows, CodeFacts& facts, ptx::Observer& uses)
     : task_(task),
       history_(history),
       shadows_(shadows),
+      facts_(facts),
       uses_(uses),
       findings_(history),
-      checker_(history, findings_),
+      races_(task, history, findings_),
+      checker_(history, races_),
+      locks_(task, history, races_),
       has_clusters_(task.cluster != ptx::Dim3{1, 1, 1}) {}
 
 void KernelRaces::grid_started(std::span<const ptx::SharedVariable> variables) {
   findings_.set_shared_variables(variables);
 }
 
+Findings& KernelRaces::findings() {
+  races_.flush();
+  return findings_;
+}
+
 KernelRaces::BlockState& KernelRaces::block_state(u64 block) {
   if (latest_block_.second && latest_block_.first == block) return *latest_block_.second;
-  const unsigned threads = task_.block[0] * task_.block[1] * task_.block[2];
-  const auto [at, is_new] = blocks_.try_emplace(block, task_.first_block + block, threads);
+  const auto [at, is_new] = blocks_.try_emplace(block, task_.first_block + block, task_.block_threads());
   if (is_new) at->second.cells.swap(spare_cells_);
   latest_block_ = {block, &at->second};
   return at->second;
@@ -63,6 +77,8 @@ void KernelRaces::block_ended(u64 block) {
   spare_cells_.swap(state.cells);
   for (const u64 async : state.transfers) transfers_.erase(async);
   phases_.erase(phases_.lower_bound({block, 0}), phases_.lower_bound({block, ptx::SyncObject::cluster_barrier}));
+  locks_.block_ended(block);
+  races_.block_ended(block);
   blocks_.erase(block);
   latest_block_ = {};
 }
@@ -79,19 +95,26 @@ const Window* KernelRaces::window_at(u64 address) {
   return latest_window_;
 }
 
-SourceId KernelRaces::source_of(const ptx::MemoryAccess& access) {
+SourceId KernelRaces::source_of(const ptx::MemoryAccess& access, const BlockState& block) {
   // A generic access may reach either space, a compare-and-swap may fail, and a copy both reads and writes.
-  constexpr u64 kinds = 3;
-  const u64 in_space = u64{access.site.instruction} * 2 + (access.space == ptx::Space::global ? 1 : 0);
-  const auto [at, is_new] = sources_.try_emplace(in_space * kinds + static_cast<u64>(access.kind));
-  if (is_new) {
-    at->second = history_.add({.task = &task_,
-                               .instruction = access.site.instruction,
-                               .kind = access.kind,
-                               .scope = strong_scope(access),
-                               .is_atomic = is_atomic(access),
-                               .is_async = access.async != 0});
-  }
+  const bool is_global = access.space == ptx::Space::global;
+  const bool follows_trigger = is_global && ptx::has_lane(block.triggered_warps, access.site.warp);
+  const u64 key = u64{access.site.instruction} << 4 | static_cast<u64>(access.kind) << 2 | u64{is_global} << 1 |
+                  u64{follows_trigger};
+  const auto [at, is_new] = sources_.try_emplace(key);
+  if (!is_new) return at->second;
+
+  Source source{.task = &task_,
+                .instruction = access.site.instruction,
+                .kind = access.kind,
+                .scope = strong_scope(access),
+                .is_atomic = is_atomic(access),
+                .is_async = access.async != 0,
+                .is_volatile = is_global_and_volatile(access),
+                .is_noncoherent = access.site.op->spelling->has("nc"),
+                .follows_trigger = follows_trigger};
+  if (source.is_volatile && !source.writes()) source.purpose = facts_.purpose(source.instruction);
+  at->second = history_.add(source);
   return at->second;
 }
 
@@ -118,20 +141,61 @@ KernelRaces::BlockState& KernelRaces::flushed_block(u64 block) {
 }
 
 void KernelRaces::access(const ptx::MemoryAccess& access) {
+  if (access.kind != ptx::Access::write || !has_duplicates(access)) return check_lanes(access);
+  // Lanes that hold one sum, but for its rounding, store it as one.
+  ptx::MemoryAccess distinct = access;
+  distinct.site.lanes = without_duplicates(access, facts_.rounding_lane_bits(access.site.instruction));
+  check_lanes(distinct);
+}
+
+void KernelRaces::check_lanes(const ptx::MemoryAccess& access) {
   BlockState& block = block_state(access.site.block);
-  if (defer(access, block)) return;
-  if (access.space == ptx::Space::shared) flushed_block(access.site.block);
-  record(access, block, block.order.now());
+  const bool is_shared = access.space == ptx::Space::shared;
+  if (!defer(access, block)) {
+    if (is_shared) flushed_block(access.site.block);
+    record(access, block, block.order.now());
+  }
+  if (is_shared && facts_.has_async_proxy()) check_proxies(access, block);
+  if (access.async == 0 && (is_atomic(access) || locks_.are_any_held())) check_locks(access, block);
+}
+
+void KernelRaces::check_proxies(const ptx::MemoryAccess& access, BlockState& block) {
+  const bool is_own_memory = access.owner == access.site.block;
+  Proxies& proxies = block_state(access.owner).proxies;
+  if (is_of_generic_proxy(access)) {
+    if (is_own_memory) proxies.generic_access(access, source_of(access, block), block.order.now());
+    return;
+  }
+  if (access.async == 0 || !proxies.has_generic_accesses()) return;
+  if (is_own_memory && uses_async_proxy(*access.site.op->spelling)) {
+    proxies.async_access(access, source_of(access, block), block.order, races_);
+  } else if (access.kind != ptx::Access::read) {
+    proxies.forget(access);
+  }
+}
+
+void KernelRaces::check_locks(const ptx::MemoryAccess& access, BlockState& block) {
+  const bool is_shared = access.space == ptx::Space::shared;
+  // The barrier of grid.sync() is in the driver's own memory.
+  if (!is_shared && !window_at(access.addresses[ptx::first_of(access.site.lanes)])) return;
+  const auto place_of = [&](u64 address) {
+    const Window* window = is_shared ? nullptr : window_at(address);
+    return window ? window->place_of(address) : Place::in_shared(address);
+  };
+  locks_.access(access, source_of(access, block), block.order, place_of);
 }
 
 void KernelRaces::record(const ptx::MemoryAccess& access, BlockState& block, Epoch epoch) {
   CellAccess part;
-  part.record.source = source_of(access);
+  part.record.source = source_of(access, block);
   part.record.block = static_cast<u32>(access.site.block);
   part.record.epoch = epoch;
   part.order = &block.order;
-  const std::optional<ptx::Scope> scope = history_[part.record.source].scope;
+  Source& source = history_[part.record.source];
+  const std::optional<ptx::Scope> scope = source.scope;
   part.observes = scope && observes(access);
+  if (ptx::has_lane(block.waited_warps, access.site.warp)) source.follows_wait = true;
+  if (part.observes && source.purpose == LoadPurpose::flag) block.waited_warps |= ptx::bit_of(access.site.warp);
   part.compares = access.atomic == Atomic::compare_and_swap;
 
   Transfer* transfer = nullptr;
@@ -162,7 +226,7 @@ void KernelRaces::record_shared(const ptx::MemoryAccess& access, Run run, CellAc
     if (index >= owner.cells.size()) owner.cells.resize(index + 1);
     Cell& cell = owner.cells[index];
     if (cell.empty()) owner.used_cells.push_back(index);
-    part.place = {nullptr, position, true};
+    part.place = Place::in_shared(position);
     checker_.check(cell, part);
     if (transfer) transfer->add({nullptr, access.owner, position});
   });

@@ -8,6 +8,7 @@
 namespace cushim::detect {
 namespace {
 
+constexpr u32 all_warps = ~u32{0};
 constexpr unsigned warps_in_warpgroup = 4;
 /// The channels below it are the warpgroups'.
 constexpr Channel first_mbarrier_channel = 1 + 32 / warps_in_warpgroup;
@@ -21,7 +22,7 @@ bool draws_ticket(const ptx::MemoryAccess& access) {
   if (access.atomic != ptx::MemoryAccess::Atomic::counting) return false;
   if (!access.values || !access.old) return true;
   const unsigned lane = ptx::first_of(access.site.lanes);
-  return std::memcmp(access.old[lane], access.values + lane * access.size, access.size) != 0;
+  return std::memcmp(access.old[lane], access.value_of(lane), access.size) != 0;
 }
 
 ByteMask bytes_of_lanes(const Record& record, const ptx::Site& site) {
@@ -38,6 +39,14 @@ ByteMask bytes_of_lanes(const Record& record, const ptx::Site& site) {
 
 void KernelRaces::threads_exited(const ptx::Site& site) { block_state(site.block).order.exit(site.warp, site.lanes); }
 
+void KernelRaces::warp_ended(const ptx::Site& site, std::span<const ptx::PredicateValues> predicates) {
+  races_.warp_ended(site.block, site.warp, predicates);
+}
+
+void KernelRaces::dependents_launched(const ptx::Site& site) {
+  block_state(site.block).triggered_warps |= ptx::bit_of(site.warp);
+}
+
 void KernelRaces::warp_synchronized(const ptx::Site& site, bool orders_memory) {
   // Deferred reads may stay so, since no write in shared memory comes before them.
   BlockOrder& order = block_state(site.block).order;
@@ -51,7 +60,12 @@ void KernelRaces::barrier_arrived(const ptx::Site& site, unsigned barrier, bool 
 
 void KernelRaces::barrier_completed(u64 block, unsigned barrier, std::span<const LaneMask> waiting) {
   BlockState& state = block_state(block);
-  if (state.order.is_whole_block(barrier, waiting)) forget_before_barrier(state);
+  if (state.order.is_whole_block(barrier, waiting)) {
+    forget_before_barrier(state);
+    locks_.share_with_block(block);
+    if (state.waited_warps != 0) state.waited_warps = all_warps;
+    if (state.triggered_warps != 0) state.triggered_warps = all_warps;
+  }
   flushed_block(block).order.complete(barrier, waiting);
 }
 
@@ -59,6 +73,12 @@ void KernelRaces::fence(const ptx::Site& site, ptx::MemoryOrder order, ptx::Scop
   BlockOrder& block = flushed_block(site.block).order;
   if (order != ptx::MemoryOrder::release) block.acquire_fence(site.warp, site.lanes, reach_of(scope));
   if (order != ptx::MemoryOrder::acquire) block.release_fence(site.warp, site.lanes, reach_of(scope));
+  locks_.fence(site, order, scope);
+}
+
+void KernelRaces::async_proxy_fence(const ptx::Site& site) {
+  BlockState& block = block_state(site.block);
+  block.proxies.fence(block.order.release(site.warp, site.lanes).known);
 }
 
 // Visits each address of the access with each reach, up to `widest`.

@@ -3,6 +3,9 @@
 
 #include <cstring>
 
+#include "detect/code/code_facts.hpp"
+#include "detect/locks.hpp"
+#include "detect/proxies.hpp"
 #include "detect/runs.hpp"
 #include "detect/shadow.hpp"
 
@@ -10,16 +13,19 @@ namespace cushim::detect {
 
 class KernelRaces final : public ptx::Observer {
  public:
-  KernelRaces(Task& task, History& history, Shadows& shadows, ptx::Observer& uses);
+  KernelRaces(Task& task, History& history, Shadows& shadows, CodeFacts& facts, ptx::Observer& uses);
 
   void grid_started(std::span<const ptx::SharedVariable> variables) override;
   void block_ended(u64 block) override;
   void access(const ptx::MemoryAccess& access) override;
   void fence(const ptx::Site& site, ptx::MemoryOrder order, ptx::Scope scope) override;
+  void async_proxy_fence(const ptx::Site& site) override;
+  void dependents_launched(const ptx::Site& site) override;
   void warp_synchronized(const ptx::Site& site, bool orders_memory) override;
   void barrier_arrived(const ptx::Site& site, unsigned barrier, bool has_count) override;
   void barrier_completed(u64 block, unsigned barrier, std::span<const LaneMask> waiting) override;
   void threads_exited(const ptx::Site& site) override;
+  void warp_ended(const ptx::Site& site, std::span<const ptx::PredicateValues> predicates) override;
   void release(const ptx::Site& site, const ptx::SyncObject& object) override;
   void acquire(const ptx::Site& site, const ptx::SyncObject& object) override;
   void async_complete(const ptx::Site& site, u64 async) override;
@@ -27,7 +33,8 @@ class KernelRaces final : public ptx::Observer {
   void uninitialized(const ptx::UninitializedUse& use) override { uses_.uninitialized(use); }
   bool found_race_in_shared(u64) override { return findings_.has_race_in_shared(); }
 
-  Findings& findings() { return findings_; }
+  /// Once the launch is over.
+  Findings& findings();
   /// Whether it has polled memory that the host writes.
   bool has_polled_host() const { return polled_host_; }
   /// The pinned and managed allocations that it has written.
@@ -46,9 +53,12 @@ class KernelRaces final : public ptx::Observer {
   };
 
   struct BlockState {
-    BlockState(u64 number, unsigned threads) : order(number, threads) {}
+    BlockState(u64 number, unsigned threads) : order(number, threads), proxies(number) {}
 
     BlockOrder order;
+    Proxies proxies;
+    u32 waited_warps = 0;     ///< that follow the reading of a flag, a bit for each
+    u32 triggered_warps = 0;  ///< that follow a griddepcontrol.launch_dependents
     std::vector<Cell> cells;  ///< of shared memory
     std::vector<u32> used_cells;
     bool has_writes = false;  ///< in any of them
@@ -88,9 +98,12 @@ class KernelRaces final : public ptx::Observer {
   /// The same, with no read still deferred, since its order is about to change.
   BlockState& flushed_block(u64 block);
   const Window* window_at(u64 address);
-  SourceId source_of(const ptx::MemoryAccess& access);
+  SourceId source_of(const ptx::MemoryAccess& access, const BlockState& block);
   SourceId on_channel(SourceId source, Channel channel);
 
+  void check_lanes(const ptx::MemoryAccess& access);
+  void check_proxies(const ptx::MemoryAccess& access, BlockState& block);
+  void check_locks(const ptx::MemoryAccess& access, BlockState& block);
   bool defer(const ptx::MemoryAccess& access, BlockState& block) const;
   void record(const ptx::MemoryAccess& access, BlockState& block, Epoch epoch);
   void record_shared(const ptx::MemoryAccess& access, Run run, CellAccess& part, Transfer* transfer);
@@ -109,9 +122,12 @@ class KernelRaces final : public ptx::Observer {
   Task& task_;
   History& history_;
   Shadows& shadows_;
+  CodeFacts& facts_;
   ptx::Observer& uses_;
   Findings findings_;
+  RacingLoads races_;
   CellChecker checker_;
+  Locks locks_;
   const bool has_clusters_;
 
   std::map<u64, BlockState> blocks_;

@@ -38,6 +38,10 @@ void Races::queued(const sim::Operation& operation) {
 void Races::started(const sim::Operation& operation) {
   const auto host = queued_.extract(operation.serial);
   if (!host) return;
+  if (running_.empty() && history_.is_due_for_pruning()) {
+    const bool is_oldest = queued_.empty() || operation.serial < queued_.begin()->first;
+    shadows_.prune(history_, is_oldest ? host.mapped() : queued_.begin()->second);
+  }
   running_[operation.serial] = &history_.start(operation, host.mapped());
   uploads_.started(operation);
   if (const auto* allocate = std::get_if<sim::Allocate>(&operation.work)) {
@@ -50,7 +54,14 @@ void Races::started(const sim::Operation& operation) {
 }
 
 std::unique_ptr<KernelRaces> Races::watch(const sim::Operation& kernel, ptx::Observer& uses) {
-  return std::make_unique<KernelRaces>(*running_.at(kernel.serial), history_, shadows_, uses);
+  Task& task = *running_.at(kernel.serial);
+  return std::make_unique<KernelRaces>(task, history_, shadows_, facts_of(task.function->module), uses);
+}
+
+CodeFacts& Races::facts_of(const std::shared_ptr<sim::Module>& module) {
+  const auto [facts, is_new] = facts_.try_emplace(module, module->code.program());
+  if (is_new) std::erase_if(facts_, [](const auto& entry) { return entry.first.expired(); });
+  return facts->second;
 }
 
 void Races::touched(const sim::Operation& operation, const sim::Range& range) {

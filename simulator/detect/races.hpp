@@ -20,10 +20,13 @@ class Races {
   void finished(const sim::Operation& operation, KernelRaces* kernel);
 
  private:
+  CodeFacts& facts_of(const std::shared_ptr<sim::Module>& module);
+
   Reporter& reporter_;
   PendingUploads uploads_;
   History history_;
   Shadows shadows_;
+  std::map<std::weak_ptr<sim::Module>, CodeFacts, std::owner_less<>> facts_;
   std::map<u64, Task*> running_;      ///< by serial
   std::map<u64, sim::Clock> queued_;  ///< the host's clock, by serial
 };

@@ -6,11 +6,14 @@
 namespace cushim::detect {
 namespace {
 
+bool share_address(const ptx::MemoryAccess& access, unsigned lane, unsigned other) {
+  return ptx::has_lane(access.site.lanes, other) && access.addresses[other] == access.addresses[lane];
+}
+
 /// What a lane's store replaces: an earlier lane of the same instruction may have stored there too.
 const std::byte* bytes_before(const ptx::MemoryAccess& access, unsigned lane, bool may_collide) {
   for (unsigned other = lane; may_collide && other-- > 0;) {
-    if (ptx::has_lane(access.site.lanes, other) && access.addresses[other] == access.addresses[lane])
-      return access.values + other * access.size;
+    if (share_address(access, lane, other)) return access.value_of(other);
   }
   return access.old[lane];
 }
@@ -18,13 +21,13 @@ const std::byte* bytes_before(const ptx::MemoryAccess& access, unsigned lane, bo
 /// Bit i is for byte `first` + i of the run.
 ByteMask changed_bytes(const ptx::MemoryAccess& access, Run run, u64 first, u64 count) {
   if (access.kind == ptx::Access::read) return 0;
-  if (!access.values || !access.old || access.async != 0) return ptx::low_bits(count);
+  if (!access.values || !access.old) return ptx::low_bits(count);
   const bool may_collide = run.lane != ptx::first_of(access.site.lanes);
   ByteMask changed = 0;
   auto lane = static_cast<unsigned>(run.lane + first / access.size);
   for (u64 done = 0, offset = first % access.size; done < count; offset = 0) {
     const std::byte* before = bytes_before(access, lane, may_collide);
-    const std::byte* after = access.values + lane * access.size;
+    const std::byte* after = access.value_of(lane);
     for (; offset < access.size && done < count; ++offset)
       changed |= ByteMask{before[offset] != after[offset]} << done++;
     ++lane;
@@ -51,11 +54,36 @@ void for_each_run(const ptx::MemoryAccess& access, detail::FunctionRef<void(Run)
     if (can_join && (address & (access.size - 1)) == 0) {
       while (is_at(lane + count, address + count * access.size)) ++count;
     }
-    visit({lane, count});
-    lane += count;
-    if (count > 1 || access.kind != ptx::Access::read) continue;
-    while (is_at(lane, address) && is_at(lane + 1, address)) ++lane;
+    unsigned last = lane;
+    while (count == 1 && access.kind == ptx::Access::read && is_at(last + 1, address)) ++last;
+    if (last > lane + 1) {
+      const auto between = static_cast<int>(last - lane - 1);
+      visit({lane, 1, between});
+      visit({last, 1, -between});
+      lane = last + 1;
+    } else {
+      visit({lane, count});
+      lane += count;
+    }
   }
+}
+
+bool has_duplicates(const ptx::MemoryAccess& access) {
+  const unsigned first = ptx::first_of(access.site.lanes);
+  for (unsigned bit = 1; bit < ptx::warp_size; bit *= 2) {
+    if (share_address(access, first, first ^ bit)) return true;
+  }
+  return false;
+}
+
+LaneMask without_duplicates(const ptx::MemoryAccess& access, unsigned lane_bits) {
+  LaneMask kept = access.site.lanes;
+  ptx::for_lanes(access.site.lanes, [&](unsigned lane) {
+    for (unsigned bit = 1; bit < ptx::warp_size; bit *= 2) {
+      if ((lane_bits & bit & ~lane) != 0 && share_address(access, lane, lane | bit)) kept &= ~ptx::bit_of(lane);
+    }
+  });
+  return kept;
 }
 
 void for_each_cell(const ptx::MemoryAccess& access, Run run, u64 position, CellAccess& part,
@@ -63,7 +91,8 @@ void for_each_cell(const ptx::MemoryAccess& access, Run run, u64 position, CellA
   const unsigned shift = run.count == 1 ? cell_shift : static_cast<unsigned>(std::countr_zero(access.size));
   const u64 thread = access.site.warp * ptx::warp_size + run.lane;
   const u64 size = run.count * access.size;
-  part.record.element_shift = static_cast<std::uint8_t>(shift);
+  part.record.element_shift = static_cast<std::int16_t>(shift);
+  part.record.lanes_alike = static_cast<std::int8_t>(run.lanes_alike);
   for (u64 done = 0; done < size;) {
     const u64 first = (position + done) % cell_size;
     const u64 count = std::min(size - done, cell_size - first);

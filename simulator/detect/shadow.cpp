@@ -8,6 +8,8 @@ namespace cushim::detect {
 namespace {
 
 constexpr std::size_t cached_pages = 64;
+/// A reader looks among this many for those that it follows, so that streams which take turns keep one each.
+constexpr std::ptrdiff_t recent_readers = 16;
 
 /// A copy of one word may set a flag that a kernel polls, or fetch one that a kernel sets.
 bool is_signal(const Source& flag, const Source& other) {
@@ -45,7 +47,7 @@ void Shadow::check_against_ranges(u64 position, const CellAccess& access, Histor
     const auto check = [&](SourceId earlier) {
       if (!races(history[earlier], source, history)) return;
       const unsigned byte = first_byte(overlap);
-      findings.add({earlier}, {record.source, record.block, record.thread_at(byte)}, access.place.plus(byte));
+      findings.add({{earlier}, record.party_at(byte), access.place.plus(byte)});
     };
     if (segment.writer) check(*segment.writer);
     if (source.writes()) std::for_each(segment.readers.begin(), segment.readers.end(), check);
@@ -64,8 +66,7 @@ void Shadow::check_against_cells(u64 begin, u64 end, SourceId source, const Plac
       for (const Record& record : page->second[(from - page_begin) / cell_size]) {
         if ((record.bytes & bytes) == 0 || !races(history[record.source], history[source], history)) continue;
         const unsigned byte = first_byte(record.bytes & bytes);
-        findings.add({record.source, record.block, record.thread_at(byte)}, {source},
-                     place.plus(from - first + byte - begin));
+        findings.add({record.party_at(byte), {source}, place.plus(from - first + byte - begin)});
       }
     }
   }
@@ -92,14 +93,16 @@ void Shadow::add_range(u64 begin, u64 end, SourceId source, const Place& place, 
       at = segments_.emplace_hint(at, from, Segment{gap_end, {}, {}});
     }
     const auto check = [&](SourceId earlier) {
-      if (races(history[earlier], later, history)) findings.add({earlier}, {source}, place.plus(from - begin));
+      if (races(history[earlier], later, history)) findings.add({{earlier}, {source}, place.plus(from - begin)});
     };
     auto& [segment_end, writer, readers] = at->second;
     if (writer) check(*writer);
     if (later.writes()) {
       std::for_each(readers.begin(), readers.end(), check);
     } else {
-      while (!readers.empty() && happens_before(*history[readers.back()].task, *later.task)) readers.pop_back();
+      const auto is_redundant = [&](SourceId reader) { return happens_before(*history[reader].task, *later.task); };
+      const auto recent = readers.end() - std::min(std::ssize(readers), recent_readers);
+      readers.erase(std::remove_if(recent, readers.end(), is_redundant), readers.end());
       readers.push_back(source);
     }
     from = segment_end;
@@ -107,6 +110,43 @@ void Shadow::add_range(u64 begin, u64 end, SourceId source, const Place& place, 
   if (!later.writes()) return;
   const auto next = segments_.erase(segments_.find(begin), at);
   segments_.emplace_hint(next, begin, Segment{end, source, {}});
+}
+
+std::size_t Shadow::prune(detail::FunctionRef<bool(SourceId)> keep) {
+  std::size_t left = 0;
+  for (auto& [index, page] : pages_) {
+    for (Cell& cell : page) {
+      std::erase_if(cell, [&](const Record& record) { return !keep(record.source); });
+      left += cell.size();
+    }
+  }
+  for (auto& [begin, segment] : segments_) {
+    if (segment.writer && !keep(*segment.writer)) segment.writer.reset();
+    std::erase_if(segment.readers, [&](SourceId reader) { return !keep(reader); });
+    left += 1 + segment.readers.size();
+  }
+  cache_.clear();
+  std::erase_if(pages_, [](const auto& page) { return std::ranges::all_of(page.second, std::ranges::empty); });
+  std::erase_if(segments_, [](const auto& at) { return !at.second.writer && at.second.readers.empty(); });
+  return left;
+}
+
+void Shadows::prune(History& history, const sim::Clock& host) {
+  std::vector<bool> is_referenced(history.source_count());
+  const auto keep = [&](SourceId source) {
+    if (!is_referenced[source] && host.includes(history[source].task->moment)) return false;
+    is_referenced[source] = true;
+    return true;
+  };
+  std::size_t records = 0;
+  for (auto& [backing, entry] : shadows_) records += entry.shadow->prune(keep);
+  history.prune(is_referenced, records, host);
+
+  const u64 oldest_block = history.oldest_block();
+  for (auto& [backing, entry] : shadows_) {
+    for (auto& [flag, released] : entry.shadow->releases) forget_blocks_before(released, oldest_block);
+    std::erase_if(entry.shadow->releases, [](const auto& release) { return release.second.empty(); });
+  }
 }
 
 std::optional<Window> Shadows::find(u64 address) {

@@ -28,6 +28,9 @@ class Shadow {
   /// Checks such an operation's access to [begin, end), and records it. `place` is that of `begin`.
   void add_range(u64 begin, u64 end, SourceId source, const Place& place, History& history, Findings& findings);
 
+  /// Drops the accesses of the sources that `keep` refuses, and returns how many are left.
+  std::size_t prune(detail::FunctionRef<bool(SourceId)> keep);
+
   Releases releases;
 
  private:
@@ -62,7 +65,7 @@ struct Window {
   u64 position_of(u64 address) const {
     return address - allocation->address + allocation->backing_offset + allocation->address % cell_size;
   }
-  Place place_of(u64 address) const { return {&allocation->name, address - allocation->address, false}; }
+  Place place_of(u64 address) const { return {&allocation->name, address - allocation->address, position_of(address)}; }
 
   std::shared_ptr<const sim::Allocation> allocation;
   std::shared_ptr<Shadow> shadow;
@@ -73,6 +76,8 @@ class Shadows {
   /// Nothing for an address in no live allocation, such as pageable memory.
   std::optional<Window> find(u64 address);
   void forget(const sim::Allocation& allocation);
+  /// With no operation running, forgets what all later ones follow, as they do `host`. The history shrinks with it.
+  void prune(History& history, const sim::Clock& host);
 
  private:
   struct Entry {

@@ -65,6 +65,12 @@ Tree join_trees(const Tree& a, const Tree& b) {
   return children == children_of(*a) ? a : make_branch(a->prefix, a->bit, std::move(children));
 }
 
+Tree keys_from(const Tree& tree, u64 key) {
+  if (!tree || tree->prefix >= key) return tree;
+  if (tree->bit == 0 || bits_above(key, tree->bit) != tree->prefix) return nullptr;
+  return join_trees(keys_from(children_of(*tree)[0], key), keys_from(children_of(*tree)[1], key));
+}
+
 }  // namespace
 
 const ThreadClock::Row* ThreadClock::find(u64 key) const {
@@ -74,6 +80,8 @@ const ThreadClock::Row* ThreadClock::find(u64 key) const {
 }
 
 void ThreadClock::raise(u64 key, const Row& row) { root_ = join_trees(root_, make_leaf(key, row)); }
+
+void ThreadClock::forget_before(u64 key) { root_ = keys_from(root_, key); }
 
 void ThreadClock::join(const ThreadClock& other) {
   if (other.root_ && other.root_ != root_) root_ = join_trees(root_, other.root_);

@@ -27,6 +27,7 @@ class ThreadClock {
   const Row* find(u64 key) const;
   void raise(u64 key, const Row& row);
   void join(const ThreadClock& other);
+  void forget_before(u64 key);
 
   /// True only for copies, which is enough to notice that a join changed nothing.
   friend bool operator==(const ThreadClock&, const ThreadClock&) = default;

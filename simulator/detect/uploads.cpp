@@ -48,12 +48,13 @@ void PendingUploads::check(const Upload& upload, const sim::Operation& operation
       is_unchanged = false;
       if (is_excused(operation)) return;
       const auto same = static_cast<u64>(std::mismatch(first, first + size, expected).first - first);
-      reporter_.report(
-          cat("host|", upload.origin.call, "|", allocation.name),
+      const std::string message =
           cat("race condition between the host and an upload, on ", allocation.name, " (offset ",
               address - allocation.address + same, ")\n  write by the host\n  read by ", describe(upload.origin),
               "\n  hint: a copy reads pinned memory after its call has returned; wait for the stream or "
-              "for an event before the buffer is written again"));
+              "for an event before the buffer is written again");
+      reporter_.report(cat("host|", upload.origin.call, "|", allocation.name),
+                       problem_of_call(sim::ProblemKind::stream_race, upload.origin, allocation.name, message));
     }
     expected += size;
   });

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "device/gpu.hpp"
+#include "device/problems.hpp"
 
 namespace cushim::detect {
 
@@ -34,13 +35,22 @@ void for_each_piece(const sim::Range& range, detail::FunctionRef<void(const sim:
   visit_row(begin, end);
 }
 
+sim::Problem problem_of_call(sim::ProblemKind kind, const sim::Origin& origin, std::string allocation,
+                             std::string message) {
+  sim::Problem problem = sim::problem_of_call(kind, origin.call, std::move(message));
+  problem.allocation = std::move(allocation);
+  return problem;
+}
+
 void UninitializedUses::drop_if(detail::FunctionRef<bool(u32)> is_explained) {
   std::erase_if(uses_, [&](const ptx::UninitializedUse& use) { return is_explained(use.origin); });
 }
 
 void UninitializedUses::report(const sim::Function& function, Reporter& reporter) const {
-  for (const ptx::UninitializedUse& use : uses_)
-    reporter.report(cat(line_key(function, use.origin), ">", line_key(function, use.site.instruction)), use.message);
+  for (const ptx::UninitializedUse& use : uses_) {
+    reporter.report(cat(line_key(function, use.origin), ">", line_key(function, use.site.instruction)),
+                    sim::problem_of_use(function, {use.origin, use.site.instruction}, use.message));
+  }
 }
 
 void WrittenBytes::allocated(const sim::Allocation& allocation) {
@@ -104,10 +114,11 @@ void WrittenBytes::check(const sim::Operation& operation, const sim::Range& rang
     if (!unwritten) return;
     is_reported = true;
     const u64 offset = address - allocation.address + static_cast<u64>(unwritten - known);
-    reporter_.report(
-        cat(operation.origin.call, "|", range.what, "|", allocation.name),
+    const std::string message =
         cat("uninitialized value in ", describe(operation.origin), "\n  read as ", range.what, " from ",
-            allocation.name, " (offset ", offset, ")\n  hint: nothing has written it since it was allocated"));
+            allocation.name, " (offset ", offset, ")\n  hint: nothing has written it since it was allocated");
+    reporter_.report(cat(operation.origin.call, "|", range.what, "|", allocation.name),
+                     problem_of_call(sim::ProblemKind::uninitialized, operation.origin, allocation.name, message));
   });
 }
 

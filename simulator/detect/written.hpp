@@ -51,6 +51,10 @@ class UninitializedUses final : public ptx::Observer {
   std::vector<ptx::UninitializedUse> uses_;
 };
 
+/// A finding about one call and one allocation.
+sim::Problem problem_of_call(sim::ProblemKind kind, const sim::Origin& origin, std::string allocation,
+                             std::string message);
+
 /// Visits each row of a range with its address and size. A row that spans several mappings is visited in pieces.
 void for_each_piece(const sim::Range& range, detail::FunctionRef<void(const sim::Allocation&, u64, u64)> visit);
 

@@ -154,6 +154,20 @@ void print(std::string_view output) {
   std::fflush(stdout);
 }
 
+Problem problem_of_shared_use(const Function& function, ptx::ReadAndUse instructions, std::string message) {
+  Problem problem = problem_of_use(function, instructions, std::move(message));
+  problem.subkind = "shared";
+  return problem;
+}
+
+bool is_shared_use_suppressed(const Function& function, ptx::ReadAndUse instructions) {
+  Problem problem = problem_of_shared_use(function, instructions, "");
+  if (is_suppressed(problem)) return true;
+  // A library's kernel may hand the spare slots that it has read to a functor, so the kernel answers for the use too.
+  problem.accesses.back().frames.clear();
+  return is_suppressed(problem);
+}
+
 ptx::Launch for_interpreter(const Operation& operation) {
   const Gpu& state = gpu();
   const auto& work = std::get<KernelLaunch>(operation.work);
@@ -175,6 +189,9 @@ ptx::Launch for_interpreter(const Operation& operation) {
   launch.jobs = state.config.jobs;
   launch.observer = state.monitor ? state.monitor->observer_for(operation) : nullptr;
   launch.track_uninitialized = state.detect.contains(testing::Detect::uninitialized);
+  launch.lets_off_shared_use = [function = work.function](ptx::ReadAndUse instructions) {
+    return is_shared_use_suppressed(*function, instructions);
+  };
   return launch;
 }
 
@@ -205,6 +222,10 @@ Progress run_kernel(Operation& operation) {
   count_source_lines(function.module->code, operation.kernel->thread_counts);
   if (status == ptx::Grid::Status::finished) return {Outcome{}};
   const ptx::Fault& fault = grid.fault();
+  if (fault.shared_use) {
+    report_problem(problem_of_shared_use(function, *fault.shared_use, fault.message));
+    return {Outcome{static_cast<int>(fault.kind), fault.message}};
+  }
   return ended(function, {static_cast<int>(fault.kind), fault.message}, {access_at("fault", fault.location)});
 }
 

@@ -3,6 +3,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "device/caller.hpp"
+#include "device/code.hpp"
 #include "device/gpu.hpp"
 #include "device/verdict.hpp"
 #include "platform/files.hpp"
@@ -83,6 +84,15 @@ ProblemAccess access_at(std::string action, const ptx::SourceLocation& location)
   for (const ptx::SourceFrame& frame : location.frames)
     access.frames.push_back({frame.function, frame.file, frame.line});
   return access;
+}
+
+Problem problem_of_use(const Function& function, const ptx::ReadAndUse& instructions, std::string message) {
+  const ptx::Module& code = function.module->code;
+  return {.kind = ProblemKind::uninitialized,
+          .message = std::move(message),
+          .kernel = ptx::demangled(function.kernel().name),
+          .accesses = {access_at("read", code.location(instructions.read)),
+                       access_at("use", code.location(instructions.use))}};
 }
 
 std::string to_json_line(const Problem& problem) {

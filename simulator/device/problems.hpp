@@ -6,15 +6,20 @@
 #include "common/problem.hpp"
 
 namespace cushim::ptx {
+struct ReadAndUse;
 struct SourceLocation;
-}
+}  // namespace cushim::ptx
 
 namespace cushim::sim {
+
+struct Function;
 
 /// Does nothing with one that is suppressed.
 void report_problem(Problem problem);
 bool is_suppressed(const Problem& problem);
 ProblemAccess access_at(std::string action, const ptx::SourceLocation& location);
+/// A kernel's use of a value that nothing has written.
+Problem problem_of_use(const Function& function, const ptx::ReadAndUse& instructions, std::string message);
 
 /// One line, as --report has it.
 std::string to_json_line(const Problem& problem);

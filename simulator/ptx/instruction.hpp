@@ -118,6 +118,8 @@ using Run = void (*)(Warp&, const Instruction&);
 using Op = const Instruction&;
 
 struct Instruction : Modifiers {
+  static constexpr u32 no_predicates = ~u32{0};
+
   Run run = nullptr;      ///< specialised for its types and for the host
   Run general = nullptr;  ///< its form's handler, which takes every case
   /// A vector's elements each count as one, and so does the predicate after `|`, even where it is left out.
@@ -127,6 +129,8 @@ struct Instruction : Modifiers {
   bool result_is_read = false;  ///< of an atomic: some instruction reads the old value that it gives
   Flow flow = Flow::mixed;
   u32 used_bytes = ~u32{0};  ///< of a load that the compiler has widened
+  /// A kernel numbers the predicates that its own code reads: each instruction's guard, and then its sources.
+  u32 first_predicate = no_predicates;
   u32 target = 0;            ///< of a branch
   std::vector<u32> targets;  ///< of brx
   /// Only where its form has a `decode`: for each operand between commas, where it starts in `operands`.

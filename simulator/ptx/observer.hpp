@@ -22,6 +22,8 @@ enum class Access : std::uint8_t { read, write, update };
 /// and lanes that reach different spaces or blocks are told apart. A compare-and-swap that fails is a read.
 /// Atomics are told a lane at a time.
 struct MemoryAccess {
+  const std::byte* value_of(unsigned lane) const { return values + (lane - first_value) * size; }
+
   Site site;
   Space space = Space::global;  ///< global, shared or tensor
   u64 owner = 0;                ///< the block whose shared memory it is
@@ -29,12 +31,12 @@ struct MemoryAccess {
   std::size_t size = 0;                   ///< for each lane
   const u64* addresses = nullptr;         ///< by lane
   const std::byte* const* old = nullptr;  ///< by lane: the bytes in memory; a read may leave it null
-  const std::byte* values = nullptr;      ///< what lane i writes is at i * size; null for a read, or if not yet known
+  const std::byte* values = nullptr;      ///< what the lanes write, end to end; null for a read, or if not yet known
+  unsigned first_value = 0;               ///< the lane whose value comes first
   MemoryOrder order = MemoryOrder::weak;  ///< an atomic is at least relaxed
   Scope scope = Scope::gpu;
   enum class Atomic : std::uint8_t { none, compare_and_swap, counting, other } atomic = Atomic::none;
-  bool result_used = false;     ///< of an atomic: compilers emit atom where red would do
-  bool bypasses_cache = false;  ///< .cg, .cv or .wt
+  bool result_used = false;  ///< of an atomic: compilers emit atom where red would do
   /// Not 0 for the work of an asynchronous instruction, such as cp.async. The thread only starts it: the access may
   /// happen at any time until async_complete() or async_release() names this number.
   u64 async = 0;
@@ -66,6 +68,14 @@ struct UninitializedUse {
   std::string message;       ///< a complete report
 };
 
+/// The lanes in which one instruction has found a predicate true, and false, on any trip.
+struct PredicateValues {
+  LaneMask when_true = 0;
+  LaneMask when_false = 0;
+
+  friend bool operator==(const PredicateValues&, const PredicateValues&) = default;
+};
+
 class Observer {
  public:
   /// Before the first block. Each block has these variables, in this order of address.
@@ -75,8 +85,12 @@ class Observer {
   virtual void block_ended(u64 /*block*/) {}
 
   virtual void access(const MemoryAccess&) {}
-  /// fence and membar. Proxy fences are not told.
+  /// fence and membar, other than proxy fences.
   virtual void fence(const Site&, MemoryOrder, Scope) {}
+  /// A fence.proxy.async that covers shared memory.
+  virtual void async_proxy_fence(const Site&) {}
+  /// griddepcontrol.launch_dependents.
+  virtual void dependents_launched(const Site&) {}
 
   /// bar.warp.sync has joined these lanes. Shuffles and votes join them too, but promise no order of memory.
   virtual void warp_synchronized(const Site&, bool /*orders_memory*/) {}
@@ -85,6 +99,8 @@ class Observer {
   /// All have arrived. `waiting` has, for each warp, the lanes that waited; those of bar.arrive did not.
   virtual void barrier_completed(u64 /*block*/, unsigned /*barrier*/, std::span<const LaneMask> /*waiting*/) {}
   virtual void threads_exited(const Site&) {}
+  /// After the last of them. Instruction::first_predicate is an index into `predicates`.
+  virtual void warp_ended(const Site&, std::span<const PredicateValues> /*predicates*/) {}
 
   virtual void release(const Site&, const SyncObject&) {}
   virtual void acquire(const Site&, const SyncObject&) {}

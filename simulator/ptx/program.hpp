@@ -84,6 +84,7 @@ struct Function {
   u32 entry = 0;  ///< its first instruction
   u32 end = 0;    ///< one past its last
   u32 registers = 0;
+  u32 predicates_read = 0;  ///< see Instruction::first_predicate
   u32 planes = fixed_slots;
   /// The planes from here on hold values that are always written before they are read.
   u32 first_temporary = 0;

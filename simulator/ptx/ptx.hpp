@@ -67,9 +67,6 @@ struct Parameter {
 };
 
 struct Kernel {
-  /// Whether it is one of Thrust's or CUB's, whose users cannot mend it.
-  bool is_from_cccl() const { return name.starts_with("_ZN6thrust") || name.starts_with("_ZN3cub"); }
-
   std::string name;
   std::vector<Parameter> parameters;
   std::size_t parameter_bytes = 0;
@@ -133,6 +130,12 @@ inline constexpr std::uint64_t default_instruction_budget = 0;
 
 class Observer;
 
+/// The instruction that read a value which nothing had written, and the one that used it.
+struct ReadAndUse {
+  std::uint32_t read = 0;
+  std::uint32_t use = 0;
+};
+
 /// The driver has already checked the grid, block, cluster, shared size and parameter size against the device and
 /// kernel. A Grid copies what the spans hold.
 struct Launch {
@@ -150,6 +153,8 @@ struct Launch {
   Observer* observer = nullptr;
   /// Registers and local memory start as uninitialised, as shared memory always does. Uses go to the observer.
   bool track_uninitialized = false;
+  /// Whether to let off the use of an uninitialised value that was read from shared memory. Asked once for each pair.
+  std::function<bool(ReadAndUse)> lets_off_shared_use = {};
   /// If it is not empty, each instruction adds the threads that run it to its own element.
   std::span<std::atomic<std::uint64_t>> thread_counts = {};
 };
@@ -198,6 +203,7 @@ struct Fault {
   /// Complete: the kernel, source and PTX line, block, thread and allocation. Further lines give the PTX and a hint.
   std::string message;
   SourceLocation location = {};
+  std::optional<ReadAndUse> shared_use = {};  ///< for a use of unwritten shared memory
 };
 
 /// A C++ name as its source has it, without parameters: "softmax<float>". Any other name is returned as it is.

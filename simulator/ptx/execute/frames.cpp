@@ -40,6 +40,7 @@ void Warp::restart() {
   executed = 0;
   long_turns_ = 0;
   polling = {};
+  if (observer) predicates_.assign(entry.predicates_read, {});
   explain_ = nullptr;
   before_instruction = nullptr;
   current = &code_[entry.entry];

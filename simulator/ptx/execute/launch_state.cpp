@@ -28,7 +28,8 @@ LaunchState::LaunchState(const Module& code, std::size_t kernel_index, const Lau
       dynamic_shared_bytes(launch.dynamic_shared_bytes),
       print(launch.print),
       thread_counts(launch.thread_counts),
-      parameters(launch.parameters.begin(), launch.parameters.end()) {
+      parameters(launch.parameters.begin(), launch.parameters.end()),
+      lets_off_shared_use_(launch.lets_off_shared_use) {
   while (symbols.size() < volume(cluster)) symbols.emplace_back(new Plane[2 * program.symbols.size()]);
   lay_out_symbols(program.kernel_code[kernel_index], launch.variable_addresses);
 }
@@ -73,6 +74,13 @@ void LaunchState::lay_out_symbols(const Program::KernelCode& code, std::span<con
   if (dynamic.empty()) return;
   const std::size_t address = place(program.symbols[dynamic[0]].name, dynamic_shared_bytes);
   for (const std::size_t index : dynamic) set_address(index, address);
+}
+
+bool LaunchState::lets_off_shared_use(ReadAndUse instructions) {
+  const Lock held = lock();
+  const auto [answer, is_new] = shared_uses_.try_emplace({instructions.read, instructions.use}, false);
+  if (is_new && lets_off_shared_use_) answer->second = lets_off_shared_use_(instructions);
+  return answer->second;
 }
 
 void LaunchState::announce() const {

@@ -28,6 +28,7 @@ class LaunchState {
   /// Tells the observer that the grid starts.
   void announce() const;
   std::optional<Region> find_region(u64 address);
+  bool lets_off_shared_use(ReadAndUse instructions);
   /// A new number for MemoryAccess::async.
   u64 next_async() { return observer ? ++async_count_ : 0; }
 
@@ -57,6 +58,8 @@ class LaunchState {
  private:
   void lay_out_symbols(const Program::KernelCode& code, std::span<const u64> variable_addresses);
 
+  const std::function<bool(ReadAndUse)> lets_off_shared_use_;
+  std::map<std::pair<u32, u32>, bool> shared_uses_;  ///< its answers
   std::recursive_mutex mutex_;
   alignas(16) std::array<std::byte, 16> workspace_{};
   u64 async_count_ = 0;

@@ -183,11 +183,11 @@ MemoryAccess access_by(const Warp& warp, LaneMask lanes, const Location& locatio
   access.size = size;
   access.order = warp.current->order;
   access.scope = warp.current->scope;
-  access.bypasses_cache = warp.current->bypasses_cache;
   return access;
 }
 
-void observe_range(Warp& warp, unsigned lane, const Location& location, std::size_t size, Access kind, u64 async) {
+void observe_range(Warp& warp, unsigned lane, const Location& location, std::size_t size, Access kind, u64 async,
+                   const std::byte* value) {
   if (!warp.observer || location.space == Space::local || location.space == Space::parameter) return;
   Lanes addresses;
   std::array<const std::byte*, warp_size> old;
@@ -196,6 +196,8 @@ void observe_range(Warp& warp, unsigned lane, const Location& location, std::siz
   MemoryAccess access = access_by(warp, bit_of(lane), location, kind, size);
   access.addresses = addresses.data();
   access.old = old.data();
+  access.values = value;
+  access.first_value = lane;
   access.async = async;
   warp.observer->access(access);
 }

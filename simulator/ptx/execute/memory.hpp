@@ -19,8 +19,10 @@ std::size_t contiguous_bytes(Warp& warp, Space space, u64 address, std::size_t s
 /// Words for an address, such as "at offset 16 of shared tile (256 bytes)".
 std::string describe_address(const Warp& warp, unsigned lane, Space space, u64 address);
 
-/// Tells the observer, if there is one, of a lane's access to a range. `async` is as in MemoryAccess.
-void observe_range(Warp& warp, unsigned lane, const Location& location, std::size_t size, Access access, u64 async = 0);
+/// Tells the observer, if there is one, of a lane's access to a range. `async` is as in MemoryAccess, and
+/// `value` is what a write will store, if that is known.
+void observe_range(Warp& warp, unsigned lane, const Location& location, std::size_t size, Access access, u64 async = 0,
+                   const std::byte* value = nullptr);
 
 using LaneLocations = std::array<Location, warp_size>;
 

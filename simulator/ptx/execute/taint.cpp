@@ -189,11 +189,6 @@ const char* hint_for(Origin origin) {
   }
 }
 
-/// Thrust's set operations, for one, compare the spare slots of a partial tile, and mask the outcome afterwards.
-bool is_spare_slot(const Kernel& kernel, const Taint& taint) {
-  return (taint.origin == Origin::shared || taint.space == Space::shared) && kernel.is_from_cccl();
-}
-
 }  // namespace
 
 void run_with_taints(Warp& warp, Op op) {
@@ -227,10 +222,14 @@ void report_use(Warp& warp, unsigned lane, const Taint& taint, std::string_view 
                 hint_for(taint.origin)};
   };
   Block& block = warp.block;
-  if (is_spare_slot(block.launch.kernel, taint)) return;
+  const ReadAndUse instructions{taint.instruction, warp.current_index()};
+  const bool is_from_shared = taint.origin == Origin::shared || taint.space == Space::shared;
+  if (is_from_shared && block.launch.lets_off_shared_use(instructions)) return;
   if (taint.origin == Origin::shared) {
-    if (!warp.observer) throw stop();
-    if (!block.held_fault) block.held_fault = make_fault(warp, stop());
+    if (block.held_fault) return;
+    block.held_fault = make_fault(warp, stop());
+    block.held_fault->shared_use = instructions;
+    if (!warp.observer) throw Fault(*block.held_fault);
     return;
   }
   if (!warp.observer || !block.launch.reported_uses.emplace(taint.instruction, warp.current_index()).second) return;

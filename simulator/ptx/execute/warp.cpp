@@ -98,6 +98,20 @@ void Warp::run_checked(Op op) {
     counts[current_index()].fetch_add(static_cast<u64>(std::popcount(lanes & ~stalled_)), std::memory_order_relaxed);
 }
 
+void Warp::note_predicates(Op op) {
+  PredicateValues* next = &predicates_[op.first_predicate];
+  const auto note = [&](const Operand& operand, LaneMask readers) {
+    next->when_true |= readers & predicate(operand);
+    next->when_false |= readers & ~predicate(operand);
+    ++next;
+  };
+  if (op.guarded) note(op.guard, lanes);
+  const LaneMask enabled = op.guarded ? lanes & predicate(op.guard) : lanes;
+  for (const Operand& operand : op.operands) {
+    if (operand.is_predicate() && !operand.written) note(operand, enabled);
+  }
+}
+
 void Warp::run_group() {
   u64& executed = block.executed;
   const RegisterTaints& taints = frame_->taints;
@@ -107,6 +121,7 @@ void Warp::run_group() {
     current = &op;
     lanes = running_;
     ++executed;
+    if (observer && op.first_predicate != Instruction::no_predicates) note_predicates(op);
     if (taints.any() || before_instruction || counts_threads) [[unlikely]] {
       run_checked(op);
       continue;
@@ -170,6 +185,7 @@ void Warp::end_threads(LaneMask ended) {
   alive &= ~ended;
   polling.changed = true;
   if (alive == 0) --block.live_warps;
+  if (alive == 0 && observer) observer->warp_ended(site(ended), predicates_);
   if (block.has_ended()) block.peers.check_exit(block.rank);
   if (meeting_ != 0) complete_collectives();
   block.check_barriers(*this);

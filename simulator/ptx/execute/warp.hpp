@@ -195,6 +195,7 @@ class Warp {
   bool pick_group();
   void run_group();
   void run_checked(Op op);
+  void note_predicates(Op op);
   bool ends_turn(LaneMask looping);
   void complete_collectives();
   Frame& reserve_frame(u32 depth, const Function& function);
@@ -225,6 +226,7 @@ class Warp {
   Plane pcs_{};  ///< stale for the running lanes
   Plane depths_{};
   std::deque<Frame> frames_;
+  std::vector<PredicateValues> predicates_;  ///< for the observer
   std::array<Meeting, warp_size> meetings_;
   std::array<Plane, slot_of(first_of_block)> specials_;
 };

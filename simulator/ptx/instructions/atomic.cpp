@@ -45,14 +45,13 @@ class AtomicUpdate {
   void observe(bool writes, const std::byte* updated) const {
     Lanes addresses;
     std::array<const std::byte*, warp_size> old;
-    std::array<std::byte, std::size_t{32} * warp_size> values;
     addresses[lane_] = location_.address;
     old[lane_] = location_.bytes;
-    std::memcpy(&values[lane_ * total_], updated, total_);
     MemoryAccess access = access_by(warp_, bit_of(lane_), location_, writes ? Access::update : Access::read, total_);
     access.addresses = addresses.data();
     access.old = old.data();
-    access.values = writes ? values.data() : nullptr;
+    access.values = writes ? updated : nullptr;
+    access.first_value = lane_;
     access.result_used = op_.result_is_read;
     const Operation operation = op_.operation;
     const bool counts = operation == Operation::add || operation == Operation::inc || operation == Operation::dec;

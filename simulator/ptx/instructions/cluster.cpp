@@ -111,13 +111,17 @@ void run_wait_for_previous_grid(Warp& warp, Op) {
   if (warp.observer) warp.observer->acquire(warp.site(warp.lanes), {0, SyncObject::previous_grid, 0});
 }
 
+void run_launch_dependents(Warp& warp, Op) {
+  if (warp.observer) warp.observer->dependents_launched(warp.site(warp.lanes));
+}
+
 constexpr Form cluster_table[] = {
     {"barrier.cluster.arrive {release|relaxed} {aligned}", "", run_cluster_arrive},
     {"barrier.cluster.wait {acquire} {aligned}", "", run_cluster_wait},
     {"mapa {shared::cluster} u32|u64", "=T M u32", run_mapa},
     {"getctarank {shared::cluster} u32|u64", "=u32 M", run_getctarank},
     {"griddepcontrol wait", "", run_wait_for_previous_grid},
-    {"griddepcontrol launch_dependents", "", do_nothing},
+    {"griddepcontrol launch_dependents", "", run_launch_dependents},
 };
 
 }  // namespace

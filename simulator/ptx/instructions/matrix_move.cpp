@@ -16,14 +16,15 @@ std::size_t element_of(unsigned lane, unsigned half, bool transposed) {
 /// Lanes 8i to 8i+7 give the addresses of the rows of matrix i.
 class MatrixRows {
  public:
-  MatrixRows(Warp& warp, Op op, const Operand& address, Access access) : transposed_(op.trans) {
+  /// `stored` is the rows that are about to be written, end to end.
+  MatrixRows(Warp& warp, Op op, const Operand& address, Access access, const std::byte* stored = nullptr)
+      : transposed_(op.trans) {
     const Lanes addresses = warp.read(address);
     const unsigned count = 8 * op.width;
     for (unsigned lane = 0; lane < count; ++lane)
       rows_[lane] = locate(warp, lane, op.space(), addresses[lane], row_bytes, row_bytes, access);
     warp.observe_convergence();
-    for (unsigned lane = 0; warp.observer && lane < count; ++lane)
-      observe_range(warp, lane, rows_[lane], row_bytes, access);
+    if (warp.observer) observe_lanes(warp, static_cast<LaneMask>(low_bits(count)), rows_, row_bytes, access, stored);
     warp.observe_convergence();
   }
 
@@ -45,6 +46,13 @@ class MatrixRows {
     Plane pairs;
     std::memcpy(pairs.data(), elements.data(), sizeof elements);
     return pairs;
+  }
+
+  void write(unsigned matrices, const std::byte* stored) const {
+    for (unsigned row = 0; row < 8 * matrices; ++row) {
+      std::memcpy(rows_[row].bytes, stored + row * row_bytes, row_bytes);
+      mark_written(rows_[row], row_bytes);
+    }
   }
 
   bool is_written(unsigned matrix) const {
@@ -85,18 +93,23 @@ void load_matrices(Warp& warp, Op op) {
 
 void store_matrices(Warp& warp, Op op) {
   if (!warp.converge_whole()) return;
-  const MatrixRows rows(warp, op, op.operands[0], Access::write);
+  std::array<std::byte, warp_size * row_bytes> stored;
+  for (unsigned matrix = 0; matrix < op.width; ++matrix) {
+    const Lanes values = warp.read(op, matrix + 1);
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      for (unsigned half = 0; half < 2; ++half)
+        store_bits(&stored[8 * row_bytes * matrix + 2 * element_of(lane, half, op.trans)], 2,
+                   values[lane] >> 16 * half);
+    }
+  }
+  const MatrixRows rows(warp, op, op.operands[0], Access::write, stored.data());
+  rows.write(op.width, stored.data());
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Operand& source = op.operands[matrix + 1];
-    const Lanes values = warp.read(source);
-    for (unsigned lane = 0; lane < warp_size; ++lane) {
-      for (unsigned half = 0; half < 2; ++half) {
-        const Location element = rows.element(matrix, lane, half);
-        store_bits(element.bytes, 2, values[lane] >> 16 * half);
-        store_taint(warp, lane, element, 2,
-                    warp.has_taints() ? moved_half(warp.taint(lane, source), half, 0) : Taint{});
-      }
-    }
+    for_lanes(warp.tainted_lanes(source), [&](unsigned lane) {
+      for (unsigned half = 0; half < 2; ++half)
+        store_taint(warp, lane, rows.element(matrix, lane, half), 2, moved_half(warp.taint(lane, source), half, 0));
+    });
   }
 }
 

@@ -113,6 +113,11 @@ void fence(Warp& warp, Op op) {
   if (warp.observer) warp.observer->fence(warp.site(warp.lanes), op.order, op.scope);
 }
 
+void proxy_fence(Warp& warp, Op op) {
+  const bool covers_shared = op.spelling->has("async") && op.space() != Space::global;
+  if (warp.observer && covers_shared) warp.observer->async_proxy_fence(warp.site(warp.lanes));
+}
+
 void make_policy(Warp& warp, Op op) { warp.write(op, 0, Lanes{}); }
 
 }  // namespace
@@ -131,9 +136,9 @@ Family memory_forms() {
        in_order<store>, Flow::own},
       {"st {mmio} relaxed|release $scope {global|$any_shared}" PTX_HINTED, stored, in_order<store>, Flow::own},
       {"membar|fence *", "", fence},
-      // There are no caches and no proxies here, so these have nothing to do.
       {"fence.proxy tensormap::generic acquire $scope", "A #", do_nothing},
-      {"fence.proxy|membar.proxy *", "", do_nothing},
+      {"fence.proxy|membar.proxy *", "", proxy_fence},
+      // There are no caches here, so these have nothing to do.
       {"prefetch|prefetchu *", "A", do_nothing},
       {"applypriority|discard *", "A #", do_nothing},
       {"createpolicy.fractional *", "=T f32?", make_policy},

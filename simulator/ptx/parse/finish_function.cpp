@@ -142,6 +142,15 @@ class RegisterPacker {
   u32 next_slot_ = fixed_slots;
 };
 
+void number_predicates(Instruction& instruction, Function& kernel) {
+  const auto is_read = [](const Operand& operand) { return operand.is_predicate() && !operand.written; };
+  const u32 count =
+      static_cast<u32>(std::ranges::count_if(instruction.operands, is_read)) + (instruction.guarded ? 1 : 0);
+  if (count == 0) return;
+  instruction.first_predicate = kernel.predicates_read;
+  kernel.predicates_read += count;
+}
+
 }  // namespace
 
 void finish_function(Program& program, Function& function) {
@@ -149,6 +158,7 @@ void finish_function(Program& program, Function& function) {
   for (u32 index = function.entry; index < function.end; ++index) {
     Instruction& instruction = program.code[index];
     if (!instruction.targets.empty()) instruction.target = instruction.targets[0];
+    if (function.is_kernel) number_predicates(instruction, function);
     if (const Run specialized = specialize(instruction, program)) instruction.run = specialized;
   }
 }

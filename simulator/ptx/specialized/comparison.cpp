@@ -49,6 +49,7 @@ void move(Warp& warp, Op op) {
 
 void vote(Warp& warp, Op op) {
   if (!is_whole_warp(warp, op)) return op.general(warp, op);
+  if (warp.observer) warp.observer->warp_synchronized(warp.site(all_lanes), false);
   const LaneMask true_lanes = warp.predicate(op.operands[1]);
   if (op.mode == Mode::ballot) return warp.result_planes(op.operands[0])->fill(true_lanes);
   const bool verdict = op.mode == Mode::any ? true_lanes != 0 : true_lanes == all_lanes;

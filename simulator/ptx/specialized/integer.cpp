@@ -217,6 +217,7 @@ void unpack(Warp& warp, Op op) {
 template <Mode mode>
 void shuffle_whole_warp(Warp& warp, Op op) {
   if (!is_whole_warp(warp, op)) return op.general(warp, op);
+  if (warp.observer) warp.observer->warp_synchronized(warp.site(all_lanes), false);
   const Plane& values = *warp.planes(op.operands[2]);
   const Plane& steps = *warp.planes(op.operands[3]);
   const Plane& controls = *warp.planes(op.operands[4]);

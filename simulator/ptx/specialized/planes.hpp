@@ -92,11 +92,11 @@ inline void write_extended(Warp& warp, const Operand& result, const Plane& value
   write_plane(warp, warp.result_planes(result)[1], high);
 }
 
-/// Whether all 32 lanes run an instruction whose member mask, its last operand, names them all, and none is watched.
+/// Whether all 32 lanes run an instruction whose member mask, its last operand, names them all.
 inline bool is_whole_warp(const Warp& warp, Op op) {
   LaneMask members = warp.lanes;
   for (const LaneMask mask : *warp.planes(op.operands.back())) members &= mask;
-  return members == all_lanes && !warp.observer;
+  return members == all_lanes;
 }
 
 /// An operand, as a C++ type. A predicate is a bool.

@@ -50,15 +50,7 @@ void Mbarrier::initialize(Warp& warp, unsigned lane, Space space, u64 address, u
   const Location location = locate_mbarrier(warp, lane, space, address, Access::write);
   if (count > largest_count)
     throw Stop{Fault::Kind::trap, lane, cat("expects ", count, " arrivals; the most is ", largest_count)};
-  if (warp.observer) {
-    // With its value, so that threads which initialise it alike do not race.
-    LaneLocations locations;
-    locations[lane] = location;
-    Lanes counts;
-    counts.fill(count);
-    observe_lanes(warp, bit_of(lane), locations, mbarrier_bytes, Access::write,
-                  std::as_bytes(std::span(counts)).data());
-  }
+  observe_range(warp, lane, location, mbarrier_bytes, Access::write, 0, reinterpret_cast<const std::byte*>(&count));
   store_bits(location.bytes, mbarrier_bytes, count);
   mark_written(location, mbarrier_bytes);
 

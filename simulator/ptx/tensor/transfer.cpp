@@ -119,18 +119,19 @@ void Transfer::add_value(u64 bits, const Taint& taint, std::size_t size) {
   values.push_back({bits, taint});
 }
 
-void Transfer::announce_side(const std::optional<Location>& shared, u64 Piece::* address, Access access,
-                             u64 async) const {
-  for (const Piece& piece : pieces)
-    observe_range(*warp, lane, locate_side(shared, piece.*address, piece.size, access), piece.size, access, async);
-}
-
 void Transfer::announce() {
   if (!warp->observer) return;
   reading = warp->block.launch.next_async();
   writing = warp->block.launch.next_async();
-  if (values.empty()) announce_side(shared_source, &Piece::from, Access::read, reading);
-  announce_side(shared_target, &Piece::to, reduction ? Access::update : Access::write, writing);
+  const Access kind = reduction ? Access::update : Access::write;
+  for (const Piece& piece : pieces) {
+    const Location from =
+        values.empty() ? locate_side(shared_source, piece.from, piece.size, Access::read) : Location{};
+    if (from.bytes) observe_range(*warp, lane, from, piece.size, Access::read, reading);
+    const std::byte* stored = reduction || rounds_to_tf32 ? nullptr : from.bytes;
+    observe_range(*warp, lane, locate_side(shared_target, piece.to, piece.size, kind), piece.size, kind, writing,
+                  stored);
+  }
   for (const Piece& fill : fills)
     observe_range(*warp, lane, *shared_target + fill.to, fill.size, Access::write, writing);
 }

@@ -49,7 +49,6 @@ struct Transfer {
 
  private:
   Location locate_side(const std::optional<Location>& shared, u64 address, std::size_t size, Access access) const;
-  void announce_side(const std::optional<Location>& shared, u64 Piece::* address, Access access, u64 async) const;
   void copy(const Piece& piece) const;
   void store(const Location& to, std::size_t size, Value value) const;
 };

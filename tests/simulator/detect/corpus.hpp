@@ -13,12 +13,13 @@ struct Case {
   std::vector<std::string> reported;  ///< the mistake's reports must hold each of these
 };
 
-inline constexpr const char* kernel_files[] = {"shared.cu", "global.cu", "lowering.cu", "asynchronous.cu",
-                                               "uninitialized.cu"};
+inline constexpr const char* kernel_files[] = {"shared.cu",   "global.cu",       "flags.cu",        "values.cu",
+                                               "lowering.cu", "asynchronous.cu", "uninitialized.cu"};
 
 /// The kernels of one file of `folder`.
 std::vector<Case> kernel_cases(const std::string& folder, const std::string& file);
 /// Mistakes of the host, with streams, events, graphs and libraries.
 std::vector<Case> host_cases();
+std::vector<Case> dependent_launch_cases();
 
 }  // namespace corpus

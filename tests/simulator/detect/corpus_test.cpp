@@ -25,6 +25,10 @@ void check_file(const char* file) {
 
 TEST_CASE("corpus: races in shared memory are reported, and their twins are not") { check_file("shared.cu"); }
 TEST_CASE("corpus: races in global memory are reported, and their twins are not") { check_file("global.cu"); }
+TEST_CASE("corpus: mistakes with volatile and locks are reported, and their twins are not") { check_file("flags.cu"); }
+TEST_CASE("corpus: racing values that are used or differ are reported, and their twins are not") {
+  check_file("values.cu");
+}
 TEST_CASE("corpus: mistakes of lowering are reported, and their twins are not") { check_file("lowering.cu"); }
 TEST_CASE("corpus: races with asynchronous copies are reported, and their twins are not") {
   check_file("asynchronous.cu");
@@ -34,4 +38,9 @@ TEST_CASE("corpus: uninitialised values are reported, and their twins are not") 
 TEST_CASE("corpus: mistakes with streams, graphs and libraries are reported, and their twins are not") {
   need_compiler();
   check_cases(corpus::host_cases());
+}
+
+TEST_CASE("corpus: mistakes with dependent launches are reported, and their twins are not") {
+  need_compiler();
+  check_cases(corpus::dependent_launch_cases());
 }

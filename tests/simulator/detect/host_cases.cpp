@@ -37,19 +37,6 @@ struct Host : Rig {
                           floats(from), side, &beta, floats(to), side));
     must(blas.cublasSetStream(handle.get(), nullptr));
   }
-
-  /// Captures what `body` enqueues on the first stream, and runs it on that one.
-  void run_as_graph(const std::function<void()>& body) const {
-    CUgraph graph = nullptr;
-    CUgraphExec executable = nullptr;
-    must(driver().cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_RELAXED));
-    body();
-    must(driver().cuStreamEndCapture(first, &graph));
-    must(driver().cuGraphInstantiateWithFlags(&executable, graph, 0));
-    must(driver().cuGraphLaunch(executable, first));
-    must(driver().cuGraphExecDestroy(executable));
-    must(driver().cuGraphDestroy(graph));
-  }
 };
 
 void consumer_on_another_stream(Host& host, bool correct) {

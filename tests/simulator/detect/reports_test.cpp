@@ -29,6 +29,23 @@ const std::string exchange_ptx = R"(.version 7.0
   st.global.u32 [%out], %x;
 })";
 
+/// A kernel whose body is all on one source line.
+std::string store_ptx(const std::string& body) {
+  return cat(R"(.version 7.0
+.target sm_80
+.address_size 64
+.file 1 "generated.cu"
+.visible .entry kernel(.param .u64 first, .param .u64 second) {
+  .reg .b32 %i;
+  .reg .b64 %first, %second;
+  .loc 1 3 0
+  mov.u32 %i, %tid.x;
+  ld.param.u64 %first, [first];
+  ld.param.u64 %second, [second];
+)",
+             body, "}");
+}
+
 constexpr const char* ordering_kernels = R"(
 #include "common.cuh"
 extern "C" __global__ void produce(int* data, int* flag, bool fenced) {
@@ -100,6 +117,46 @@ TEST_CASE("reports: a race between streams reads the same whichever ran first") 
                                "  write by cuMemsetD8Async on stream2\n"
                                "  read by cuMemcpyDtoDAsync on stream1\n"
                                "  hint: no event or synchronization orders the two streams"});
+  }
+}
+
+TEST_CASE("reports: a second race is not taken for the first") {
+  const auto count = [](const std::function<void(Rig&)>& body) {
+    return problems_of([&] {
+             Rig rig;
+             body(rig);
+           })
+        .size();
+  };
+  // The same kernel and call, on two buffers.
+  CHECK(count([](Rig& rig) {
+          rig.load(store_ptx("st.global.u32 [%first], 1;"));
+          for (const CUdeviceptr buffer : {rig.a, rig.b}) {
+            rig.launch(rig.first, "kernel", 1, 1, buffer, buffer);
+            must(driver().cuMemsetD8Async(buffer, 2, 64, rig.second));
+          }
+        }) == 2);
+  // One line on two buffers, which the next launch repeats on others.
+  CHECK(count([](Rig& rig) {
+          rig.load(store_ptx("st.global.u32 [%first], %i; st.global.u32 [%second], %i;"));
+          rig.launch(rig.first, "kernel", 1, 2, rig.a, rig.b);
+          rig.launch(rig.first, "kernel", 1, 2, rig.c, rig.fresh);
+        }) == 2);
+  // Two generated kernels with the same name, file and line.
+  CHECK(count([](Rig& rig) {
+          for (const char* body : {"st.global.u32 [%first], %i;", "st.global.u32 [%second], %i;"}) {
+            rig.load(store_ptx(body));
+            rig.launch(rig.first, "kernel", 1, 2, rig.a, rig.b);
+          }
+        }) == 2);
+}
+
+TEST_CASE("reports: a race is reported again once a test has taken it") {
+  testing::Scope scope;
+  scope.detect({testing::Detect::races});
+  for (int test = 0; test < 2; ++test) {
+    run_exchange(2);
+    CHECK(scope.take_problems().size() == 1);
   }
 }
 

@@ -1,6 +1,7 @@
 // Buffers, streams and kernels for one case, on the driver's own API, so that no call orders more than it says.
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 
 #include "base/text.hpp"
@@ -59,6 +60,19 @@ struct Rig {
   void order(CUstream earlier, CUstream later) const {
     must(driver().cuEventRecord(event, earlier));
     must(driver().cuStreamWaitEvent(later, event, 0));
+  }
+
+  /// Captures what `body` enqueues on the first stream, and runs it on that one.
+  void run_as_graph(const std::function<void()>& body) const {
+    CUgraph graph = nullptr;
+    CUgraphExec executable = nullptr;
+    must(driver().cuStreamBeginCapture(first, CU_STREAM_CAPTURE_MODE_RELAXED));
+    body();
+    must(driver().cuStreamEndCapture(first, &graph));
+    must(driver().cuGraphInstantiateWithFlags(&executable, graph, 0));
+    must(driver().cuGraphLaunch(executable, first));
+    must(driver().cuGraphExecDestroy(executable));
+    must(driver().cuGraphDestroy(graph));
   }
 
   cushim::ContextGuard bound = cushim::context().value().bind().value();

@@ -18,6 +18,7 @@ int main(int count, char** arguments) try {
   };
   for (const char* file : corpus::kernel_files) run_all(file, corpus::kernel_cases(arguments[1], file));
   run_all("host", corpus::host_cases());
+  run_all("dependent", corpus::dependent_launch_cases());
   std::puts("done");
   return 0;
 } catch (const std::exception& error) {

@@ -24,6 +24,8 @@
 
 using Barrier = unsigned long long;
 
+__device__ void fence_proxy() { asm volatile("fence.proxy.async;" ::: "memory"); }
+
 __device__ void commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 template <int still_pending>
@@ -33,7 +35,7 @@ __device__ void wait_for_copies() {
 
 __device__ void initialize(Barrier* barrier, int count) {
   if (TID == 0) asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(count));
-  asm volatile("fence.proxy.async;" ::: "memory");
+  fence_proxy();
   __syncthreads();
 }
 
@@ -142,7 +144,7 @@ KERNEL(source_of_bulk_store_rewritten, 1, 32) {
   __shared__ alignas(16) int tile[32];
   for (int step = 0; step < 2; ++step) {
     tile[TID] = step + TID;  // reported
-    asm volatile("fence.proxy.async;" ::: "memory");
+    fence_proxy();
     __syncthreads();
     if (TID == 0) STORE_BULK(data + step * 32, tile, 128);  // reported
     if (correct) asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
@@ -186,7 +188,7 @@ KERNEL(plain_arrival_for_an_asynchronous_copy, 1, 64) {
 KERNEL(operand_rewritten_under_a_wgmma, 1, 128) {
   __shared__ alignas(128) int tile[512];
   for (int i = TID; i < 512; i += 128) tile[i] = 0;
-  asm volatile("fence.proxy.async;" ::: "memory");
+  fence_proxy();
   __syncthreads();
   const unsigned long long operand = shared_address(tile) >> 4 | 8 << 16 | 16ULL << 32;
   int low = 0, high = 0;
@@ -209,4 +211,64 @@ CLUSTER_KERNEL(remote_write_after_the_cluster_arrival, 2, 32) {
   asm volatile("barrier.cluster.wait;" ::: "memory");
   data[BID * 32 + TID] = row[TID];  // reported
   sync_cluster();
+}
+
+KERNEL(bulk_store_without_proxy_fence, 1, 64) {
+  __shared__ alignas(16) int tile[64];
+  tile[TID] = TID;  // reported
+  if (correct) fence_proxy();
+  __syncthreads();
+  if (TID == 0) STORE_BULK(data, tile, 256);  // reported
+  asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
+}
+
+// In the twin, the one thread fences after the barrier.
+KERNEL(proxy_fence_of_one_thread_before_the_barrier, 1, 64) {
+  __shared__ alignas(16) int tile[64];
+  tile[TID] = TID;  // reported
+  if (TID == 63 && !correct) fence_proxy();
+  __syncthreads();
+  if (TID == 63 && correct) fence_proxy();
+  if (TID == 63) STORE_BULK(data, tile, 256);  // reported
+  asm volatile("cp.async.bulk.wait_group 0;" ::: "memory");
+}
+
+KERNEL(refill_without_proxy_fence, 1, 64) {
+  __shared__ Barrier full;
+  __shared__ alignas(16) int tile[64];
+  initialize(&full, 1);
+  int sum = 0;
+  for (int step = 0; step < 2; ++step) {
+    if (TID == 0) {
+      arrive(&full, 256);
+      COPY_BULK(tile, data + step * 64, 256, &full);  // reported
+    }
+    wait(&full, step);
+    sum += tile[TID];  // reported
+    if (correct) fence_proxy();
+    __syncthreads();
+  }
+  data[1024 + TID] = sum;
+}
+
+KERNEL(wgmma_without_proxy_fence, 1, 128) {
+  __shared__ alignas(128) int tile[512];
+  for (int i = TID; i < 512; i += 128) tile[i] = 0;  // reported
+  if (correct) fence_proxy();
+  __syncthreads();
+  const unsigned long long operand = shared_address(tile) >> 4 | 8 << 16 | 16ULL << 32;
+  int low = 0, high = 0;
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  MULTIPLY(low, high, operand);  // reported
+  asm volatile("wgmma.wait_group.sync.aligned 0;" : "+r"(low), "+r"(high) : : "memory");
+  data[TID] = low + high;
+}
+
+KERNEL(blocks_store_different_tiles_to_one_place, 2, 32) {
+  __shared__ alignas(16) int tile[32];
+  tile[TID] = correct ? TID + 1 : TID + BID;
+  fence_proxy();
+  __syncthreads();
+  if (TID == 0) STORE_BULK(data, tile, 128);  // reported
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }

@@ -125,3 +125,15 @@ KERNEL(member_never_set, 1, 32) {
   __syncthreads();
   data[64 + TID] = out[31 - TID].z + out[32].z;  // reported
 }
+
+// The twin shuffles from the same lanes, and drops what it gets.
+KERNEL(shuffle_from_a_lane_that_has_exited, 1, 32) {
+  if (TID >= 16) return;
+  const int other = __shfl_down_sync(~0U, TID, 8);  // reported
+  data[TID] = correct && TID >= 8 ? 0 : other;      // reported
+}
+
+KERNEL(shuffle_from_outside_the_member_mask, 1, 32) {
+  const int other = __shfl_xor_sync(TID < 16 ? 0xffff : 0xffff0000, TID, correct ? 8 : 16);  // reported
+  data[TID] = other;                                                                         // reported
+}

@@ -1,0 +1,40 @@
+#include "detect/reporter.hpp"
+
+#include <utility>
+
+#include "base/text.hpp"
+#include "device/problems.hpp"
+#include "platform/files.hpp"
+#include "ptx/program.hpp"
+
+namespace cushim::detect {
+
+void Reporter::report(const std::string& key, sim::Problem problem) {
+  if (times_taken_ != sim::times_problems_were_taken()) keys_.clear();
+  times_taken_ = sim::times_problems_were_taken();
+  if (is_full() || sim::is_suppressed(problem)) return;
+  const bool is_new = keys_.insert(key).second;
+  if (!is_new) return;
+  if (is_full())
+    problem = {problem.kind,
+               cat("more than ", most_reports, " races and uninitialized values; the rest are not reported")};
+  sim::report_problem(std::move(problem));
+}
+
+bool Reporter::is_full() const {
+  return keys_.size() > most_reports && times_taken_ == sim::times_problems_were_taken();
+}
+
+std::string line_key(const sim::Function& function, std::uint32_t instruction) {
+  const ptx::Module& code = function.module->code;
+  const ptx::SourceLocation location = code.location(instruction);
+  std::string key = function.kernel().name;
+  for (const ptx::SourceFrame& frame : location.frames) key += cat("@", frame.file, ":", frame.line);
+  if (location.file.empty()) key += cat("@", location.ptx_line);
+  // Code that is generated at run time often gives all its kernels one name, and one file's name too.
+  if (!platform::is_absolute(location.frames.back().file))
+    key += cat("@", std::hash<std::string>{}(code.program().source));
+  return key;
+}
+
+}  // namespace cushim::detect
