@@ -13,6 +13,7 @@ LAYERS = [
     "src/base/",
     "src/platform/",
     "simulator/hooks.h",
+    "simulator/tensor_hooks.h",
     "src/loader/common/",
     "src/loader/search/",
     "src/loader/inspect/",
@@ -39,6 +40,7 @@ LAYERS = [
     "stubs/blas_lt/",
     "stubs/dnn/",
     "stubs/nvml/",
+    "stubs/refusing/",
 ]
 INCLUDE_PATH = ["include", "src", "simulator", "stubs", "."]
 

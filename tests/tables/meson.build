@@ -17,7 +17,7 @@ if own_nvcc == ''
   subdir_done()
 endif
 nvcc_command = [
-  own_nvcc, '-cudart', 'none', '@INPUT@', '-o', '@OUTPUT@', '-I' + meson.project_source_root() / 'include',
+  own_nvcc, '@INPUT@', '-o', '@OUTPUT@', '-I' + meson.project_source_root() / 'include',
   '-I' + generated_include, dropin_cudart_lib, dropin_lib, cushim_lib,
 ]
 program = custom_target(
@@ -26,7 +26,7 @@ program = custom_target(
 )
 plugin = custom_target(
   input: 'cudart/plugin.cu', output: 'cudart_plugin.so', build_by_default: true,
-  command: nvcc_command + ['-shared', '-Xcompiler', '-fPIC'],
+  command: nvcc_command + ['-cudart', 'none', '-shared', '-Xcompiler', '-fPIC'],
 )
 foreach suite : ['host', 'simulated', 'gpu']
   scripts += [['drop-in for cudart, ' + suite, suite, [files('cudart/programs_test.py'), suite, program, plugin], {}]]

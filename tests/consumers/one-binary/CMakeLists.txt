@@ -4,7 +4,7 @@ project(one_binary CXX CUDA)
 find_package(CUDAToolkit REQUIRED)
 
 add_library(kernels STATIC kernels.cu)
-set_target_properties(kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(kernels PROPERTIES POSITION_INDEPENDENT_CODE ON CUDA_SEPARABLE_COMPILATION ON)
 add_library(backend SHARED backend.cpp)
 target_link_libraries(backend PRIVATE kernels CUDA::cudart CUDA::cublas CUDA::cuda_driver)
 add_executable(app app.cpp)
