@@ -82,7 +82,7 @@ void take_option(Arguments& arguments, OptionValues& given) {
 
 /// The simulated driver is the judge of its own settings.
 void check_settings(const std::string& folder) {
-  if (!platform::has_variable_starting_with("CUSHIM_SIM_")) return;  // loading the driver doubles the start-up time
+  if (platform::variables_starting("CUSHIM_SIM_").empty()) return;  // loading the driver doubles the start-up time
   const std::string driver = platform::join(folder, loader::file_name_of(Library::driver));
   const platform::OpenedLibrary opened = platform::open_library(driver);
   if (!opened.handle) throw std::runtime_error(cat(driver, " does not load: ", opened.error));

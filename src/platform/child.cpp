@@ -7,9 +7,8 @@
 namespace cushim::platform {
 namespace {
 
-using Ending = ChildAnswer::Ending;
-
 ChildAnswer ask_one_child(detail::FunctionRef<std::string()> question, Clock::time_point deadline) {
+  using Ending = ChildAnswer::Ending;
   const std::unique_ptr<Child> child = Child::fork_unnoticed([&](Send send) { send(pack(question())); }, deadline);
   if (!child) return {Clock::now() < deadline ? Ending::no_child : Ending::no_sound_child, {}};
   std::string inbox;
@@ -29,7 +28,7 @@ ChildAnswer ask_child(detail::FunctionRef<std::string()> question, std::chrono::
   const Clock::time_point deadline = Clock::now() + allowed;
   const int most_tries = crashes_to_believe();
   ChildAnswer answer = ask_one_child(question, deadline);
-  for (int tries = 1; tries < most_tries && answer.ending == Ending::crashed; ++tries) {
+  for (int tries = 1; tries < most_tries && answer.ending == ChildAnswer::Ending::crashed; ++tries) {
     answer = ask_one_child(question, deadline);
   }
   return answer;

@@ -14,8 +14,6 @@ std::vector<std::string> arguments(int count, char** values);
 /// Whether standard output is a terminal that takes ANSI colours.
 bool stdout_takes_color();
 
-bool has_variable_starting_with(std::string_view start);
-
 struct StartFailure {
   bool not_found;
   std::string message;

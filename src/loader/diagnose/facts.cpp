@@ -60,8 +60,8 @@ Fact first_gpu_of(Generation generation) {
 /// 0 where it is unknown. A module that supports none of the GPUs does not stay loaded, but its library still tells.
 int driver_branch() {
   std::string release = kernel_module_release();
-  const std::optional<std::string> library = platform::mapped_library(file_name_of(Library::driver));
-  if (release.empty() && library) release = release_in_name(platform::real_path(*library));
+  const std::optional<Candidate> driver = mapped_copy(Library::driver);
+  if (release.empty() && driver) release = release_in_name(driver->real_path);
   return last_version_in(release).major;
 }
 
@@ -80,9 +80,7 @@ bool is_vgpu_name(std::string_view name) {
 
 /// What a real driver in this process calls its first device. Empty unless it has started.
 std::string first_device_name() {
-  const std::optional<std::string> path = platform::mapped_library(file_name_of(Library::driver));
-  if (!path) return {};
-  const Result<Candidate> file = examine(Library::driver, *path, in_process);
+  const std::optional<Candidate> file = mapped_copy(Library::driver);
   if (!file || file->binary.simulated) return {};
   LoadedFiles files(Library::driver);
   const Result<platform::LibraryHandle> driver = files.load(*file);

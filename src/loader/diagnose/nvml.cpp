@@ -13,7 +13,8 @@ constexpr unsigned longest_text = 95, most_gpus = 4096;
 }  // namespace
 
 Nvml::Nvml() {
-  if (settings()[Library::nvml].disabled_by) return;
+  const std::optional<Candidate> driver = mapped_copy(Library::driver);
+  if (settings()[Library::nvml].disabled_by || (driver && driver->binary.simulated)) return;
   const std::string module = kernel_module_release();
   search(Library::nvml, names_with_driver(Library::nvml, module), [&](const std::string& path, Origin origin) {
     const Result<Candidate> file = examine(Library::nvml, path, origin);

@@ -9,7 +9,7 @@
 
 namespace cushim::loader {
 
-/// NVML, started for as long as this lives. Where there is none, or only a simulated one, every question goes
+/// NVML, started for as long as this lives. Where there is none, or the GPU is simulated, every question goes
 /// unanswered.
 class Nvml {
  public:

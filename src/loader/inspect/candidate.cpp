@@ -57,6 +57,14 @@ Result<Candidate> examine(Library library, const std::string& path, Origin origi
   return file;
 }
 
+std::optional<Candidate> mapped_copy(Library library) {
+  const std::optional<std::string> path = platform::mapped_library(file_name_of(library));
+  if (!path) return std::nullopt;
+  Result<Candidate> file = examine(library, *path, in_process);
+  if (!file) return std::nullopt;
+  return std::move(*file);
+}
+
 Result<Candidate> examine_sibling(Library library, const Candidate& owner, const std::string& name) {
   if (const auto mapped = platform::mapped_library(name)) return examine(library, *mapped, in_process);
   // A link may gather one file of a set into a folder such as /usr/lib, and leave the rest at home.

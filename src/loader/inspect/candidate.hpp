@@ -28,9 +28,11 @@ struct Candidate {
 
 /// `not_found` only where nothing at all is there.
 Result<Candidate> examine(Library library, const std::string& path, Origin origin);
+/// The copy in the process of a library that has one soname, such as the driver.
+std::optional<Candidate> mapped_copy(Library library);
 /// A file of the same set: the copy in the process, or else the one beside `owner`.
 Result<Candidate> examine_sibling(Library library, const Candidate& owner, const std::string& name);
-/// Whether an error of these two says only that no file is there.
+/// Whether an error of examine() or examine_sibling() says only that no file is there.
 inline bool is_absent(const Result<Candidate>& file) { return !file && file.error().reason() == Reason::not_found; }
 
 Error link_stub_error(Library library, const std::string& path, Origin origin, int code);

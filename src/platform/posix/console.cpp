@@ -91,13 +91,6 @@ std::vector<std::string> arguments(int count, char** values) { return {values + 
 
 bool stdout_takes_color() { return isatty(STDOUT_FILENO) == 1 && environment("TERM") != "dumb"; }
 
-bool has_variable_starting_with(std::string_view start) {
-  for (char** variable = environ; *variable; ++variable) {
-    if (std::string_view(*variable).starts_with(start)) return true;
-  }
-  return false;
-}
-
 std::variant<Ending, StartFailure> run_to_end(const std::vector<std::string>& command) {
   std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the exit status would be lost
   // Signals wait until there is a command to pass them to.

@@ -34,15 +34,6 @@ bool stdout_takes_color() {
   return GetConsoleMode(output, &mode) && SetConsoleMode(output, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
 }
 
-bool has_variable_starting_with(std::string_view start) {
-  wchar_t* block = GetEnvironmentStringsW();
-  bool found = false;
-  for (const wchar_t* variable = block; variable && *variable && !found; variable += wcslen(variable) + 1)
-    found = lowercase(narrow(variable)).starts_with(lowercase(start));
-  FreeEnvironmentStringsW(block);
-  return found;
-}
-
 // Ctrl+C reaches the child through the console that they share.
 std::variant<Ending, StartFailure> run_to_end(const std::vector<std::string>& command) {
   const std::string program = lowercase(command[0]);
