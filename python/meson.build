@@ -13,6 +13,8 @@ if is_top_level
     install_dir: stubs_install_dir / 'python',
     install_tag: 'runtime',
     exclude_files: 'meson.build',
-    exclude_directories: ['__pycache__', 'cushim/__pycache__'],
+    exclude_directories: [
+      '__pycache__', 'cushim/__pycache__', 'cushim/pytorch/__pycache__', 'cushim/pytorch/substitutes/__pycache__',
+    ],
   )
 endif

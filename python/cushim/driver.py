@@ -97,6 +97,6 @@ def explain(status: int) -> str:
     return f"{(words.value or b'unknown error').decode()}\n{details}"
 
 
-def make_call(name: bytes, place: bytes, tensors: list[tuple[Any, ...]], device: int = 0, stream: int = 0) -> Call:
-    """Each tensor is the first fields of a Tensor."""
+def make_call(name: bytes, place: bytes, tensors: list[Any], device: int = 0, stream: int = 0) -> Call:
+    """Each tensor is a tuple of the first fields of a Tensor."""
     return Call(name, place, (Tensor * len(tensors))(*tensors), len(tensors), device, stream)

@@ -6,7 +6,7 @@ import pytest
 import torch
 import triton
 import triton.testing
-from kernels import double
+from small_kernels import double
 from torch.testing import assert_close
 from torch.utils import cpp_extension
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from kernels import double, last_writer
+from small_kernels import double, last_writer
 
 
 def test_an_overrun_names_its_line_and_its_tensor(expect_gpu_problem):

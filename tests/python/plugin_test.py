@@ -1,5 +1,6 @@
 """Runs pytest, or Python, on small files of tests. The children are on the simulated GPU as this process is."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -111,10 +112,11 @@ def test_the_users_sitecustomize_still_runs(tmp_path):
     assert (run.stdout, run.stderr) == ("42 False\n", "")
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="it needs PyTorch")
 def test_a_script_gets_the_same_report_on_stderr(tmp_path):
     script = """
         import torch
-        from kernels import double
+        from small_kernels import double
         x = torch.ones(100, device="cuda")
         double[(1,)](x, torch.empty_like(x), 100, MASKED=False)
     """

@@ -8,10 +8,13 @@ from __future__ import annotations
 
 from typing import Any
 
+# An older one lacks what is needed to replace its kernels. It is left as it is, and they fail for want of PTX.
+OLDEST_VERSION = "2.10"
+
 
 def adapt(torch: Any) -> None:
     """Many processes never start CUDA, so most of this package is imported only when an operator runs."""
-    if not getattr(getattr(torch, "version", None), "cuda", None):
+    if not getattr(getattr(torch, "version", None), "cuda", None) or torch.__version__ < OLDEST_VERSION:
         return
     from cushim.pytorch import allocator, cudnn, kernels, profiler
 

@@ -34,7 +34,7 @@ _SPARSE = {
     *("_sparse_sum_backward", "_sparse_csr_sum", "_sparse_csr_prod"),
 }
 
-# By dispatch key, the operators that launch kernels on sparse or nested tensors. The others are made of dense operators.
+# By dispatch key, the operators that launch kernels on sparse or nested tensors. The others use dense ones.
 THROUGH_HOST = {
     "CUDA": {"_nested_tensor_from_mask", "_nested_from_padded"},
     "SparseCUDA": _SPARSE,
