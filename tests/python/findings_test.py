@@ -67,6 +67,12 @@ def test_an_operand_that_is_not_read_may_be_unwritten():
     x = torch.ones(2, 2, device="cuda")
     assert torch.addmm(torch.empty_like(x), x, x, beta=0).sum().item() == 8
     assert torch.empty_like(x).bernoulli_(1).sum().item() == 4
+    rows = torch.tensor([[0, 0], [1, 1]], device="cuda")
+    assert torch.empty_like(x).scatter_reduce_(0, rows, x, "amax", include_self=False).sum().item() == 4
+    weight = torch.nn.Parameter(x.clone())
+    weight.grad = x
+    torch.optim.SGD([weight], lr=1, momentum=0.5, fused=True).step()
+    assert weight.sum().item() == 0
 
 
 def add_on_two_streams(is_ordered):

@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention.bias import causal_lower_right
 from torch.testing import assert_close
 
 
@@ -101,6 +102,49 @@ def test_fused_attention_agrees_with_plain_attention(kernel, is_causal):
         return [output, *torch.autograd.grad(output.sin().sum(), inputs)]
 
     assert_close(run(getattr(SDPBackend, kernel)), run(SDPBackend.MATH), atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
+def test_a_causal_mask_may_end_at_the_last_key(dtype):
+    inputs = [torch.randn(1, 2, length, 16, device="cuda", dtype=dtype, requires_grad=True) for length in (4, 8, 8)]
+
+    def run(mask):
+        output = F.scaled_dot_product_attention(*inputs, mask)
+        return [output, *torch.autograd.grad(output.sin().sum(), inputs)]
+
+    plain = torch.ones(4, 8, dtype=torch.bool, device="cuda").tril(4)
+    assert_close(run(causal_lower_right(4, 8)), run(plain), atol=1e-2, rtol=1e-2)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
+def test_packed_sequences_attend_to_themselves_alone(dtype):
+    packed = torch.randn(8, 2, 16, device="cuda", dtype=dtype, requires_grad=True)
+    offsets = torch.tensor([0, 3, 8], device="cuda")
+
+    def attend(sequences):
+        heads_first = sequences.transpose(1, 2)
+        return F.scaled_dot_product_attention(heads_first, heads_first, heads_first).transpose(1, 2)
+
+    got = attend(torch.nested.nested_tensor_from_jagged(packed, offsets)).values()
+    want = torch.cat([attend(sequence[None])[0] for sequence in packed.split([3, 5])])
+    assert_close(*([out, *torch.autograd.grad(out.sin().sum(), packed)] for out in (got, want)), atol=2e-2, rtol=2e-2)
+
+
+def test_a_gpu_takes_what_the_cpu_refuses():
+    counts = torch.tensor([0, 2, 2], device="cuda")
+    assert torch.histc(counts, bins=3, min=0, max=3).tolist() == [1, 0, 2]
+    assert torch.where(counts > 0, 6 // counts + 7 % counts, 0).tolist() == [0, 4, 4]
+    assert torch.equal(counts.to(torch.float8_e5m2), counts.to(torch.float8_e5m2))
+    assert torch.zeros(2).fill_(counts[1]).tolist() == [2, 2]
+    assert torch.ldexp(counts.float(), counts.int()).tolist() == [0, 8, 8]
+
+
+def test_the_default_tensor_type_may_be_the_gpus():
+    torch.set_default_tensor_type(torch.cuda.FloatTensor)
+    try:
+        assert (torch.randn(3) / 2 + torch.rand(3)).is_cuda
+    finally:
+        torch.set_default_tensor_type(torch.FloatTensor)
 
 
 @pytest.mark.parametrize("way", ["foreach", "fused"])

@@ -19,7 +19,7 @@ _TYPE_NAMES = {torch.int64: "Long", torch.int32: "Int", torch.int16: "Short", to
 
 def _number_as_tensor(number: Any, other: Tensor) -> Tensor:
     exact = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}[type(number)]
-    tensor = torch.tensor(number, dtype=exact)
+    tensor = other.new_tensor(number, dtype=exact)
     wanted = torch.result_type(other, number)
     return tensor if torch.result_type(other, tensor) == wanted else tensor.to(wanted)
 
@@ -91,6 +91,13 @@ def _refuse_integers(operator: Operator, arguments: Arguments) -> None:
         raise NotImplementedError(f"\"{kernel}\" not implemented for '{_TYPE_NAMES[dtypes.pop()]}'")
 
 
+def _without_zero_divisors(arguments: Arguments) -> Arguments:
+    dividend, divisor = arguments["self"], arguments["other"]
+    if not torch.is_tensor(divisor) or torch.result_type(dividend, divisor) not in _TYPE_NAMES or divisor.all():
+        return arguments
+    return {**arguments, "other": divisor.masked_fill(divisor == 0, 1)}
+
+
 def _gpu_has_type(operator: Operator, dtype: Any) -> bool:
     if dtype.itemsize == 1:
         return bool(operator.moved)
@@ -101,6 +108,8 @@ def _compute(operator: Operator, arguments: Arguments, random: Philox | None) ->
     family = operator.family
     if family in differences.NO_INTEGERS:
         _refuse_integers(operator, arguments)
+    if family in differences.INTEGER_DIVISIONS and differences.INTEGER_DIVISIONS[family](arguments):
+        arguments = _without_zero_divisors(arguments)
     if family in differences.RESULT_TYPES or (family in differences.IN_FLOAT32 and "out_dtype" not in arguments):
         dtypes = _float_types(operator, arguments)
         # Mixed types are an error, which the CPU's kernel gives too.

@@ -25,7 +25,10 @@ WITHOUT_LAUNCH = {
 }
 
 # These launch kernels although they have no CUDA kernel of their own, or have a generic one that would.
-ALSO_REPLACED = {"aten::copy_", "aten::convolution", "aten::_convolution", "aten::convolution_backward"}
+ALSO_REPLACED = {
+    *("aten::copy_", "aten::convolution", "aten::_convolution", "aten::convolution_backward"),
+    *("aten::ldexp.Tensor", "aten::ldexp_", "aten::ldexp.out"),
+}
 
 _SPARSE = {
     *("add", "mul", "addmm", "addmv", "bmm", "hspmm", "sspaddmm", "sparse_sampled_addmm", "_sparse_sparse_matmul"),
@@ -84,6 +87,11 @@ UNREAD: dict[str, dict[str, Condition]] = {
     **{name: {"self": _always} for name in (*_FILLS, "normal", "bernoulli_")},
     **{name: {"self": lambda arguments: bool(arguments.get("beta", 1) == 0)} for name in _PRODUCTS},
     **{name: {"values": _always, "indices": _always} for name in ("_cummax_helper", "_cummin_helper")},
+    **{
+        name: {"self": lambda arguments: not arguments.get("include_self", True)}
+        for name in ("scatter_reduce", "index_reduce")
+    },
+    "_fused_sgd": {"momentum_buffer_list": lambda arguments: bool(arguments["is_first_step"])},
     "rrelu_with_noise": {"noise": _always},
     "convolution_backward": {
         "input": lambda arguments: not arguments["output_mask"][1],
@@ -103,6 +111,12 @@ WAITS: dict[str, Condition] = {
         index is not None and index.dtype in (torch.bool, torch.uint8) for index in arguments["indices"]
     ),
     "repeat_interleave": lambda arguments: arguments.get("output_size") is None,
+}
+
+# When these divide integers, a divisor of zero gives a GPU some value, and no error. Programs mask such values out.
+INTEGER_DIVISIONS: dict[str, Condition] = {
+    **dict.fromkeys(("floor_divide", "remainder", "fmod"), _always),
+    "div": lambda arguments: arguments.get("rounding_mode") is not None,
 }
 
 _MATRIX_PRODUCTS = ("mm", "bmm", "dot", "vdot", "addmm", "addmv", "addbmm", "baddbmm", "_addmm_activation")

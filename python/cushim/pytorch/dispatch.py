@@ -75,9 +75,18 @@ def _copy(to: Tensor, source: Tensor, non_blocking: bool = False) -> Tensor:
     return _run_on_cpu(operator, to, source)
 
 
+def _fill(tensor: Tensor, value: Tensor) -> Tensor:
+    if torch.is_tensor(value) and value.is_cuda and value.device != tensor.device:
+        return tensor.fill_(value.item())
+    return _run_on_cpu(operator_named("aten::fill_.Tensor"), tensor, value)
+
+
+_ACROSS_DEVICES: dict[str, kernels.Kernel] = {"aten::copy_": _copy, "aten::fill_.Tensor": _fill}
+
+
 def implementation(name: str, key: str) -> kernels.Kernel:
-    if name == "aten::copy_":
-        return _copy
+    if name in _ACROSS_DEVICES:
+        return _ACROSS_DEVICES[name]
     if name in kernels.ALLOCATING:
         return functools.partial(_allocate, name)
     if differences.family_of(name) in differences.THROUGH_HOST[key]:

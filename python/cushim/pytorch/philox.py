@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from cushim import driver
-from cushim.pytorch.views import Tensor
+from cushim.pytorch.views import CPU, Tensor
 
 _BLOCK = 256
 _WORDS = 4  # that a thread draws at a time
@@ -42,7 +42,7 @@ class Philox:
         return int(_BLOCK * max(1, min(self._most_blocks, math.ceil(count / _BLOCK))))
 
     def _draw(self, threads: int, draws: int) -> Tensor:
-        words = torch.empty((draws, _WORDS, threads), dtype=torch.uint32)
+        words = torch.empty((draws, _WORDS, threads), dtype=torch.uint32, device=CPU)
         driver.philox(self.seed, self.offset, threads, draws, words.data_ptr())
         return words
 

@@ -13,12 +13,12 @@ from cushim import driver
 from cushim.pytorch import cpu
 from cushim.pytorch.calls import Call
 from cushim.pytorch.operators import map_leaves
-from cushim.pytorch.views import Tensor, View
+from cushim.pytorch.views import CPU, Tensor, View
 
 
 def _mask_of(view: View) -> Tensor:
     flags = view.written_flags()
-    return torch.zeros(view.layout.shape, dtype=torch.bool) if flags is None else ~flags.all(-1)
+    return torch.zeros(view.layout.shape, dtype=torch.bool, device=CPU) if flags is None else ~flags.all(-1)
 
 
 def follow(call: Call, mapped: Sequence[driver.Tensor], tensors: list[Tensor]) -> Tensor | None:
@@ -34,10 +34,10 @@ def follow(call: Call, mapped: Sequence[driver.Tensor], tensors: list[Tensor]) -
     on_gpu = {operand.name for operand in call.operands}
     for name in arguments.keys() & set(operator.moved) - on_gpu:  # a number, or a tensor of one on the CPU
         arguments[name] = map_leaves(
-            lambda leaf: torch.tensor(False) if torch.is_tensor(leaf) else False, arguments[name]
+            lambda leaf: leaf.new_tensor(False, dtype=torch.bool) if torch.is_tensor(leaf) else False, arguments[name]
         )
     for name in operator.outs:
-        arguments[name] = torch.empty(0, dtype=torch.bool)
+        arguments[name] = torch.empty(0, dtype=torch.bool, device=CPU)
     return cpu.compute(operator, arguments)
 
 

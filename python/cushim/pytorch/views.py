@@ -13,6 +13,7 @@ from cushim.launches import describe_tensor
 
 Tensor = Any  # a torch.Tensor
 
+# Every tensor that this package makes names it, since a program can make a GPU's type the default.
 CPU = torch.device("cpu")
 
 
@@ -43,7 +44,7 @@ class Layout:
 
     def filled_with(self, value: int) -> Tensor:
         """On the CPU."""
-        return torch.full((self.span,), value, dtype=self.dtype).as_strided(self.shape, self.strides)
+        return torch.full((self.span,), value, dtype=self.dtype, device=CPU).as_strided(self.shape, self.strides)
 
 
 layout_of = functools.lru_cache(maxsize=4096)(Layout)
@@ -70,7 +71,7 @@ class View(NamedTuple):
 
     def in_storage(self, storage: Any) -> Tensor:
         layout = self.layout
-        tensor = torch.empty(0, dtype=layout.dtype).set_(storage, self.offset, layout.shape, layout.strides)
+        tensor = torch.empty(0, dtype=layout.dtype, device=CPU).set_(storage, self.offset, layout.shape, layout.strides)
         if self.is_conj:
             tensor = tensor.conj()
         return tensor._neg_view() if self.is_neg else tensor
@@ -83,7 +84,7 @@ class View(NamedTuple):
             return None
         strides = (*(stride * layout.itemsize for stride in layout.strides), 1)
         storage = storage_at(first, layout.span * layout.itemsize)
-        return torch.empty(0, dtype=torch.bool).set_(storage, 0, (*layout.shape, layout.itemsize), strides)
+        return torch.empty(0, dtype=torch.bool, device=CPU).set_(storage, 0, (*layout.shape, layout.itemsize), strides)
 
 
 def on_cpu(views: list[View], first_bytes: list[int | None]) -> list[Tensor]:

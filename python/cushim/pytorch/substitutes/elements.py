@@ -1,4 +1,4 @@
-"""Operators on single elements that a GPU rounds in another way, or that give a value where the CPU has none."""
+"""Simple operators that a GPU rounds in another way, or has for more types than the CPU."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import torch
 
-from cushim.pytorch.views import Tensor
+from cushim.pytorch.views import CPU, Tensor
 
 
 def _dividing(multiply: Any) -> Callable[..., Any]:
@@ -15,7 +15,7 @@ def _dividing(multiply: Any) -> Callable[..., Any]:
     def divide(tensor: Tensor, divisor: Any) -> Any:
         if type(divisor) not in (int, float) or not torch.is_tensor(tensor) or not tensor.is_floating_point():
             return NotImplemented
-        reciprocal = torch.tensor(divisor, dtype=torch.promote_types(tensor.dtype, torch.float32)).reciprocal()
+        reciprocal = torch.tensor(divisor, dtype=torch.promote_types(tensor.dtype, torch.float32), device=CPU).reciprocal()
         return multiply(tensor, reciprocal.item())
 
     return divide
@@ -31,8 +31,18 @@ def _copy(to: Tensor, source: Tensor) -> Any:
     return to.copy_(torch.where(wide >= largest, largest, wide.long()))
 
 
+def _equal(first: Tensor, second: Tensor) -> bool:
+    return bool(first.shape == second.shape and first.eq(second).all())
+
+
+def _histogram(tensor: Tensor, *bins_and_range: Any) -> Any:
+    return NotImplemented if tensor.is_floating_point() else tensor.double().histc(*bins_and_range).to(tensor.dtype)
+
+
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
     "div.Tensor": _dividing(torch.Tensor.mul),
     "div_.Tensor": _dividing(torch.Tensor.mul_),
     "copy_": _copy,
+    "equal": _equal,
+    "histc": _histogram,
 }

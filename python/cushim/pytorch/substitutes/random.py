@@ -30,7 +30,7 @@ def _filling(name: str, draw: Callable[..., Tensor]) -> Callable[..., Any]:
     def fill(random: Philox, tensor: Tensor, *parameters: Any) -> Any:
         if tensor.dtype not in _FLOATS:
             return NotImplemented
-        getattr(torch.empty(1, dtype=tensor.dtype), name)(*parameters, generator=torch.Generator())  # it checks them
+        getattr(tensor.new_empty(1), name)(*parameters, generator=torch.Generator())  # it checks them
         return _fill(tensor, draw(random, tensor, *parameters))
 
     return fill
@@ -42,7 +42,7 @@ def _units(random: Philox, tensor: Tensor) -> Tensor:
 
 def _uniform(random: Philox, tensor: Tensor, low: float = 0, high: float = 1) -> Tensor:
     units = _units(random, tensor)
-    start, end = torch.tensor([low, high], dtype=tensor.dtype)
+    start, end = tensor.new_tensor([low, high])
     values = (units.double() * (end.to(units.dtype) - start) + start).to(units.dtype).to(tensor.dtype)
     return torch.where(values == end, start, values)
 
@@ -77,15 +77,15 @@ def _bernoulli(random: Philox, tensor: Tensor, p: float = 0.5) -> Any:
 def _integers(random: Philox, tensor: Tensor, low: int, high: int | None) -> Any:
     if high is None or high - low >= 2**63:
         return NotImplemented
-    torch.empty(1, dtype=tensor.dtype).random_(low, high, generator=torch.Generator())  # it checks them
+    tensor.new_empty(1).random_(low, high, generator=torch.Generator())  # it checks them
     return _fill(tensor, low + random.below(tensor.numel(), high - low, high - low >= _LEAST_WIDE_RANGE))
 
 
 def _normal_like(random: Philox, mean: Any, std: Any = 1.0) -> Any:
     like = mean + std
-    if like.dtype not in _FLOATS or torch.as_tensor(std).lt(0).any():
+    if like.dtype not in _FLOATS or (torch.zeros_like(like) + std).lt(0).any():
         return NotImplemented
-    return _fill(torch.empty(like.shape, dtype=like.dtype), _normal(random, like)) * std + mean
+    return _fill(like.new_empty(like.shape), _normal(random, like)) * std + mean
 
 
 def _multinomial(random: Philox, weights: Tensor, count: int, replacement: bool = False) -> Any:
