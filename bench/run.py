@@ -235,6 +235,14 @@ def detectors() -> None:
         row("its memory, against the bytes touched", larger["memory"], larger["touched"], 12, "B")
 
 
+def pytorch() -> None:
+    program = [os.environ.get("PYTORCH_PYTHON", sys.executable), str(Path(__file__).with_name("pytorch.py"))]
+    simulated, plain = cold(5, ["../src/cli/cushim", "simulate", "--", *program, "cuda"], [*program, "cpu"])
+    row("`import torch` under `cushim simulate`, against without", simulated["import"], plain["import"], 1.15)
+    missed = ", **missed**" if statistics.median(simulated["operator"]) > 200e-6 else ""
+    print(f"| PyTorch's `x + x` of 16 elements | {amount(simulated['operator'], 's')} | | | 200 µs{missed} |")
+
+
 def shim() -> None:
     (with_gpu if has_gpu() else without_gpu)()
     start_up()
@@ -243,7 +251,7 @@ def shim() -> None:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (shim, interpreter, detectors)}
+    groups = {group.__name__: group for group in (shim, interpreter, detectors, pytorch)}
     if unknown := [name for name in sys.argv[2:] if name not in groups]:
         sys.exit(f"there is no group {unknown[0]}; choose from: {' '.join(groups)}")
     if not (BUILD / "idle_direct").exists():

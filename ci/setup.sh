@@ -147,3 +147,12 @@ run_tests() {
   ${FIXED_ADDRESSES:+setarch -R} meson test -C "build/$1" --no-rebuild "${@:2}" >/dev/null || true
   python3 ci/summarize.py "build/$1/meson-logs/testlog.json" "${ALLOWED_SKIPS:-}"
 }
+
+# python_with NAME PIP_ARGUMENT...: sets $python to that of a virtual environment in .deps/, which is made once.
+python_with() {
+  python=$deps/$1/bin/python
+  [[ -e $deps/$1/.complete ]] && return
+  python3 -m venv --without-pip "$deps/$1"
+  PYTHONPATH='' run_pip --python "$python" install "${@:2}" # or pip would leave out what it finds there
+  touch "$deps/$1/.complete"
+}

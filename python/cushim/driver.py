@@ -1,4 +1,4 @@
-"""The simulated driver's hooks, as simulator/hooks.h and simulator/tensor_hooks.h declare them."""
+"""The simulated driver's hooks, as simulator/hooks.h and stubs/driver/tensors/tensor_hooks.h declare them."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
-// What the functions of simulator/tensor_hooks.h share.
+// What the functions of stubs/driver/tensors/tensor_hooks.h share.
 #pragma once
 
 #include "driver/api.hpp"
-#include "tensor_hooks.h"
+#include "driver/tensors/tensor_hooks.h"
 
 namespace cushim::sim {
 

@@ -15,7 +15,9 @@ def _dividing(multiply: Any) -> Callable[..., Any]:
     def divide(tensor: Tensor, divisor: Any) -> Any:
         if type(divisor) not in (int, float) or not torch.is_tensor(tensor) or not tensor.is_floating_point():
             return NotImplemented
-        reciprocal = torch.tensor(divisor, dtype=torch.promote_types(tensor.dtype, torch.float32), device=CPU).reciprocal()
+        reciprocal = torch.tensor(
+            divisor, dtype=torch.promote_types(tensor.dtype, torch.float32), device=CPU
+        ).reciprocal()
         return multiply(tensor, reciprocal.item())
 
     return divide
