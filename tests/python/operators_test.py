@@ -183,9 +183,10 @@ def test_a_convolution_keeps_channels_last():
     assert y.stride(1) == torch.autograd.grad(y.sum(), x)[0].stride(1) == 1
 
 
-def test_division_by_a_number_multiplies_and_conversions_saturate():
+def test_numbers_and_conversions_are_rounded_as_on_a_gpu():
     x = torch.arange(100.0, device="cuda")
     assert torch.equal(x / 7, x * (1 / 7))
+    assert (torch.full((1,), -6e4, dtype=torch.float16, device="cuda") + 7e4).item() == 1e4
     assert torch.tensor([1e20, -1e20, torch.nan], device="cuda").int().tolist() == [2**31 - 1, -(2**31), 0]
 
 
@@ -196,6 +197,35 @@ def test_tensors_move_between_gpus():
     assert y.device.index == 1 and (y.to("cuda:0") - x).tolist() == x.tolist()
     with pytest.raises(RuntimeError, match="same device"):
         x + y
+
+
+# What an H200 gives with a seed of 7: the last three elements, and then the generator's offset.
+RANDOM = {
+    "rand": (lambda: torch.rand(10), [0.4810277, 0.6333331, 0.5733132], 4),
+    "randn": (lambda: torch.randn(10), [-1.0096872, 0.6302140, -0.2872330], 4),
+    "double": (lambda: torch.randn(10, dtype=torch.float64), [-0.5502992, 2.0533921, 0.4903597], 4),
+    "complex": (lambda: torch.view_as_real(torch.randn(3, dtype=torch.cfloat)), [0.5075755, -0.5616133, -0.794041], 4),
+    "randint": (lambda: torch.randint(100, (10,)), [52, 46, 31], 4),
+    "randperm": (lambda: torch.randperm(1000), [740, 158, 413], 1004),
+    "long randperm": (lambda: torch.randperm(100000), [25024, 83495, 79789], 100004),
+    "bernoulli": (lambda: torch.bernoulli(torch.full((30,), 0.5)), [1, 1, 0], 12),
+    "dropout": (lambda: F.dropout(torch.ones(31)), [0, 2, 0], 4),
+}
+
+
+@pytest.mark.parametrize("name", RANDOM)
+def test_a_seed_gives_a_gpus_numbers(name):
+    draw, last, offset = RANDOM[name]
+    torch.manual_seed(7)
+    with torch.device("cuda"):
+        assert draw().flatten()[-3:].tolist() == pytest.approx(last, abs=1e-5)
+    assert torch.cuda.default_generators[0].get_offset() == offset
+
+
+def test_equal_elements_keep_their_order():
+    x = torch.zeros(100, device="cuda")
+    assert x.argsort(descending=True).tolist() == list(range(100))
+    assert sorted(x.topk(3).indices.tolist()) == [0, 1, 2]
 
 
 def test_a_generators_state_repeats_its_numbers():

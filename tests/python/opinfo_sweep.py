@@ -1,6 +1,6 @@
 """Runs PyTorch's own list of operators on the GPU at hand, and records the results or compares them with a record.
 
-    python opinfo_sweep.py record | xz > opinfo_h100.jsonl.xz          on a real GPU
+    python opinfo_sweep.py record | xz > opinfo_h200.jsonl.xz          on a real GPU
     cushim simulate -- python opinfo_sweep.py compare [NAME...]
 
 The inputs are seeded and made on the CPU, so they are the same on every machine.
@@ -20,7 +20,7 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
 
-RECORD = Path(__file__).with_name("opinfo_h100.jsonl.xz")
+RECORD = Path(__file__).with_name("opinfo_h200.jsonl.xz")
 DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 # Relative to a value, or to the mean magnitude of its tensor if that is greater.
 TOLERANCES = {"f32": 2e-4, "f16": 4e-3, "bf16": 3e-2}
@@ -29,6 +29,8 @@ LEAST_AGREEMENT = 0.98
 
 # The sign of an eigenvector or a singular vector is free.
 FREE_SIGNS = {"svd", "linalg.svd", "linalg.eig", "linalg.eigh"}
+# Their samples come from a set of strings, whose order changes with each process.
+UNREPEATABLE = {"meshgrid.list_of_tensors", "meshgrid.variadic_tensors"}
 
 
 def to_gpu(value):
@@ -141,7 +143,7 @@ def compare(names):
     with lzma.open(RECORD, "rt") as file:
         _header, *operators = map(json.loads, file)
     recorded = dict(operators)
-    chosen = [index for index, op in enumerate(op_db) if op.full_name in (names or recorded)]
+    chosen = [index for index, op in enumerate(op_db) if op.full_name in (names or recorded.keys() - UNREPEATABLE)]
     wrong_results, wrong_gradients = set(), set()
     for name, results in map(sweep, chosen):
         for kind, text in differences(name, results, recorded[name]):

@@ -79,10 +79,20 @@ class Philox:
         angle = 2 * math.pi * units[:, 1::2]
         return torch.stack([radius * angle.sin(), radius * angle.cos()], dim=2).flatten()[:count]
 
+    def uniform_in_fours(self, count: int) -> Tensor:
+        """As bernoulli draws them for a tensor of probabilities, where each thread has four neighbours."""
+        units = _to_unit(self._draw(math.ceil(count / _WORDS), 1), 32, torch.float32)
+        self.skip(10)
+        return units[0].T.flatten()[:count]
+
+    def wide_words(self, count: int) -> Tensor:
+        """Of 64 bits, as signed numbers."""
+        words = self.words(count, per_draw=2).long()
+        return ((words[:, 0::2] << 32) | words[:, 1::2]).flatten()[:count]
+
     def below(self, count: int, limit: int, is_wide: bool) -> Tensor:
         """Remainders of 32-bit or 64-bit numbers. The limit is below 2^63."""
         if not is_wide:
             return self.words(count).flatten()[:count].long() % limit
-        words = self.words(count, per_draw=2).long()
-        signed = ((words[:, 0::2] << 32) | words[:, 1::2]).flatten()[:count]
+        signed = self.wide_words(count)
         return (signed % limit - (signed < 0) * (-(2**64) % limit)) % limit

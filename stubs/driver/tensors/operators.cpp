@@ -79,14 +79,12 @@ Caller caller_of(const CushimSimCall& call) {
   return caller;
 }
 
-Stream& queue_operator(const CushimSimCall& call, std::function<Outcome()> compute) {
+void queue_operator(const CushimSimCall& call, std::function<Outcome()> compute) {
   LibraryCall work{{}, std::move(compute), std::make_shared<Caller>(caller_of(call))};
   for (const CushimSimTensor& tensor : tensors_of(call)) {
     if (tensor.use != 0 && tensor.layout->width > 0) work.ranges.push_back(range_of(tensor));
   }
-  Stream& stream = tensor_stream(call.device, call.stream);
-  enqueue(stream, std::move(work));
-  return stream;
+  enqueue(tensor_stream(call.device, call.stream), std::move(work));
 }
 
 void map_tensor(CushimSimTensor& tensor) {
@@ -114,7 +112,8 @@ CUSHIM_SIM_EXPORT void cushimSimDescribeLaunch(const CushimSimCall* call) {
 
 CUSHIM_SIM_EXPORT int cushimSimRunOperator(CushimSimCall* call) {
   return enter_operator(*call, [call] {
-    const Stream& stream = queue_operator(*call, [] { return Outcome{}; });
+    const Stream& stream = tensor_stream(call->device, call->stream);
+    queue_operator(*call, [] { return Outcome{}; });
     require(!stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "its stream is being captured, on another device");
     Context& context = *stream.context;
     if (const auto operation = stream.last; !gpu().scheduler.run_unseen(operation)) gpu().scheduler.wait_for(operation);

@@ -4,10 +4,10 @@ Each takes CPU tensors, in the order of the operator's schema, and one that is r
 that returns NotImplemented leaves that call to the CPU's kernel.
 """
 
-from cushim.pytorch.substitutes import attention, elements, layers, products, random
+from cushim.pytorch.substitutes import attention, elements, layers, products, random, sorting
 
 SUBSTITUTES = {
     f"aten::{name}": function
-    for module in (attention, elements, layers, products, random)
+    for module in (attention, elements, layers, products, random, sorting)
     for name, function in module.SUBSTITUTES.items()
 }

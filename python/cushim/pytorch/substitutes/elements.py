@@ -23,14 +23,28 @@ def _dividing(multiply: Any) -> Callable[..., Any]:
     return divide
 
 
+def _adding(add: Any, is_in_place: bool) -> Callable[..., Any]:
+    """A GPU does not round a number to half precision before it adds it."""
+
+    def compute(tensor: Tensor, other: Any, alpha: Any = 1) -> Any:
+        if type(other) not in (int, float) or getattr(tensor, "dtype", None) not in (torch.float16, torch.bfloat16):
+            return NotImplemented
+        wide = add(tensor.float(), other, alpha=alpha)
+        return tensor.copy_(wide) if is_in_place else wide.to(tensor.dtype)
+
+    return compute
+
+
 def _copy(to: Tensor, source: Tensor) -> Any:
-    """A GPU's conversion to an integer saturates."""
-    if not source.is_floating_point() or to.dtype not in (torch.int32, torch.int64):
+    """A GPU's conversion to an integer saturates, at 32 or 64 bits."""
+    if not source.is_floating_point():
         return NotImplemented
-    wide, largest = source.double(), torch.iinfo(to.dtype).max
-    if to.dtype == torch.int32:
-        return to.copy_(wide.nan_to_num(0).clamp(-largest - 1, largest))
-    return to.copy_(torch.where(wide >= largest, largest, wide.long()))
+    if to.dtype in (torch.int8, torch.int16, torch.int32):
+        return to.copy_(source.double().nan_to_num(0).clamp(-(2**31), 2**31 - 1).int())
+    if to.dtype in (torch.uint8, torch.int64):
+        wide = source.double()
+        return to.copy_(torch.where(wide >= 2.0**63, 2**63 - 1, wide.long()))
+    return NotImplemented
 
 
 def _equal(first: Tensor, second: Tensor) -> bool:
@@ -42,6 +56,10 @@ def _histogram(tensor: Tensor, *bins_and_range: Any) -> Any:
 
 
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
+    "add.Tensor": _adding(torch.add, is_in_place=False),
+    "add_.Tensor": _adding(torch.add, is_in_place=True),
+    "sub.Tensor": _adding(torch.sub, is_in_place=False),
+    "sub_.Tensor": _adding(torch.sub, is_in_place=True),
     "div.Tensor": _dividing(torch.Tensor.mul),
     "div_.Tensor": _dividing(torch.Tensor.mul_),
     "copy_": _copy,

@@ -74,6 +74,24 @@ def _bernoulli(random: Philox, tensor: Tensor, p: float = 0.5) -> Any:
     return _fill(tensor, _units(random, tensor) < p) if 0 <= p <= 1 else NotImplemented
 
 
+def _bernoulli_of(random: Philox, tensor: Tensor, p: Tensor) -> Any:
+    if not tensor.is_contiguous() or not p.is_floating_point() or not ((p >= 0) & (p <= 1)).all():
+        return NotImplemented
+    return tensor.copy_(random.uniform_in_fours(tensor.numel()).view(tensor.shape) <= p)
+
+
+def _with_complex(fill: Callable[..., Any], parameters_of_parts: Callable[..., Any]) -> Callable[..., Any]:
+    """A complex tensor is filled as a real one that holds its parts."""
+
+    def compute(random: Philox, tensor: Tensor, *parameters: Any) -> Any:
+        if not tensor.is_complex() or tensor.is_conj():
+            return fill(random, tensor, *parameters)
+        fill(random, torch.view_as_real(tensor), *parameters_of_parts(*parameters))
+        return tensor
+
+    return compute
+
+
 def _integers(random: Philox, tensor: Tensor, low: int, high: int | None) -> Any:
     if high is None or high - low >= 2**63:
         return NotImplemented
@@ -99,9 +117,9 @@ def _multinomial(random: Philox, weights: Tensor, count: int, replacement: bool 
 def _permutation(random: Philox, count: int, *, out: Tensor) -> Any:
     """Sorted by random keys, which have enough bits to differ nine times in ten. A GPU shuffles those that do not."""
     bits = math.ceil(math.log2(count - (6 * count**2 + 1) / (12 * math.log(0.9)))) if count > 0 else 0
-    if not 0 < bits < 32 or out.is_floating_point():
+    if not 0 < bits < 63 or out.is_floating_point():
         return NotImplemented
-    keys = random.below(count, 2**32 - 1, is_wide=True) % 2**bits
+    keys = (random.below(count, 2**32 - 1, is_wide=True) if bits <= 32 else random.wide_words(count)) % 2**bits
     random.skip(count)
     return out.resize_(count).copy_(keys.argsort(stable=True))
 
@@ -121,13 +139,15 @@ def _dropout(random: Philox, tensor: Tensor, p: float, train: bool | None) -> An
 
 
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
-    "uniform_": _filling("uniform_", _uniform),
-    "normal_": _filling("normal_", _normal),
+    "uniform_": _with_complex(_filling("uniform_", _uniform), lambda *bounds: bounds),
+    "normal_": _with_complex(_filling("normal_", _normal), lambda mean=0, std=1: (mean, std / math.sqrt(2))),
     "log_normal_": _filling("log_normal_", _log_normal),
     "exponential_": _filling("exponential_", _exponential),
     "cauchy_": _filling("cauchy_", _cauchy),
     "geometric_": _filling("geometric_", _geometric),
     "bernoulli_.float": _bernoulli,
+    "bernoulli_.Tensor": _bernoulli_of,
+    "bernoulli.out": lambda random, p, *, out: _bernoulli_of(random, out.resize_(p.shape), p),
     "random_.from": _integers,
     "random_.to": lambda random, tensor, high: _integers(random, tensor, 0, high),
     **dict.fromkeys(("normal.Tensor_Tensor", "normal.Tensor_float", "normal.float_Tensor"), _normal_like),
