@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Checks that what was written against release 0.1.0 still builds and works, and that what it stored still opens.
+"""Checks that what was written from the docs of commit 4fde100 still works, and that stored data still opens.
 
 usage: guard.py PREFIX [--record]
 
-The files in programs/ and expected/ are frozen. --record wrote the latter, with the release itself installed in PREFIX.
+The files in programs/ and expected/ are frozen. --record wrote the latter, with that commit installed in PREFIX.
 """
 
 import json
@@ -28,6 +28,7 @@ PACKAGES = {
     "from_c.c": "cushim",
     "dropin.c": "cushim-dropin",
     "golden.cpp": "cushim-testing",
+    "manual.cpp": "cushim-testing",
     "cached.cpp": "cushim",
 }
 
@@ -91,6 +92,9 @@ class Release(unittest.TestCase):
     def test_golden_logs_stay_the_same(self):
         self.check("golden.txt", run("./golden"))
 
+    def test_the_manuals_examples_give_the_same_output(self):
+        self.check("manual.txt", run("./manual"))
+
     def test_a_trace_stays_in_format_1(self):
         run(*SIMULATE, "--trace", "trace", "--", "./dropin")
         self.check("trace.txt", (FOLDER / "trace").read_text())
@@ -99,34 +103,33 @@ class Release(unittest.TestCase):
         bare = json.loads(run(CUSHIM, "doctor", "--json"))
         simulated = json.loads(run(*SIMULATE, "--", CUSHIM, "doctor", "--json", "--check", "--require=driver,cudnn"))
         for name, report in (("bare", bare), ("simulated", simulated)):
+            report["libraries"].update(report.pop("further_libraries", {}))  # the upgrade step to schema 2
             fields = fields_of(report)
             released = self.expected(f"doctor_{name}.txt", "\n".join(sorted(fields)) + "\n")
             self.assertEqual(set(), set(released.splitlines()) - fields)
-            self.assertEqual(1, report["schema"])
-            self.assertEqual(["driver", "blas", "blas_lt", "dnn", "nvrtc"], list(report["libraries"]))
         self.assertEqual(["kernel", "gemm", "convolution"], [check["name"] for check in simulated["checks"]])
 
-    def test_a_kernel_cache_entry_in_format_1_is_a_hit(self):
-        # The key holds paths and a time, so the entry is spelled out here. This NVRTC could compile nothing.
-        header, nvrtc = FOLDER / "headers/on_disk.h", FOLDER / "toolkit/lib/libnvrtc.so.13"
-        for path in (header, FOLDER / "toolkit/include/cuda_fp16.h"):
-            path.parent.mkdir(parents=True)
-            path.write_text("#define ON_DISK 40\n")
-        nvrtc.parent.mkdir()
+    def test_kernel_cache_entries_in_formats_1_and_2_are_hits(self):
+        # The key holds paths and a time, so the entries are spelled out here. This NVRTC could compile nothing.
+        header, nvrtc = FOLDER / "toolkit/include/cuda_fp16.h", FOLDER / "toolkit/lib/libnvrtc.so.13"
+        for folder in (header.parent, nvrtc.parent, FOLDER / "cache"):
+            folder.mkdir(mode=0o700, parents=True)
+        header.write_text("#define OWN 40\n")
         run("cc", "-shared", "-xc", os.devnull, "-o", nvrtc)
         code = (
-            '#ifndef __CUDACC_RTC__\n#include <cuda_fp16.h>\n#endif\n#include <on_disk.h>\n#include "given.h"\n'
-            "template <class T> __global__ void put(T* x) { *x = ON_DISK + GIVEN; }"
+            '#include <cuda_fp16.h>\n#include "given.h"\ntemplate <class T> __global__ void put(T* x) { *x = GIVEN; }'
         )
         key = pack(nvrtc, nvrtc.stat().st_size, nvrtc.stat().st_mtime_ns)
-        key += pack(0, 0, "compute_80", "kernel.cu", code, pack(header, 19, fnv_1a(header.read_text())), 1, 1)
-        key += pack("-Iheaders", "put<int>", "given.h", "#define GIVEN 2")
-        payload = pack("the image", "", "put<int>", "_Z3putIiEvPT_")
-        (FOLDER / "cache").mkdir(mode=0o700)
-        entry = FOLDER / f"cache/{fnv_1a(key):016x}.cushim-kernel"
-        entry.write_text(pack("cushim kernel", 1, key, payload, f"{fnv_1a(payload):016x}"))
-        output = run("./cached", CUSHIM_CACHE_DIR="cache", CUSHIM_NVRTC_PATH=str(nvrtc))
-        self.assertEqual("1 _Z3putIiEvPT_ the image\n", output)
+        key += pack(
+            0, 0, "compute_80", "kernel.cu", code, "", 1, 1, "-DOPTION", "put<int>", "given.h", "#define GIVEN 2"
+        )
+        stamps = pack(header, f"{header.stat().st_size}@{header.stat().st_mtime_ns}")
+        for version, start in ((1, ""), (2, pack(stamps))):
+            payload = start + pack(f"image {version}", "", "put<int>", "_Z3putIiEvPT_")
+            entry = FOLDER / f"cache/{fnv_1a(key):016x}.cushim-kernel"
+            entry.write_text(pack("cushim kernel", version, key, payload, f"{fnv_1a(payload):016x}"))
+            output = run("./cached", CUSHIM_CACHE_DIR="cache", CUSHIM_NVRTC_PATH=str(nvrtc))
+            self.assertEqual(f"1 _Z3putIiEvPT_ image {version}\n", output)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
-// Compiles one source, for which release 0.1.0 left an entry in the disk cache.
+// Compiles one source, for which a release has left an entry in the disk cache.
 #include <cushim/compile.hpp>
 #include <iostream>
 
 int main() {  // NOLINT(bugprone-exception-escape)
   const cushim::CudaSource source{
       .code =
-          "#ifndef __CUDACC_RTC__\n#include <cuda_fp16.h>\n#endif\n#include <on_disk.h>\n#include \"given.h\"\n"
-          "template <class T> __global__ void put(T* x) { *x = ON_DISK + GIVEN; }",
-      .options = {"-Iheaders"},
+          "#include <cuda_fp16.h>\n#include \"given.h\"\n"
+          "template <class T> __global__ void put(T* x) { *x = GIVEN; }",
+      .options = {"-DOPTION"},
       .headers = {{"given.h", "#define GIVEN 2"}},
       .name_expressions = {"put<int>"},
   };

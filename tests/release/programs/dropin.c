@@ -1,4 +1,4 @@
-/* Links the drop-in of release 0.1.0. Its trace is a golden file too. */
+/* Links the drop-in of commit 4fde100. Its trace is a golden file too. */
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda.h>

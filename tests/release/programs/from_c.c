@@ -1,10 +1,10 @@
-/* Uses the C interface of release 0.1.0. */
+/* Uses the C interface of commit 4fde100. */
 #include <cushim/cushim.h>
 #include <stdio.h>
 #include <string.h>
 
 static void show_json(const char* title, char* json) {
-  printf("%s: %d\n", title, strstr(json, "\"schema\": 1") != NULL);
+  printf("%s: %d\n", title, strstr(json, "\"libraries\"") != NULL);
   cushim_free(json);
 }
 

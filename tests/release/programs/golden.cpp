@@ -1,4 +1,4 @@
-// Uses cushim-testing of release 0.1.0, and prints a golden log of each kind of call.
+// Uses cushim-testing of commit 4fde100, and prints a golden log of each kind of call.
 #include <cushim/api/blas.hpp>
 #include <cushim/api/blas_lt.hpp>
 #include <cushim/api/dnn.hpp>

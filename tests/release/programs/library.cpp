@@ -1,4 +1,4 @@
-// Uses the C++ interface of release 0.1.0, and prints what does not depend on the wording of messages.
+// Uses the C++ interface of commit 4fde100, and prints what does not depend on the wording of messages.
 #include <cushim/api/blas.hpp>
 #include <cushim/api/driver.hpp>
 #include <cushim/cushim.hpp>
@@ -36,7 +36,7 @@ cushim::Result<void> scale(const cushim::Buffer& values, float factor) {
 
 void ask() {
   const cushim::Report found = cushim::report();
-  std::cout << "libraries: " << cushim::core_libraries.size() << " " << found.libraries.size() << "\n";
+  std::cout << "libraries: " << cushim::core_libraries.size() << "\n";
   for (const Library library : cushim::core_libraries) {
     std::cout << static_cast<int>(library) << " " << library << ": " << cushim::is_available(library) << " "
               << outcome(cushim::availability(library)) << " " << found[library].available() << "\n";

@@ -76,8 +76,8 @@ void work() {
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
-  cushim::testing::simulate({.gpu = "t4,h100", .driver = cushim::Version{12, 8}}).value();
   cushim::configure({.disabled = {cushim::Library::dnn}, .log_sink = [](std::string_view) {}}).value();
+  cushim::testing::simulate({.gpu = "t4,h100", .driver = cushim::Version{12, 8}}).value();
   ask();
   work();
 }

@@ -52,7 +52,8 @@ void call_without_checking() {
   shared_total = 3;
   const cudaError_t peeked = cudaPeekAtLastError();
   const cudaError_t taken = cudaGetLastError();
-  std::printf("%d %d %d, total %d\n", peeked, taken, cudaGetLastError(), shared_total);
+  const cudaError_t left = cudaGetLastError();
+  std::printf("%d %d %d, total %d\n", peeked, taken, left, shared_total);
 }
 
 void capture_on_own_stream() {
