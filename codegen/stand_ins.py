@@ -8,7 +8,7 @@ from typing import Mapping
 from codegen import catalogue
 from codegen.plan import Plan
 
-# What a stand-in answers for its version where the build has no header of that major.
+# The stand-ins that a build has whatever the major of its headers, and the version that each then answers with.
 RELEASES = {
     ("blas", 12): 120901,
     ("blas", 13): 130100,
@@ -87,7 +87,8 @@ class StandIn:
 
     @property
     def name(self) -> str:
-        return f"{self.library.name}_{self.major}" if len(majors_of(self.library)) > 1 else self.library.name
+        has_one_major = len({build.soname for build in self.library.builds}) == 1
+        return self.library.name if has_one_major else f"{self.library.name}_{self.major}"
 
     @property
     def folder(self) -> str:
@@ -104,10 +105,6 @@ class StandIn:
         }
 
 
-def majors_of(library: catalogue.Library) -> set[int]:
-    return {build.soname for build in library.builds}
-
-
 def of_build(plan: Plan) -> dict[str, StandIn]:
     """By name, the driver first."""
     if "driver" not in plan.versions:
@@ -118,7 +115,7 @@ def of_build(plan: Plan) -> dict[str, StandIn]:
         if library.simulation == "real" or not (has_header or library.name in WITHOUT_HEADER):
             continue
         linked = plan.sonames[library.name]
-        for major in [linked] if library.major_macro else sorted(majors_of(library)):
+        for major in sorted({linked, *(major for name, major in RELEASES if name == library.name)}):
             release = plan.versions[library.name] if has_header and major == linked else RELEASES[library.name, major]
             found.append(StandIn(library, major, major == linked, release))
     return {stand_in.name: stand_in for stand_in in found}

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 # Once a module has been executed, this function of this package's module is called with it.
 ADAPTERS = {
     "_pytest.config": ("startup", "add_pytest_plugin"),
+    "jax._src.hardware_utils": ("jax", "adapt_hardware_check"),
+    "jax_plugins.xla_cuda12": ("jax", "adapt_plugin"),
+    "jax_plugins.xla_cuda13": ("jax", "adapt_plugin"),
     "torch": ("pytorch", "adapt"),
     "torch._inductor.cudagraph_trees": ("pytorch.allocator", "adapt_cudagraph_trees"),
     "torch._inductor.runtime.benchmarking": ("autotuning", "adapt_inductor"),

@@ -3,7 +3,7 @@
 set -euo pipefail
 cushim=$1 python=$2
 shift 2
-(($#)) || set -- bindings core cudnn_frontend drjit halide numba taichi tinygrad tinygrad_ptx triton
+(($#)) || set -- bindings core cudnn_frontend drjit halide iree jax numba taichi tinygrad tinygrad_ptx triton tvm
 here=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
