@@ -55,6 +55,12 @@ Status answer_short_pci_info(Device device, PciInfo* result) {
   return success;
 }
 
+/// The simulated GPUs are joined by PCIe alone, and this is what such a GPU says.
+Status answer_without_nvlink(Device device) {
+  find(device);
+  return not_supported;
+}
+
 }  // namespace
 
 Status nvmlDeviceGetCount_v2(unsigned* count) { return answer(count, installed().size()); }
@@ -104,6 +110,28 @@ Status nvmlDeviceGetPciInfo_v3(Device device, PciInfo* info) { return answer(inf
 Status nvmlDeviceGetPciInfo_v2(Device device, PciInfo* info) { return answer_short_pci_info(device, info); }
 
 Status nvmlDeviceGetPciInfo(Device device, PciInfo* info) { return answer_short_pci_info(device, info); }
+
+Status nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {
+  const int sm = find(device).profile->sm;
+  if (sm >= 90) return answer(generation, 5);
+  return answer(generation, sm >= 80 ? 4 : 3);
+}
+
+Status nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* generation) {
+  return nvmlDeviceGetMaxPcieLinkGeneration(device, generation);
+}
+
+Status nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* lanes) { return answer_for(device, lanes, 16); }
+
+Status nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* lanes) {
+  return nvmlDeviceGetMaxPcieLinkWidth(device, lanes);
+}
+
+Status nvmlDeviceGetNvLinkState(Device device, unsigned, unsigned*) { return answer_without_nvlink(device); }
+
+Status nvmlDeviceGetGpuFabricInfo(Device device, void*) { return answer_without_nvlink(device); }
+
+Status nvmlDeviceGetGpuFabricInfoV(Device device, void*) { return answer_without_nvlink(device); }
 
 Status nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor) {
   const int sm = find(device).profile->sm;

@@ -66,6 +66,19 @@ TEST_CASE_FIXTURE(Gpu, "NVML counts the memory that is allocated") {
   CHECK(memory.free + memory.used <= memory.total);
 }
 
+TEST_CASE_FIXTURE(Gpu, "NVML tells how a GPU is linked") {
+  MUST(nvmlInit());
+  unsigned generation = 0, best_generation = 0, lanes = 0, most_lanes = 0;
+  MUST(nvmlDeviceGetCurrPcieLinkGeneration(handle_of(0), &generation));
+  MUST(nvmlDeviceGetMaxPcieLinkGeneration(handle_of(0), &best_generation));
+  MUST(nvmlDeviceGetCurrPcieLinkWidth(handle_of(0), &lanes));
+  MUST(nvmlDeviceGetMaxPcieLinkWidth(handle_of(0), &most_lanes));
+  CHECK((generation >= 1 && generation <= best_generation));
+  CHECK((lanes >= 1 && lanes <= most_lanes));
+  nvmlEnableState_t state{};
+  if (is_simulated()) CHECK(nvmlDeviceGetNvLinkState(handle_of(0), 0, &state) == NVML_ERROR_NOT_SUPPORTED);
+}
+
 TEST_CASE_FIXTURE(Gpu, "NVML refuses bad calls") {
   unsigned count = 0;
   CHECK(nvmlDeviceGetCount(&count) == NVML_ERROR_UNINITIALIZED);
