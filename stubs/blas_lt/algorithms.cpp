@@ -6,8 +6,6 @@
 namespace cushim::sim::blas_lt {
 namespace {
 
-constexpr std::uint32_t vector_bytes = 16;
-
 bool uses_tensor_cores(const Compute& compute, const Element& input) {
   if (compute.is_pedantic) return false;
   if (input == s8) return compute.sum == s32;
@@ -78,10 +76,8 @@ std::vector<Algorithm> candidates(Problem problem, const Attributes& preference)
     return {};
 
   // Tensor-core kernels load whole vectors wherever the layouts and the preference let them.
-  bool loads_vectors = uses_tensor_cores(problem.compute, problem.a.element) && is_promised(preference, vector_bytes);
-  for (const Array* matrix : {&problem.a, &problem.b, &problem.c, &problem.d})
-    loads_vectors = loads_vectors && Problem::keeps_alignment(*matrix, vector_bytes);
-  if (loads_vectors) plain.alignment = vector_bytes;
+  const bool allows_vectors = problem.has_aligned_layouts() && is_promised(preference, vector_bytes);
+  if (allows_vectors && uses_tensor_cores(problem.compute, problem.a.element)) plain.alignment = vector_bytes;
 
   Algorithm split = plain;
   split.settings[CUBLASLT_ALGO_CONFIG_SPLITK_NUM] = 2;
@@ -136,14 +132,14 @@ std::size_t Algorithm::workspace_for(const Problem& problem) const {
 }
 
 void Algorithm::check_alignment(const Problem& problem, bool reads_c, Purpose purpose) const {
-  for (const Array* matrix : {&problem.a, &problem.b, &problem.c, &problem.d}) {
+  for (const Array* matrix : problem.matrices()) {
     if (matrix == &problem.c && !reads_c) continue;
     if (!Problem::keeps_alignment(*matrix, alignment)) {
       decline(purpose, not_supported,
               cat("the algorithm needs the leading dimension and batch stride of ", matrix->what,
                   " to be multiples of ", alignment, " bytes"));
     }
-    if (!problem.is_listed && reinterpret_cast<std::uintptr_t>(matrix->pointer) % alignment != 0) {
+    if (!problem.is_listed && !matrix->is_aligned_to(alignment)) {
       decline(purpose, not_supported,
               cat(matrix->what, " is ", matrix->place(), ", and the algorithm needs it aligned to ", alignment,
                   " bytes\n  hint: the heuristics assume 256 unless CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_", matrix->what,

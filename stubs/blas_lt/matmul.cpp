@@ -243,13 +243,20 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
   expect(reinterpret_cast<std::uintptr_t>(workspace_at) % workspace_alignment == 0, "the workspace, ",
          services().pointer_name(workspace_at), ", is not aligned to 256 bytes");
   const Workspace workspace{workspace_at, workspace_size, algorithm.workspace_for(problem)};
+  if (rows_of(problem.d) == 0 || columns_of(problem.d) == 0)
+    fail_and_explain(failed, "D is empty; unlike cuBLAS, cuBLASLt does not skip such a product");
 
   Call call(session, invalid, failed);
   call.uses(workspace);
   call.reads(matmul.alpha);
   call.reads(matmul.beta);
-  if (problem.is_listed) {
-    for (const Array* batch : {&problem.a, &problem.b, &problem.c, &problem.d}) {
+  if (const Array* array = problem.misaligned_in_epilogue(session.sm)) {
+    call.submit_misaligned(matmul.describe(workspace),
+                           cat("misaligned address: the epilogue takes ", array->what, ", which is ", array->place(),
+                               ", in 16-byte vectors\n  hint: its address, and a matrix's leading dimension and batch "
+                               "stride, must be multiples of 16 bytes"));
+  } else if (problem.is_listed) {
+    for (const Array* batch : problem.matrices()) {
       if (batch != &problem.c || c) call.reads(list_of_pointers(*batch));
     }
     call.submit(matmul.describe(workspace), [matmul] { matmul.run_each_listed(); });

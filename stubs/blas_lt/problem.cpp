@@ -1,5 +1,8 @@
-// Which matmuls the real library takes, and with what status it refuses the others.
+// Which matmuls the real library takes, and with what status it refuses the others. A limit that NVIDIA does not
+// document was seen on Hopper, and is kept only there.
 #include "blas_lt/problem.hpp"
+
+#include <algorithm>
 
 namespace cushim::sim::blas_lt {
 namespace {
@@ -15,6 +18,8 @@ constexpr int scale_per_128 = 4;
 constexpr int scale_per_128_by_128 = 5;
 
 std::int64_t blocks_in(std::int64_t count, std::int64_t block) { return (count + block - 1) / block; }
+
+bool is_by_rows(const Array& matrix) { return matrix.axes[2].stride == 1; }
 
 Epilogue decode_epilogue(int code) {
   using Activation = Epilogue::Activation;
@@ -56,11 +61,13 @@ class Planner {
     check_shapes();
     plan_types();
     check_layouts();
+    check_sizes();
     plan_pointer_mode();
     plan_epilogue();
     plan_bias();
     plan_aux();
     plan_scales();
+    check_block_scales();
   }
 
  private:
@@ -71,6 +78,11 @@ class Planner {
 
   static int attribute_of(const Operands::Matrix& matrix, int attribute) {
     return attributes_of(matrix.layout).get(attribute);
+  }
+
+  void support_vector_start(const Array& array) const {
+    support(array.is_aligned_to(vector_bytes), "with fp8, ", array.what, " must be aligned to 16 bytes, and it is ",
+            array.place());
   }
 
   bool is_fp8() const { return p_.a.element.is_fp8(); }
@@ -120,17 +132,40 @@ class Planner {
   }
 
   void check_layouts() const {
-    const bool is_tn = p_.a.axes[2].stride == 1 && p_.b.axes[1].stride == 1;
+    const bool is_tn = is_by_rows(p_.a) && p_.b.axes[1].stride == 1;
     support(is_tn || !is_fp8() || sm_ == blackwell, "with fp8, A must be transposed and B must not be (\"TN\")");
     const auto support_aligned = [this](const Array& matrix, std::int64_t bytes) {
       support(Problem::keeps_alignment(matrix, bytes), "with these types the leading dimension and batch stride of ",
               matrix.what, " must be multiples of ", bytes, " bytes");
     };
-    if (is_fp8()) {
-      for (const Array* matrix : {&p_.a, &p_.b, &p_.c, &p_.d}) support_aligned(*matrix, 16);
-    } else if (p_.compute.sum == s32) {
-      for (const Array* matrix : {&p_.a, &p_.b, &p_.d}) support_aligned(*matrix, 4);
+    for (const Array* matrix : p_.matrices()) {
+      if (is_fp8()) support_aligned(*matrix, vector_bytes);
+      if (p_.compute.sum == s32) support_aligned(*matrix, 4);
     }
+  }
+
+  void support_multiple(const char* name, std::int64_t size, std::int64_t unit, const char* because) const {
+    support(size % unit == 0, name, " is ", size, ", and with ", because, " must be a multiple of ", unit);
+  }
+
+  void check_sizes() const {
+    const std::int64_t m = rows_of(p_.d), n = columns_of(p_.d), k = columns_of(p_.a);
+    if (is_fp8() || is_quantised()) support(m > 0 && n > 0 && k > 0, "with these types no size may be 0");
+    if (is_fp8()) {
+      for (const Array* matrix : p_.matrices()) {
+        const std::int64_t adjacent = is_by_rows(*matrix) ? columns_of(*matrix) : rows_of(*matrix);
+        const std::int64_t bytes = adjacent * static_cast<std::int64_t>(matrix->element.size);
+        support(bytes % vector_bytes == 0, "with fp8, each stored row or column of ", matrix->what,
+                " must be a multiple of 16 bytes long, and is ", bytes);
+      }
+    }
+    if (p_.compute.sum != s32 || sm_ != hopper) return;
+    const bool are_both_transposed = is_by_rows(p_.a) && is_by_rows(p_.b);
+    const bool is_k_adjacent = is_by_rows(p_.a) || !is_by_rows(p_.b);
+    if (are_both_transposed) support_multiple("n", n, 4, "int8 A and B that are both transposed");
+    if (are_both_transposed) support_multiple("m", m, 4, "int8 A and B that are both transposed");
+    if (is_quantised() && !is_by_rows(p_.d)) support_multiple("m", m, 4, "an int8 D");
+    if (is_quantised() && is_k_adjacent) support_multiple("k", k, 4, "an int8 D");
   }
 
   void plan_pointer_mode() {
@@ -153,7 +188,9 @@ class Planner {
     support(epilogue.aux != Epilogue::Aux::read || !p_.d.element.is_fp8(), "an fp8 D takes no gradient");
     support(epilogue.bias != Epilogue::Bias::sum_of_a || p_.a.axes[1].stride == 1,
             "BGRADA needs an A that is not transposed");
-    support(epilogue.bias != Epilogue::Bias::sum_of_b || p_.b.axes[2].stride == 1, "BGRADB needs a transposed B");
+    support(epilogue.bias != Epilogue::Bias::sum_of_b || is_by_rows(p_.b), "BGRADB needs a transposed B");
+    const bool sums_an_input = epilogue.bias == Epilogue::Bias::sum_of_a || epilogue.bias == Epilogue::Bias::sum_of_b;
+    support(!sums_an_input || !is_quantised(), "an int8 D takes neither BGRADA nor BGRADB");
   }
 
   Element bias_element() const {
@@ -177,6 +214,7 @@ class Planner {
     const auto stride = operation_.get<std::int64_t>(CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE);
     const std::int64_t length = p_.epilogue.bias == Epilogue::Bias::sum_of_b ? columns_of(p_.d) : rows_of(p_.d);
     p_.bias = {"bias", pointer, bias_element(), {{batches_of(p_.d), stride}, {length, 1}}};
+    if (is_fp8() && sm_ == hopper) support_vector_start(*p_.bias);
   }
 
   void plan_aux() {
@@ -191,8 +229,9 @@ class Planner {
     expect(leading >= rows, "the leading dimension of the auxiliary matrix is ", leading, ", and must be at least ",
            rows);
     if (p_.epilogue.activation == Epilogue::Activation::relu) {
-      expect(leading % 128 == 0 && stride % 128 == 0, "the leading dimension and batch stride of ReLU's mask are ",
-             leading, " and ", stride, " bits, and must be multiples of 128");
+      expect(leading % 128 == 0, "the leading dimension of ReLU's mask is ", leading,
+             " bits, and must be a multiple of 128");
+      if (stride % 8 != 0) reject(invalid, cat("the batch stride of ReLU's mask is ", stride, " bits: no whole bytes"));
       p_.aux = {"aux", pointer, u8, {{batches, stride / 8}, {columns, leading / 8}, {blocks_in(rows, 8), 1}}};
       return;
     }
@@ -220,6 +259,9 @@ class Planner {
     support(mode == one_scale || sm_ == hopper, "mode ", mode, " of ", what, " needs compute capability 9.0");
     std::optional<Array> factors = number(attribute, what, is_fp8());
     if (!factors) return std::nullopt;
+    // cuBLAS 12 took a single scale at any address.
+    const bool is_read_as_vector = mode != one_scale || (sm_ == hopper && release >= 130000);
+    if (is_read_as_vector && purpose_ == Purpose::run) support_vector_start(*factors);
     constexpr std::int64_t block = 128;
     const std::int64_t k = columns_of(p_.a);
     const std::int64_t k_blocks = blocks_in(k, block);
@@ -255,6 +297,16 @@ class Planner {
     p_.aux_amax = number(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_AMAX_POINTER, "the amax of aux", may_scale_aux);
   }
 
+  void check_block_scales() const {
+    const int a_mode = operation_.get(a_scale_mode);
+    if (a_mode == one_scale) return;
+    expect(!p_.c_scale, "the scale of C is set, and is only for A and B of a single scale each");
+    support(batches_of(p_.d) <= 1, "a batch takes only a single scale for A and for B");
+    constexpr const char* because = "a scale for each 128 elements";
+    if (a_mode == scale_per_128) support_multiple("m", rows_of(p_.d), 4, because);
+    if (operation_.get(b_scale_mode) == scale_per_128) support_multiple("n", columns_of(p_.d), 4, because);
+  }
+
   Problem& p_;
   const Attributes& operation_;
   const Operands& operands_;
@@ -270,6 +322,21 @@ Problem::Problem(const Attributes& operation, const Operands& operands, int sm, 
       c(matrix_in(operands.c.layout, "C", operands.c.pointer)),
       d(matrix_in(operands.d.layout, "D", operands.d.pointer)) {
   Planner(*this, operation, operands, sm, purpose).plan();
+}
+
+bool Problem::has_aligned_layouts() const {
+  return std::ranges::all_of(matrices(), [](const Array* matrix) { return keeps_alignment(*matrix, vector_bytes); });
+}
+
+const Array* Problem::misaligned_in_epilogue(int sm) const {
+  const auto starts_aligned = [](const Array* matrix) { return matrix->is_aligned_to(vector_bytes); };
+  if (sm != hopper || compute.is_pedantic) return nullptr;
+  if (!has_aligned_layouts() || !std::ranges::all_of(matrices(), starts_aligned)) return nullptr;  // a slower kernel
+  if (d.element == s8 && epilogue.bias == Epilogue::Bias::added && !starts_aligned(&*bias)) return &*bias;
+  const bool stores_gelu_input =
+      epilogue.activation == Epilogue::Activation::gelu && epilogue.aux == Epilogue::Aux::written;
+  if (!stores_gelu_input || !aux->element.is_16_bit_float()) return nullptr;
+  return starts_aligned(&*aux) && keeps_alignment(*aux, vector_bytes) ? nullptr : &*aux;
 }
 
 bool Problem::keeps_alignment(const Array& matrix, std::int64_t bytes) {

@@ -1,9 +1,14 @@
 // A matmul whose descriptors agree: D = epilogue(alpha * A * B + beta * C).
 #pragma once
 
+#include <array>
+
 #include "blas_lt/descriptors.hpp"
 
 namespace cushim::sim::blas_lt {
+
+/// What tensor-core kernels load and store at a time.
+inline constexpr std::uint32_t vector_bytes = 16;
 
 struct Epilogue {
   enum class Activation { none, relu, gelu };
@@ -39,6 +44,12 @@ struct Problem {
 
   /// Whether each row or column of `matrix`, and each batch, starts a multiple of `bytes` after the first.
   static bool keeps_alignment(const Array& matrix, std::int64_t bytes);
+
+  std::array<const Array*, 4> matrices() const { return {&a, &b, &c, &d}; }
+  /// Whether all four matrices keep the alignment of a vector.
+  bool has_aligned_layouts() const;
+  /// The bias or the auxiliary matrix, if the library lets it pass and its kernel then faults on it.
+  const Array* misaligned_in_epilogue(int sm) const;
 
   Array a, b, c, d;
   bool is_listed = false;  ///< the four pointers are those of lists of pointers

@@ -17,7 +17,7 @@ ConvolutionPlan::ConvolutionPlan(cudnnHandle_t handle, Direction direction, cudn
     decline(purpose, not_supported, "a convolution has two or three spatial dimensions");
   check_types();
   for (const Array* tensor : {&x_, &w_, &y_}) {
-    if (reinterpret_cast<std::uintptr_t>(tensor->pointer) % tensor->element.size != 0)
+    if (!tensor->is_aligned_to(tensor->element.size))
       reject(misaligned, cat(tensor->what, " is misaligned: it is ", tensor->place()));
   }
 }

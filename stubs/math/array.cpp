@@ -124,8 +124,7 @@ void Array::check(int status) const {
     bytes_of(*this, status);
     return;
   }
-  if (reinterpret_cast<std::uintptr_t>(pointer) % element.size != 0)
-    reject(status, cat(what, " is misaligned: it is ", place()));
+  if (!is_aligned_to(element.size)) reject(status, cat(what, " is misaligned: it is ", place()));
   sim::check(services().check_device_range(pointer, size, what), status);
 }
 

@@ -37,6 +37,7 @@ struct Array {
   Side side = Side::device;
 
   Shape shape() const;
+  bool is_aligned_to(std::size_t bytes) const { return reinterpret_cast<std::uintptr_t>(pointer) % bytes == 0; }
   /// The place in its allocation, such as "buffer1+16".
   std::string place() const;
   /// Such as "x=buffer1+16:f32".

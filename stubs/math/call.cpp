@@ -157,4 +157,14 @@ void Call::submit(std::string_view details, std::function<void()> work) const {
   if (touches_host_) check(services().synchronize(session_.stream), failed_);
 }
 
+void Call::submit_misaligned(std::string_view details, const std::string& report) const {
+  const auto fault = [report] {
+    constexpr int misaligned_address = 716;  // CUDA_ERROR_MISALIGNED_ADDRESS, without cuda.h
+    services().report(ProblemKind::fault, report);
+    return Outcome{misaligned_address, report};
+  };
+  check(services().enqueue(session_.stream, {}, fault), failed_);
+  services().log_call(session_.stream, details);
+}
+
 }  // namespace cushim::sim::math

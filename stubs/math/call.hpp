@@ -79,6 +79,8 @@ class Call : public Accesses {
 
   /// Enqueues `work` and logs the call. If it has an operand on the host, it then waits for the stream.
   void submit(std::string_view details, std::function<void()> work) const;
+  /// For a call that the real library accepts, and whose kernel then faults on a misaligned address.
+  void submit_misaligned(std::string_view details, const std::string& report) const;
 
  private:
   Session session_;

@@ -1,7 +1,7 @@
 # cuBLAS, cuBLASLt and cuDNN, on a real GPU and on the simulated one.
 math_deps = dropin_deps + declare_dependency(include_directories: stand_in_includes)
 math_test = executable(
-  'math_test', 'blas_test.cpp', 'blas_lt_test.cpp', 'dnn_test.cpp', 'graph_test.cpp',
+  'math_test', 'blas_test.cpp', 'blas_lt_test.cpp', 'blas_lt_limits_test.cpp', 'dnn_test.cpp', 'graph_test.cpp',
   dependencies: math_deps, kwargs: test_program,
 )
 math_mistakes_test = executable(

@@ -5,6 +5,7 @@
 #include <cublas_v2.h>
 #include <cudnn.h>
 
+#include <climits>
 #include <cmath>
 #include <cstring>
 
@@ -112,10 +113,11 @@ inline auto by_rows(const Doubles& values, int leading) {
   return [&values, leading](int row, int column) { return values[row * leading + column]; };
 }
 
-inline void need_sm(int least) {
+inline void need_sm(int least, int most = INT_MAX) {
   int major = 0;
   int minor = 0;
   cu().cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
   cu().cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0);
-  if (major * 10 + minor < least) skip(cat("it needs sm_", least));
+  const int sm = major * 10 + minor;
+  if (sm < least || sm > most) skip(cat("it needs sm_", least));
 }
