@@ -24,7 +24,7 @@ is_sanitized = get_option('b_sanitize') != 'none' or ' '.join(get_option('cpp_ar
 if host_machine.system() == 'linux' and not is_sanitized and cpp.links(
   runtime_probe, args: [runtime_option, '-shared', '-fPIC', '-Wl,--no-undefined'], name: 'a private C++ runtime',
 )
-  allocation_lib = static_library('allocation', 'entry/allocation.cpp', kwargs: part)
+  allocation_lib = static_library('allocation', 'entry/posix/allocation.cpp', kwargs: part)
   private_runtime = {'link_args': [runtime_option, '-Wl,--gc-sections'], 'link_with': allocation_lib}
 else
   message('The stand-ins will share the C++ runtime of the program that loads them')

@@ -29,7 +29,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitiz
   set(CMAKE_REQUIRED_FLAGS -fPIC)
   set(CMAKE_REQUIRED_LINK_OPTIONS -static-libstdc++ -shared -Wl,--no-undefined)
   check_cxx_source_compiles("#include <string>\nint main() { return std::stoi(\"1\"); }" CUSHIM_HAS_PRIVATE_RUNTIME)
-  cushim_stub_part(allocation stubs "^entry/allocation")
+  unset(CMAKE_REQUIRED_FLAGS)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+  cushim_stub_part(allocation stubs "^entry/posix/")
 endif()
 
 set(stub_targets "")

@@ -88,6 +88,7 @@ TEST_CASE_FIXTURE(Simulated, "under --detect precision a convolution uses TF32, 
     graph.run();
     return y.read()[0];
   };
+  scope.detect({Detect::races});
   CHECK(classic() == fine);
   CHECK(through_graph() == fine);
   scope.detect({Detect::precision});
