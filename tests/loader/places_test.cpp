@@ -121,7 +121,7 @@ BLAS_HOME("VIRTUAL_ENV", "lib/python3.9/site-packages/nvidia/cu13/lib", "Lib/sit
 BLAS_HOME("CUDA_PATH", "lib64", "bin/arm64")
 BLAS_HOME("PYTHONPATH", "nvidia/cu13/lib", "nvidia/cu13/bin/x86_64")
 
-BLAS_HOME("PYTHONPATH", "torch/lib", "torch/lib")
+BLAS_HOME("PYTHONPATH", "torch/lib", "torch\\lib")
 
 TEST_CASE_FIXTURE(Host, "cuBLAS in the bundle that PyInstaller names") {
   driver("a");

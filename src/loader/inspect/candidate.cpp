@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "loader/common/versions.hpp"
+#include "platform/library.hpp"
 
 namespace cushim::loader {
 namespace {
