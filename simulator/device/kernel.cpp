@@ -8,6 +8,7 @@
 #include "device/code.hpp"
 #include "device/coverage.hpp"
 #include "device/gpu.hpp"
+#include "device/long_launch.hpp"
 
 namespace cushim::sim {
 
@@ -70,6 +71,7 @@ class RunningKernel final : public ptx::DeviceMemory {
   bool uses_host_memory = false;
   ThreadCounts thread_counts;
   std::optional<ptx::Grid> grid;
+  LongLaunch long_launch;
 
  private:
   Context& context_;
@@ -221,6 +223,8 @@ Progress run_kernel(Operation& operation) {
   if (!has_ended) return {std::nullopt, status == ptx::Grid::Status::running};
   count_source_lines(function.module->code, operation.kernel->thread_counts);
   if (status == ptx::Grid::Status::finished) return {Outcome{}};
+  operation.kernel->long_launch.note_step(function.kernel(), grid);
+  if (status != ptx::Grid::Status::faulted) return {std::nullopt, status == ptx::Grid::Status::running};
   const ptx::Fault& fault = grid.fault();
   if (fault.shared_use) {
     report_problem(problem_of_shared_use(function, *fault.shared_use, fault.message));

@@ -37,6 +37,7 @@ std::string user_cache_folder();
 std::string temporary_folder();
 
 void write_to_stderr(std::string_view text) noexcept;
+bool stderr_is_terminal() noexcept;
 
 /// Runs `handler` in each forked child, until cushim's code is unloaded.
 void on_fork_in_child(void (*handler)()) noexcept;

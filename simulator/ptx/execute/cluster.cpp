@@ -186,7 +186,8 @@ void Cluster::check_budgets(const Warp& warp) {
   const std::string what = cat("is still running after the ", block_has_spent ? "block" : "warp", "'s budget of ",
                                block_has_spent ? launch.polling_budget : launch.warp_budget, " instructions");
   const Warp::Wait wait = running_->describe_wait();
-  if (running_->polling.polled == 0) {
+  const bool branches_to_itself = !warp.current->targets.empty() && warp.current->target == warp.current_index();
+  if (warp.polling.polled == 0 || branches_to_itself) {
     throw Stop{Fault::Kind::timeout, wait.lane, what,
                "if the loop is meant to take this long, raise CUSHIM_SIM_BUDGET"};
   }

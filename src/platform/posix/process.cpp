@@ -74,6 +74,8 @@ std::string temporary_folder() { return absolute(typed_value("TMPDIR").value_or(
 
 void write_to_stderr(std::string_view text) noexcept { std::fwrite(text.data(), 1, text.size(), stderr); }
 
+bool stderr_is_terminal() noexcept { return isatty(STDERR_FILENO) == 1; }
+
 void on_fork_in_child(void (*handler)()) noexcept { pthread_atfork(nullptr, nullptr, handler); }
 
 }  // namespace cushim::platform

@@ -52,6 +52,11 @@ void write_to_stderr(std::string_view text) noexcept {
   std::fflush(stderr);
 }
 
+bool stderr_is_terminal() noexcept {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != 0;
+}
+
 void on_fork_in_child(void (*)()) noexcept {}  // Windows has no fork
 
 }  // namespace cushim::platform
