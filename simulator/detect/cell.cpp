@@ -57,6 +57,7 @@ ByteMask CellChecker::unordered_bytes(const Record& old, const CellAccess& acces
   const bool is_primary = task.may_overlap(*source.task) && (source.writes() || source.follows_trigger);
   if (source.task != &task && !is_primary && happens_before(*source.task, task)) return 0;
   if (is_primary && history_[record.source].is_noncoherent) return overlap;
+  if (source.is_pipelined && history_[record.source].is_pipelined) return 0;
   if (old.in_flight && !is_primary) return overlap;
 
   const bool is_same_block = source.task == &task && old.block == record.block && source.channel == 0;

@@ -10,9 +10,18 @@ namespace cushim::detect {
 namespace {
 
 constexpr std::size_t most_without_lines = 10;
+const std::string& tensor_memory_name =
+    *new std::string("tensor memory");  // never freed, since kernels may run at exit
 
 std::string coordinates(u64 index, const ptx::Dim3& size) {
   return cat("(", index % size[0], ",", index / size[0] % size[1], ",", index / size[0] / size[1], ")");
+}
+
+std::string describe_place(const std::string& name, u64 offset, bool is_shared) {
+  if (name != tensor_memory_name) return cat(is_shared ? "shared variable " : "", name, " (offset ", offset, ")");
+  const u64 lane = offset / ptx::tensor_memory_columns * ptx::tensor_lanes_per_byte;
+  return cat(name, " (lanes ", lane, " to ", lane + ptx::tensor_lanes_per_byte - 1, ", column ",
+             offset % ptx::tensor_memory_columns, ")");
 }
 
 std::string kernel_name(const Task& task) { return ptx::demangled(task.function->kernel().name); }
@@ -109,6 +118,8 @@ bool Findings::add(Conflict conflict) {
 }
 
 Place Findings::in_variable(const Place& place) const {
+  if (place.position >= ptx::tensor_memory_address)
+    return {&tensor_memory_name, place.position - ptx::tensor_memory_address, place.position};
   Place found = place;
   for (const ptx::SharedVariable& variable : shared_variables_) {
     if (place.position >= variable.address) found = {&variable.name, place.position - variable.address, place.position};
@@ -178,7 +189,7 @@ std::string Findings::message(const Race& race) const {
   const Task& task = *history_[race.first.source].task;
   const bool between = &task != history_[race.second.source].task;
   std::string text = cat("race condition ", between ? "between operations" : "in kernel " + kernel_name(task), ", on ",
-                         race.is_shared ? "shared variable " : "", race.name, " (offset ", race.offset, ")");
+                         describe_place(race.name, race.offset, race.is_shared));
   for (const Party& party : {race.first, race.second}) text += "\n  " + describe_party(party, between);
   text += "\n  hint: " + hint(race);
 

@@ -53,6 +53,7 @@ struct Source {
   std::optional<ptx::Scope> scope = {};
   bool is_atomic = false;
   bool is_async = false;
+  bool is_pipelined = false;    ///< tcgen05.mma or tcgen05.cp, which the tensor core keeps in order
   bool is_volatile = false;     ///< it is strong only by volatile or a cache operator
   bool is_noncoherent = false;  ///< ld.global.nc
   LoadPurpose purpose = LoadPurpose::flag;

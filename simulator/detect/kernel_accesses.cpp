@@ -34,6 +34,10 @@ bool is_of_generic_proxy(const ptx::MemoryAccess& access) {
   return access.async == 0 && opcode != "mbarrier" && opcode != "cp" && opcode != "tensormap" && opcode != "tcgen05";
 }
 
+bool is_pipelined(const ptx::Spelling& spelling) {
+  return spelling.opcode == "tcgen05" && (spelling.has("mma") || spelling.has("cp"));
+}
+
 /// Whether a strong access reads a value that the thread goes on to use. A thread that does not cannot know what it
 /// follows.
 bool observes(const ptx::MemoryAccess& access) {
@@ -110,6 +114,7 @@ SourceId KernelRaces::source_of(const ptx::MemoryAccess& access, const BlockStat
                 .scope = strong_scope(access),
                 .is_atomic = is_atomic(access),
                 .is_async = access.async != 0,
+                .is_pipelined = is_pipelined(*access.site.op->spelling),
                 .is_volatile = is_global_and_volatile(access),
                 .is_noncoherent = access.site.op->spelling->has("nc"),
                 .follows_trigger = follows_trigger};
@@ -160,6 +165,7 @@ void KernelRaces::check_lanes(const ptx::MemoryAccess& access) {
 }
 
 void KernelRaces::check_proxies(const ptx::MemoryAccess& access, BlockState& block) {
+  if (access.addresses[ptx::first_of(access.site.lanes)] >= ptx::tensor_memory_address) return;
   const bool is_own_memory = access.owner == access.site.block;
   Proxies& proxies = block_state(access.owner).proxies;
   if (is_of_generic_proxy(access)) {

@@ -214,4 +214,14 @@ void KernelRaces::async_release(u64 async, const ptx::SyncObject& object) {
   add_to_phase(object, block.order.release_channel(channel));
 }
 
+// A warp's tcgen05 instructions complete in order, so they share a channel, whichever mbarriers they are committed to.
+void KernelRaces::async_commit(const ptx::Site& site, u64 async, const ptx::SyncObject& object) {
+  BlockState& block = block_state(site.block);
+  const auto next = static_cast<Channel>(first_mbarrier_channel + block.channels.size());
+  const Channel channel =
+      block.channels.try_emplace({site.block, ptx::tensor_memory_address + site.warp}, next).first->second;
+  complete_transfer(async, nullptr, channel);
+  add_to_phase(object, block.order.release_channel(channel));
+}
+
 }  // namespace cushim::detect

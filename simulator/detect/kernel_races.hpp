@@ -30,6 +30,7 @@ class KernelRaces final : public ptx::Observer {
   void acquire(const ptx::Site& site, const ptx::SyncObject& object) override;
   void async_complete(const ptx::Site& site, u64 async) override;
   void async_release(u64 async, const ptx::SyncObject& object) override;
+  void async_commit(const ptx::Site& site, u64 async, const ptx::SyncObject& object) override;
   void uninitialized(const ptx::UninitializedUse& use) override { uses_.uninitialized(use); }
   bool found_race_in_shared(u64) override { return findings_.has_race_in_shared(); }
 

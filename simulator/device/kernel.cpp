@@ -220,11 +220,10 @@ Progress run_kernel(Operation& operation) {
   ptx::Grid& grid = *operation.kernel->grid;
   const ptx::Grid::Status status = grid.step();
   const bool has_ended = status == ptx::Grid::Status::finished || status == ptx::Grid::Status::faulted;
+  if (!has_ended) operation.kernel->long_launch.note_step(function.kernel(), grid);
   if (!has_ended) return {std::nullopt, status == ptx::Grid::Status::running};
   count_source_lines(function.module->code, operation.kernel->thread_counts);
   if (status == ptx::Grid::Status::finished) return {Outcome{}};
-  operation.kernel->long_launch.note_step(function.kernel(), grid);
-  if (status != ptx::Grid::Status::faulted) return {std::nullopt, status == ptx::Grid::Status::running};
   const ptx::Fault& fault = grid.fault();
   if (fault.shared_use) {
     report_problem(problem_of_shared_use(function, *fault.shared_use, fault.message));

@@ -17,6 +17,14 @@ HostRounding::~HostRounding() {
   if (is_directed_) std::fesetround(FE_TONEAREST);
 }
 
+double finite_value(u64 code, FloatFormat format) {
+  const u64 one = u64{1} << format.fraction_bits;
+  const auto exponent = static_cast<int>((code & low_bits(format.exponent_bits + format.fraction_bits)) / one);
+  const double size = std::ldexp(static_cast<double>(code % one + (exponent > 0 ? one : 0)),
+                                 std::max(exponent, 1) - format.bias() - format.fraction_bits);
+  return (code & format.sign()) != 0 ? -size : size;
+}
+
 u64 from_double(Op op, double value, FloatFormat format, bool flush) {
   if (op.sat) value = value > 0 ? std::min(value, 1.0) : 0.0;
   if (op.relu && value <= 0) value = 0;

@@ -22,6 +22,9 @@ inline double to_double(u64 bits, FloatFormat format, bool flush) {
   return sim::decode_float(flush ? flush_subnormal(bits, format) : bits, format);
 }
 
+/// For the formats of four and six bits, in which every code is finite.
+double finite_value(u64 code, FloatFormat format);
+
 /// Rounds a result, with .sat, .relu and `flush`.
 u64 from_double(Op op, double value, FloatFormat format, bool flush);
 

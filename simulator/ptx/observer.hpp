@@ -25,7 +25,7 @@ struct MemoryAccess {
   const std::byte* value_of(unsigned lane) const { return values + (lane - first_value) * size; }
 
   Site site;
-  Space space = Space::global;  ///< global, shared or tensor
+  Space space = Space::global;  ///< global or shared
   u64 owner = 0;                ///< the block whose shared memory it is
   Access kind = Access::read;
   std::size_t size = 0;                   ///< for each lane
@@ -42,8 +42,10 @@ struct MemoryAccess {
   u64 async = 0;
 };
 
-/// To an observer, one column of 16 lanes of tensor memory is a byte. No instruction touches less.
-inline constexpr unsigned tensor_memory_columns = 512, tensor_memory_lanes = 128, tensor_lanes_per_byte = 16;
+inline constexpr unsigned tensor_memory_columns = 512, tensor_memory_lanes = 128;
+/// To an observer, tensor memory is shared memory from this address on. Each byte stands for one column of 16 lanes,
+/// since no instruction touches less.
+inline constexpr unsigned tensor_memory_address = 1 << 20, tensor_lanes_per_byte = 16;
 
 /// An mbarrier, by its block and shared address, or a cluster's barrier.
 struct SyncObject {

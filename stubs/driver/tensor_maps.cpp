@@ -60,13 +60,13 @@ TensorMap describe_tensor(const TensorArguments& tensor) {
 /// As the real driver counts them, which is not always what a copy moves.
 std::uint64_t nominal_box_bytes(const TensorMap& map) {
   std::uint64_t bytes = map.element().bytes;
-  if (map.is_im2col) return bytes * map.box[0] * map.box[1];
+  if (map.is_im2col) return bytes * map.box[0] * map.box[1] / map.element().values;
   for (unsigned axis = 0; axis < map.rank(); ++axis) bytes *= map.box[axis] / map.steps[axis];
-  return bytes;
+  return bytes / map.element().values;
 }
 
 CUresult encode_tensor_map(CUtensorMap* encoded, const TensorMap& map) {
-  const std::string wrong = map.check();
+  const std::string wrong = map.check(current_context().profile->sm);
   require(wrong.empty(), CUDA_ERROR_INVALID_VALUE, "the tensor map is invalid: " + wrong);
   const std::uint64_t bytes = nominal_box_bytes(map),
                       room = std::uint64_t{1024} * current_context().profile->shared_kib;

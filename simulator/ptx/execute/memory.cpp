@@ -256,8 +256,7 @@ void store_taint(Warp& warp, unsigned lane, const Location& location, std::size_
 
 void copy_bytes(Warp& warp, unsigned lane, const Location& to, const Location& from, std::size_t size) {
   std::memmove(to.bytes, from.bytes, size);
-  const auto is_written = [](std::uint8_t state) { return state == written; };
-  if (!from.states || std::all_of(from.states, from.states + size, is_written)) return mark_written(to, size);
+  if (is_written(from, size)) return mark_written(to, size);
   for (std::size_t offset = 0; offset < size; offset += 4) {
     const std::size_t part = std::min<std::size_t>(size - offset, 4);
     store_taint(warp, lane, to + offset, part, taint_at(warp, from + offset, part));

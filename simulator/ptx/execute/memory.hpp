@@ -52,6 +52,17 @@ inline u64 load_bits(const std::byte* bytes, std::size_t size) {
   return bits;
 }
 
+/// One of the elements of `bits` each, at most 8, that lie end to end. It may read the byte after the element.
+inline u64 packed_element(const std::byte* bytes, unsigned index, unsigned bits) {
+  return load_bits(bytes + index * bits / 8, 2) >> index * bits % 8 & low_bits(bits);
+}
+
+inline bool is_written(const Location& location, std::size_t size) {
+  unsigned differences = 0;
+  for (std::size_t i = 0; location.states && i < size; ++i) differences |= location.states[i] ^ unsigned { written };
+  return differences == 0;
+}
+
 inline void store_bits(std::byte* bytes, std::size_t size, u64 bits) {
   if (size == 4) {
     std::memcpy(bytes, &bits, 4);

@@ -74,6 +74,21 @@ void run_async_store(Warp& warp, Op op) {
   });
 }
 
+/// st.bulk, which can only store zeros.
+void run_bulk_zero(Warp& warp, Op op) {
+  constexpr u64 unit = 8;
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    const u64 size = warp.value(lane, op.operands[1]);
+    if (size % unit != 0)
+      throw Stop{Fault::Kind::illegal_instruction, lane, cat("stores ", size, " bytes, which is no multiple of 8")};
+    if (size == 0) return;
+    const Location to = locate(warp, lane, op.space(), warp.value(lane, op.operands[0]), size, unit, Access::write);
+    observe_range(warp, lane, to, size, Access::write);
+    std::memset(to.bytes, 0, size);
+    mark_written(to, size);
+  });
+}
+
 // clang-format off
 constexpr Form bulk_copy_table[] = {
     {"cp.async.bulk $any_shared global *", "A A u32 A R? R?", run_bulk_to_shared, Flow::decides, decode_bulk_copy<4>},
@@ -83,6 +98,7 @@ constexpr Form bulk_copy_table[] = {
     {"cp.async.bulk.commit_group", "", run_bulk_commit},
     {"cp.async.bulk.wait_group {read}", "#", run_bulk_wait},
     {"cp.async.bulk.prefetch *", "A u32 u64?", do_nothing},
+    {"st.bulk *", "A R #", run_bulk_zero, Flow::decides},
     {"st.async mbarrier::complete_tx::bytes *", "A T* A", run_async_store, Flow::own},
     {"red.async mbarrier::complete_tx::bytes *", "A T A", run_async_store, Flow::own},
 };

@@ -1,6 +1,7 @@
 // What the blocks of a cluster do together: its barrier, and addresses in each other's shared memory.
 #include "ptx/execute/block.hpp"
 #include "ptx/instructions/forms.hpp"
+#include "ptx/tensor/mbarrier.hpp"
 
 namespace cushim::ptx::tensor {
 namespace {
@@ -115,6 +116,32 @@ void run_launch_dependents(Warp& warp, Op) {
   if (warp.observer) warp.observer->dependents_launched(warp.site(warp.lanes));
 }
 
+/// A request to cancel a cluster may always fail, and here it does. Its response is all zeros.
+void run_try_cancel(Warp& warp, Op op) {
+  constexpr std::size_t response_bytes = 16;
+  const bool is_for_all = op.spelling->has("multicast::cluster::all");
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    for (const Block& block : warp.block.cluster.blocks) {
+      if (!is_for_all && &block != &warp.block) continue;
+      const auto address = [&](std::size_t operand) {
+        return map_shared(warp.value(lane, op.operands[operand]), block.rank);
+      };
+      Transfer transfer(warp, lane);
+      transfer.shared_target =
+          locate(warp, lane, Space::cluster, address(0), response_bytes, response_bytes, Access::write);
+      transfer.fills.push_back({0, 0, response_bytes});
+      transfer.counted_bytes = response_bytes;
+      Mbarrier::at(warp, lane, Space::cluster, address(1)).attach(std::move(transfer));
+    }
+  });
+}
+
+void run_query_cancel(Warp& warp, Op op) {
+  for (const Operand& operand : op.operands) {
+    if (operand.written) warp.write(operand, Lanes{});
+  }
+}
+
 constexpr Form cluster_table[] = {
     {"barrier.cluster.arrive {release|relaxed} {aligned}", "", run_cluster_arrive},
     {"barrier.cluster.wait {acquire} {aligned}", "", run_cluster_wait},
@@ -122,6 +149,9 @@ constexpr Form cluster_table[] = {
     {"getctarank {shared::cluster} u32|u64", "=u32 M", run_getctarank},
     {"griddepcontrol wait", "", run_wait_for_previous_grid},
     {"griddepcontrol launch_dependents", "", run_launch_dependents},
+    {"clusterlaunchcontrol.try_cancel *", "A A", run_try_cancel, Flow::decides},
+    {"clusterlaunchcontrol.query_cancel is_canceled *", "=pred b64+", run_query_cancel},
+    {"clusterlaunchcontrol.query_cancel !is_canceled *", "=b32+ b64+", run_query_cancel},
 };
 
 }  // namespace

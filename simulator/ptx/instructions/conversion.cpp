@@ -78,15 +78,6 @@ u64 pack_small_onto(Op op, s64 high, s64 low, u64 rest) {
   return (rest << bits | narrow(high)) << bits | narrow(low);
 }
 
-/// In the formats of four and six bits every code is finite.
-double finite_value(u64 code, FloatFormat format) {
-  const u64 one = u64{1} << format.fraction_bits;
-  const auto exponent = static_cast<int>((code & low_bits(format.exponent_bits + format.fraction_bits)) / one);
-  const double size = std::ldexp(static_cast<double>(code % one + (exponent > 0 ? one : 0)),
-                                 std::max(exponent, 1) - format.bias() - format.fraction_bits);
-  return (code & format.sign()) != 0 ? -size : size;
-}
-
 u64 finite_code(Op op, u64 bits) {
   const FloatFormat format = op.type().format;
   const u64 highest = format.sign() - 1;

@@ -26,6 +26,8 @@ std::vector<const Form*> find_forms(const isa::Mnemonic& mnemonic) {
       tensor::tensor_copy_forms(),
       tensor::tensor_map_forms(),
       tensor::cluster_forms(),
+      tensor::tcgen05_move_forms(),
+      tensor::tcgen05_mma_forms(),
   };
   std::vector<const Form*> found = table.find(mnemonic);
   std::erase_if(found, [&](const Form* form) { return form->pattern.ends_with('*') && !isa::is_described(mnemonic); });

@@ -27,6 +27,7 @@ struct Form {
   ///   !x       a predicate may be negated         x?   may be left out, as may all after it
   ///   A        an address: in the first space that the instruction names, or for a second A in the second, if any
   ///   C        [address, {coordinates}], which gives a generic address and then each coordinate
+  ///   D        an address in tensor memory
   ///   L        a label                            #    a constant
   ///   M        what a mov reads: a symbol too     P    two or four parts of T, in braces
   std::string_view operands;
@@ -63,6 +64,8 @@ Family bulk_copy_forms();
 Family tensor_copy_forms();
 Family tensor_map_forms();
 Family cluster_forms();
+Family tcgen05_move_forms();
+Family tcgen05_mma_forms();
 }  // namespace tensor
 
 /// Several rows may match, and differ in their operands.

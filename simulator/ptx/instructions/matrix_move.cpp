@@ -1,4 +1,4 @@
-// ldmatrix, stmatrix and movmatrix, for 8x8 matrices of 16-bit values.
+// ldmatrix, stmatrix and movmatrix, for 8x8 matrices of 16-bit values and Blackwell's matrices of bytes.
 #include "ptx/instructions/lanewise.hpp"
 
 namespace cushim::ptx {
@@ -20,13 +20,15 @@ class MatrixRows {
   MatrixRows(Warp& warp, Op op, const Operand& address, Access access, const std::byte* stored = nullptr)
       : transposed_(op.trans) {
     const Lanes addresses = warp.read(address);
-    const unsigned count = 8 * op.width;
+    const unsigned count = (op.spelling->has("m16n16") ? 16U : 8U) * op.width;
     for (unsigned lane = 0; lane < count; ++lane)
       rows_[lane] = locate(warp, lane, op.space(), addresses[lane], row_bytes, row_bytes, access);
     warp.observe_convergence();
     if (warp.observer) observe_lanes(warp, static_cast<LaneMask>(low_bits(count)), rows_, row_bytes, access, stored);
     warp.observe_convergence();
   }
+
+  const Location& row(unsigned index) const { return rows_[index]; }
 
   Location element(unsigned matrix, unsigned lane, unsigned half) const {
     const std::size_t index = element_of(lane, half, transposed_);
@@ -56,12 +58,8 @@ class MatrixRows {
   }
 
   bool is_written(unsigned matrix) const {
-    constexpr u64 all_written = 0x0101010101010101;
     const auto rows = std::span(rows_).subspan(matrix * std::size_t{8}, 8);
-    return std::all_of(rows.begin(), rows.end(), [](const Location& row) {
-      const auto* states = reinterpret_cast<const std::byte*>(row.states);
-      return !states || (load_bits(states, 8) == all_written && load_bits(states + 8, 8) == all_written);
-    });
+    return std::all_of(rows.begin(), rows.end(), [](const Location& each) { return ptx::is_written(each, row_bytes); });
   }
 
  private:
@@ -113,6 +111,58 @@ void store_matrices(Warp& warp, Op op) {
   }
 }
 
+/// .m16n16 is transposed, and fills two registers for each matrix. Elements of 4 and 6 bits each get a byte.
+void load_byte_matrices(Warp& warp, Op op) {
+  if (!warp.converge_whole()) return;
+  const MatrixRows rows(warp, op, op.operands.back(), Access::read);
+  const unsigned bits = op.spelling->has("b4x16_p64") ? 4 : op.spelling->has("b6x16_p32") ? 6 : 8;
+  for (unsigned index = 0; index + 1 < op.operands.size(); ++index) {
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      u64 value = 0;
+      Taint taints;
+      for (unsigned byte = 0; byte < 4; ++byte) {
+        const unsigned along = lane % 4 * 4 + byte;
+        const Location& row = rows.row(op.trans ? index / 2 * 16 + along : index * 8 + lane / 4);
+        const unsigned column = op.trans ? index % 2 * 8 + lane / 4 : along;
+        value |= (bits == 8 ? load_bits(row.bytes + column, 1) : packed_element(row.bytes, column, bits)) << 8 * byte;
+        Taint taint = taint_at(warp, row + column * bits / 8, 1);
+        taint.bits <<= 8 * byte;
+        taints |= taint;
+      }
+      warp.set_value(lane, op.operands[index], value);
+      warp.set_taint(lane, op.operands[index], taints);
+    }
+  }
+}
+
+std::string check_byte_matrices(Instruction& op, const Program&) {
+  const std::size_t wanted = op.trans ? 2U * op.width : op.width;
+  return op.group(0).size() == wanted ? "" : cat("it loads ", wanted, " registers");
+}
+
+void store_byte_matrices(Warp& warp, Op op) {
+  if (!warp.converge_whole()) return;
+  const auto for_each_byte = [&](const auto& visit) {
+    for (unsigned matrix = 0; matrix < op.width; ++matrix) {
+      for (unsigned lane = 0; lane < warp_size; ++lane) {
+        for (unsigned byte = 0; byte < 4; ++byte)
+          visit(op.operands[matrix + 1], lane, 8 * byte, matrix * 8 + lane % 4 * 2 + byte % 2, lane / 4 + byte / 2 * 8);
+      }
+    }
+  };
+  std::array<std::byte, warp_size * row_bytes> stored;
+  for_each_byte([&](const Operand& source, unsigned lane, unsigned shift, unsigned row, unsigned column) {
+    stored[row * row_bytes + column] = static_cast<std::byte>(warp.value(lane, source) >> shift);
+  });
+  const MatrixRows rows(warp, op, op.operands[0], Access::write, stored.data());
+  rows.write(op.width, stored.data());
+  for_each_byte([&](const Operand& source, unsigned lane, unsigned shift, unsigned row, unsigned column) {
+    Taint taint = warp.taint(lane, source);
+    taint.bits >>= shift;
+    store_taint(warp, lane, rows.row(row) + column, 1, taint);
+  });
+}
+
 void transpose_matrix(Warp& warp, Op op) {
   if (!warp.converge_whole()) return;
   const Lanes pairs = warp.read(op, 1);
@@ -135,6 +185,8 @@ Family matrix_move_forms() {
   static constexpr Form forms[] = {
       {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "=b32* A", load_matrices, Flow::own},
       {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "A b32*", store_matrices, Flow::own},
+      {"ldmatrix m16n16|m8n16 *", "=b32+ A", load_byte_matrices, Flow::own, check_byte_matrices},
+      {"stmatrix m16n8 *", "A b32*", store_byte_matrices, Flow::own},
       {"movmatrix sync aligned m8n8 trans b16", "=b32 b32", transpose_matrix, Flow::own},
   };
   return forms;

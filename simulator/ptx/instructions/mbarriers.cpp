@@ -16,6 +16,9 @@ void run_mbarrier_init(Warp& warp, Op op) {
   for_lanes(warp.lanes, [&](unsigned lane) {
     Mbarrier::initialize(warp, lane, op.space(), warp.value(lane, op.operands[0]), warp.value(lane, op.operands[1]));
   });
+  // ptxas makes a no-op of fence.mbarrier_init, and CUTLASS initialises an mbarrier after its last one.
+  if (warp.observer && warp.block.cluster.blocks.size() > 1)
+    warp.observer->fence(warp.site(warp.lanes), MemoryOrder::release, Scope::cluster);
 }
 
 void run_mbarrier_inval(Warp& warp, Op op) {

@@ -16,6 +16,7 @@ constexpr u64 nan_fill = 0x7ff7'7ff7'7ff7'7ff7;
 }
 
 bool is_im2col(Op op) { return op.spelling->has("im2col") || op.spelling->has("im2col_no_offs"); }
+bool has_four_rows(Op op) { return op.spelling->has("tile::gather4") || op.spelling->has("tile::scatter4"); }
 
 TensorMap read_map(Warp& warp, unsigned lane, Op op, std::span<const Operand> operand) {
   const Location location = locate(warp, lane, Space::generic, warp.value(lane, operand[0]), TensorMap::size_in_memory,
@@ -27,11 +28,15 @@ TensorMap read_map(Warp& warp, unsigned lane, Op op, std::span<const Operand> op
   if (location.space == Space::global) observe_range(warp, lane, location, TensorMap::size_in_memory, Access::read);
   TensorMap map;
   std::memcpy(&map, location.bytes, sizeof map);
-  if (const std::string wrong = map.check(); !wrong.empty())
+  if (const std::string wrong = map.check(warp.block.launch.program.target.sm); !wrong.empty())
     refuse_copy(lane, "uses an invalid tensor map: " + wrong, "cuTensorMapEncodeTiled must have succeeded on it");
-  if (map.rank() != operand.size() - 1)
+  if (has_four_rows(op) && (map.rank() != 2 || map.box[1] != 1 || map.interleave != 0))
+    refuse_copy(lane, "needs a tensor map of rank 2 whose box is one row");
+  if (!has_four_rows(op) && map.rank() != operand.size() - 1)
     refuse_copy(lane, cat("gives ", operand.size() - 1, " coordinates for a tensor map of rank ", map.rank()));
   if (is_im2col(op) != (map.is_im2col != 0)) refuse_copy(lane, "uses a tensor map that was encoded for another mode");
+  if (map.flips_halves())
+    throw Stop{Fault::Kind::not_supported, lane, "is not simulated for a swizzle that flips 8 bytes"};
   if (map.is_im2col && map.interleave != 0)
     throw Stop{Fault::Kind::not_supported, lane, "is not simulated for an interleaved im2col tensor map"};
   return map;
@@ -45,13 +50,18 @@ Coordinates read_coordinates(const Warp& warp, unsigned lane, std::span<const Op
 
 Coordinates read_start(const Warp& warp, unsigned lane, const TensorMap& map, std::span<const Operand> operand) {
   const Coordinates start = read_coordinates(warp, lane, operand.subspan(1));
-  if (start[0] * map.unit_bytes() % chunk_bytes != 0)
+  if (const s64 values = map.element().values; start[0] * map.unit_bytes() % (chunk_bytes * values) != 0)
     refuse_copy(lane, cat("starts its box at element ", start[0], " of a row, which is not at a multiple of 16 bytes"));
   return start;
 }
 
 Location locate_box(Warp& warp, unsigned lane, Space space, u64 address, const TensorMap& map, Access access) {
-  return locate(warp, lane, space, address, box_extent(map), box_alignment, access);
+  const u64 extent = box_extent(map) * (has_four_rows(*warp.current) ? 4 : 1);
+  return locate(warp, lane, space, address, extent, box_alignment, access);
+}
+
+Box box_of(Op op, const TensorMap& map, const Coordinates& start, const Coordinates& filter_offsets) {
+  return has_four_rows(op) ? lay_out_rows(map, start) : lay_out_box(map, start, filter_offsets);
 }
 
 /// Visits the parts of a run that stay together when swizzled, with each one's offset in the box and in the run.
@@ -61,7 +71,7 @@ void for_swizzled_parts(const TensorMap& map, const Location& box, const BoxRun&
   for (u32 done = 0, size = 0; done < run.size; done += size) {
     const u32 address = base + run.offset + done;
     size = map.swizzle == 0 ? run.size : std::min(run.size - done, chunk_bytes - address % chunk_bytes);
-    visit(swizzle(address, map.swizzle_span()) - base, done, size);
+    visit(swizzle(address, map.swizzle_span(), map.swizzle_atom()) - base, done, size);
   }
 }
 
@@ -74,7 +84,7 @@ void run_tensor_load(Warp& warp, Op op) {
     for (const Destination& to : destinations_of(warp, lane, op.group(0)[0], op.group(2)[0], mask)) {
       Transfer transfer(warp, lane);
       transfer.shared_target = locate_box(warp, lane, op.space(), to.address, map, Access::write);
-      const Box box = lay_out_box(map, start, offsets);
+      const Box box = box_of(op, map, start, offsets);
       for (const BoxRun& run : box.runs) {
         for_swizzled_parts(map, *transfer.shared_target, run, [&](u32 in_box, u32 in_run, u32 size) {
           if (run.is_inside) return transfer.add(in_box, run.address + in_run, size);
@@ -84,7 +94,8 @@ void run_tensor_load(Warp& warp, Op op) {
       transfer.fill_pattern = map.fills_with_nan ? nan_fill : 0;
       transfer.rounds_to_tf32 = map.element().is_tf32;
       transfer.counted_bytes = box.bytes;
-      Mbarrier::at(warp, lane, op.space(), to.mbarrier).attach(std::move(transfer));
+      Mbarrier::at(warp, lane, op.spelling->has("cta_group::2") ? Space::cluster : op.space(), to.mbarrier)
+          .attach(std::move(transfer));
     }
   });
 }
@@ -110,9 +121,9 @@ void run_tensor_store(Warp& warp, Op op) {
         refuse_copy(lane, cat("cannot reduce a tensor of ", type.name, " so"));
       transfer.reduction = {op.operation, &type, map.element().flushes_subnormals};
     }
-    for (BoxRun run : lay_out_box(map, start, {}).runs) {
+    for (BoxRun run : box_of(op, map, start, {}).runs) {
       if (!run.is_inside) continue;
-      run.size = stored_size(warp, run);
+      if (map.element().padding == 0) run.size = stored_size(warp, run);
       for_swizzled_parts(map, *transfer.shared_source, run,
                          [&](u32 in_box, u32 in_run, u32 size) { transfer.add(run.address + in_run, in_box, size); });
     }
@@ -128,7 +139,8 @@ void run_tensor_prefetch(Warp& warp, Op op) {
 template <std::size_t position, std::size_t fixed>
 std::string decode_tensor_copy(Instruction& op, const Program&) {
   const std::size_t rank = op.group(position).size() - 1;
-  if (!op.spelling->has(cat(rank, "d"))) return cat("its dimensions do not match its ", rank, " coordinates");
+  if (has_four_rows(op) ? rank != 5 : !op.spelling->has(cat(rank, "d")))
+    return cat("its dimensions do not match its ", rank, " coordinates");
   const bool has_offsets = op.spelling->has("im2col");
   if (std::string wrong = check_operand_count(op, fixed + (has_offsets ? 1 : 0)); !wrong.empty()) return wrong;
   return has_offsets && op.group(fixed).size() != rank - 2 ? cat("it takes ", rank - 2, " im2col offsets") : "";
@@ -136,13 +148,13 @@ std::string decode_tensor_copy(Instruction& op, const Program&) {
 
 // clang-format off
 constexpr Form tensor_copy_table[] = {
-    {"cp.async.bulk.tensor $any_shared !$im2col|tile::gather4|cta_group::2 *", "A C A R? R?", run_tensor_load, Flow::decides,
+    {"cp.async.bulk.tensor $any_shared !$im2col *", "A C A R? R?", run_tensor_load, Flow::decides,
      decode_tensor_copy<1, 3>},
-    {"cp.async.bulk.tensor $any_shared im2col !cta_group::2 *", "A C A R+ R? R?", run_tensor_load, Flow::decides,
+    {"cp.async.bulk.tensor $any_shared im2col *", "A C A R+ R? R?", run_tensor_load, Flow::decides,
      decode_tensor_copy<1, 3>},
-    {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor bulk_group !tile::scatter4 *", "C A u64?", run_tensor_store,
+    {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor bulk_group *", "C A u64?", run_tensor_store,
      Flow::decides, decode_tensor_copy<0, 2>},
-    {"cp.async.bulk.prefetch.tensor !$im2col|tile::gather4 *", "C u64?", run_tensor_prefetch, Flow::decides,
+    {"cp.async.bulk.prefetch.tensor !$im2col *", "C u64?", run_tensor_prefetch, Flow::decides,
      decode_tensor_copy<0, 1>},
     {"cp.async.bulk.prefetch.tensor im2col *", "C R+ u64?", run_tensor_prefetch, Flow::decides, decode_tensor_copy<0, 1>},
 };

@@ -24,13 +24,21 @@ void run_wgmma(Warp& warp, Op op) {
 
   std::vector<u64> a(wgmma.a.size()), b(std::size_t{product.k} * product.n), sums(wgmma.d.size());
   ProductTaints taints(product);
+  Chunks chunks;
+  const auto read = [&](Role role, const Operand& descriptor, bool is_transposed, unsigned first_line,
+                        Matrix elements) {
+    const SharedOperand operand{role, MatrixDescriptor::of_wgmma(warp.value(0, descriptor)), is_transposed, first_line,
+                                warp.block.rank};
+    read_shared_operand(warp, product, operand, elements, taints, chunks);
+  };
   if (wgmma.a_in_registers) {
     gather(warp, wgmma.a, op.group(1), a);
     taints.add_registers(warp, Role::a, wgmma.a, op.group(1));
   } else {
-    read_shared_operand(warp, product, {Role::a, warp.value(0, op.group(1)[0]), wgmma.transposes_a, async}, a, taints);
+    read(Role::a, op.group(1)[0], wgmma.transposes_a, warp.index % warps_per_group * rows_per_warp, a);
   }
-  read_shared_operand(warp, product, {Role::b, warp.value(0, op.group(2)[0]), wgmma.transposes_b, async}, b, taints);
+  read(Role::b, op.group(2)[0], wgmma.transposes_b, 0, b);
+  observe_chunks(warp, chunks, async);
 
   const bool accumulates = warp.value(0, op.group(3)[0]) != 0;
   if (accumulates) {

@@ -136,13 +136,14 @@ std::string Parser::bind_operand(std::string_view rule, const Spelling& spelling
                                  Instruction& instruction) {
   const std::string_view core = core_of(rule);
   if (given.after_bar && !rule_has(rule, '|')) return "cannot be followed by '|'";
-  if (core == "A" || core == "C") {
+  if (core == "A" || core == "C" || core == "D") {
     const bool is_address =
         given.shape == ParsedOperand::brackets || (given.shape == ParsedOperand::single && given.atoms[0].is_element);
     if (!is_address || (given.atoms.size() > 1) != (core == "C"))
-      return core == "A" ? "must be an address in brackets" : "must be an address and coordinates in brackets";
+      return core != "C" ? "must be an address in brackets" : "must be an address and coordinates in brackets";
+    const Space fixed = core == "D" ? Space::tensor : Space::generic;
     std::string mismatch =
-        bind_address(given.atoms[0], core == "A" ? space_of_next_address(instruction) : Space::generic, instruction);
+        bind_address(given.atoms[0], core == "A" ? space_of_next_address(instruction) : fixed, instruction);
     for (std::size_t i = 1; i < given.atoms.size() && mismatch.empty(); ++i)
       mismatch = bind_value(given.atoms[i], *find_type("s32"), "", instruction);
     return mismatch;

@@ -8,7 +8,8 @@ namespace {
 std::uint32_t row_bytes(const TensorMap& map) { return map.count(0) * map.unit_bytes(); }
 
 std::uint32_t row_pitch(const TensorMap& map) {
-  return map.interleave == 0 ? std::max(row_bytes(map), map.swizzle_span()) : row_bytes(map);
+  if (map.interleave != 0) return row_bytes(map);
+  return std::max(row_bytes(map) + map.count(0) * map.element().padding, map.swizzle_span());
 }
 
 std::uint64_t row_count(const TensorMap& map) {
@@ -24,7 +25,7 @@ void add_neighbours(Box& box, const TensorMap& map, const Coordinates& first, st
   const std::int64_t unit = map.unit_bytes();
   std::uint64_t address = map.address;
   std::int64_t begin = std::clamp<std::int64_t>(-first[0], 0, count);
-  std::int64_t end = std::clamp<std::int64_t>(map.size(0) - first[0], begin, count);
+  std::int64_t end = std::clamp<std::int64_t>(map.size(0) / map.element().values - first[0], begin, count);
   for (unsigned axis = 1; axis < map.rank(); ++axis) {
     if (first[axis] < 0 || first[axis] >= map.size(axis)) begin = end = 0;
     address += static_cast<std::uint64_t>(first[axis]) * map.strides[axis - 1];
@@ -41,12 +42,15 @@ void add_neighbours(Box& box, const TensorMap& map, const Coordinates& first, st
 }
 
 void add_row(Box& box, const TensorMap& map, Coordinates first) {
-  if (map.interleave == 0 || map.steps[0] == 1) {
+  const unsigned step = map.interleave == 0 ? 1 : map.steps[0];
+  const unsigned padding = map.element().padding;
+  first[0] /= map.element().values;
+  if (step == 1 && padding == 0) {
     add_neighbours(box, map, first, map.count(0), box.extent);
   } else {
     for (unsigned i = 0; i < map.count(0); ++i) {
-      add_neighbours(box, map, first, 1, box.extent + i * map.unit_bytes());
-      first[0] += map.steps[0];
+      add_neighbours(box, map, first, 1, box.extent + i * (map.unit_bytes() + padding));
+      first[0] += step;
     }
   }
   box.extent += row_pitch(map);
@@ -82,6 +86,12 @@ void add_im2col_rows(Box& box, const TensorMap& map, Coordinates pixel, const Co
 }  // namespace
 
 std::uint64_t box_extent(const TensorMap& map) { return row_count(map) * row_pitch(map); }
+
+Box lay_out_rows(const TensorMap& map, const Coordinates& column_and_rows) {
+  Box box;
+  for (const std::int64_t row : std::span(column_and_rows).subspan(1)) add_row(box, map, {column_and_rows[0], row});
+  return box;
+}
 
 Box lay_out_box(const TensorMap& map, const Coordinates& start, const Coordinates& filter_offsets) {
   Box box;

@@ -28,5 +28,7 @@ using Coordinates = std::array<std::int64_t, largest_rank>;
 std::uint64_t box_extent(const TensorMap& map);
 /// For im2col, `filter_offsets` are added to each pixel's coordinates.
 Box lay_out_box(const TensorMap& map, const Coordinates& start, const Coordinates& filter_offsets);
+/// The four rows of a gather or a scatter.
+Box lay_out_rows(const TensorMap& map, const Coordinates& column_and_rows);
 
 }  // namespace cushim::ptx::tensor

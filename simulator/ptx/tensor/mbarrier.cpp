@@ -106,6 +106,13 @@ void Mbarrier::arrive(Warp& warp, unsigned lane, u64 count, bool drops) {
   complete_phase_if_due();
 }
 
+void Mbarrier::arrive_with_work(Warp& warp, unsigned lane, u64 async) {
+  announce_arrivals(warp, lane, 1);
+  if (warp.observer) warp.observer->async_commit(warp.site(bit_of(lane)), async, current());
+  --pending_;
+  complete_phase_if_due();
+}
+
 void Mbarrier::expect_bytes(unsigned lane, u64 bytes) {
   if (awaits_only_transfers()) perform_transfers();
   if (bytes > largest_count)

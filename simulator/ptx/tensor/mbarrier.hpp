@@ -19,6 +19,8 @@ class Mbarrier {
 
   /// With `drops`, later phases expect that many fewer.
   void arrive(Warp& warp, unsigned lane, u64 count, bool drops);
+  /// tcgen05.commit: one arrival, which completes the accesses with that MemoryAccess::async number.
+  void arrive_with_work(Warp& warp, unsigned lane, u64 async);
   void expect_bytes(unsigned lane, u64 bytes);
   void complete_bytes(u64 bytes);
   /// Makes the transfer count its bytes here once it is done.

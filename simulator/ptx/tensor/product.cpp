@@ -131,6 +131,17 @@ void add_products_in_tensor_cores(const Product& product, Matrix a, Matrix b, Ma
   convert_elements(sums, *summed.d, *product.d);
 }
 
+double value_of(u64 bits, const Element& type) {
+  bits >>= type.ignored_low_bits;
+  return type.kind == Element::finite_floating ? finite_value(bits, type.format) : sim::decode_float(bits, type.format);
+}
+
+double scale_factor(const BlockScales& scales, u32 bytes, std::size_t index) {
+  const u32 code = bytes >> 8 * index & 0xff;
+  if (scales.are_ue4m3) return sim::decode_float(code & sim::e4m3_format.nan(), sim::e4m3_format);
+  return code == 0xff ? std::numeric_limits<double>::quiet_NaN() : std::ldexp(1.0, static_cast<int>(code) - 127);
+}
+
 /// For `.satfinite` on floats, which PTX has since dropped from wmma.
 void make_finite(Matrix matrix, sim::FloatFormat format) {
   for (u64& element : matrix) {
@@ -155,7 +166,7 @@ Summation summation_for(int sm, Unit unit, const Product& product) {
   if (is_quad_pair_shape(product) && sm >= 80) return {Summation::ordinary_fma};
   if (bits == 8 && unit == Unit::wgmma) return {Summation::fused, 32, 13, 13};
   if (bits == 8 && sm < 90) return {Summation::fused, 16, 13, 13};
-  if (bits == 8 && sm < 120) return {Summation::through_f16};
+  if (bits == 8 && sm < 120 && unit != Unit::tcgen05) return {Summation::through_f16};
   if (sm < 90) return {Summation::fused, 128 / bits, 24};
   // ptxas splits wmma's one tf32 shape into two instructions along k.
   if (bits == 32 && unit == Unit::wmma) return {Summation::fused, 4, 25};
@@ -171,6 +182,34 @@ void multiply(const Product& product, Matrix a, Matrix b, Matrix sums) {
     case Summation::ordinary_fma: add_products_without_tensor_cores(product, a, b, sums); break;
   }
   if (product.saturates) make_finite(sums, product.d->format);
+}
+
+// No account of its rounding is published. Each block is summed exactly, and the total is truncated once.
+void multiply_scaled(const Product& product, const BlockScales& scales, Matrix a, Matrix b, Matrix sums) {
+  const std::size_t n = product.n, k = product.k, block = k / scales.count;
+  std::vector<double> right(b.size()), right_factors(scales.count * n), partial(n), totals(n);
+  for (std::size_t at = 0; at < b.size(); ++at) right[at] = value_of(b[at], *product.b);
+  for (std::size_t at = 0; at < right_factors.size(); ++at)
+    right_factors[at] = scale_factor(scales, scales.b[at % n], at / n);
+  for (std::size_t row = 0; row < product.m; ++row) {
+    const Matrix results = sums.subspan(row * n, n);
+    for (std::size_t column = 0; column < n; ++column) totals[column] = value_of(results[column], *product.c);
+    for (std::size_t index = 0; index < scales.count; ++index) {
+      std::fill(partial.begin(), partial.end(), 0);
+      for (std::size_t i = index * block; i < (index + 1) * block; ++i) {
+        const double left = value_of(a[row * k + i], *product.a);
+        for (std::size_t column = 0; column < n; ++column) partial[column] += left * right[i * n + column];
+      }
+      const double factor = scale_factor(scales, scales.a[row], index) * (product.negates ? -1 : 1);
+      for (std::size_t column = 0; column < n; ++column)
+        totals[column] += partial[column] * factor * right_factors[index * n + column];
+    }
+    for (std::size_t column = 0; column < n; ++column) {
+      const bool overflows = std::abs(totals[column]) >= 0x1p128;
+      results[column] = sim::encode_float(totals[column], sim::f32_format,
+                                          overflows ? Rounding::nearest_even : Rounding::toward_zero);
+    }
+  }
 }
 
 }  // namespace cushim::ptx::tensor

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "common/floats.hpp"
 
@@ -20,10 +21,16 @@ struct Element {
   unsigned ignored_low_bits = 0;
 
   bool is_float() const { return kind == floating || kind == finite_floating; }
+  /// In shared memory, floats of 4 and 6 bits lie end to end, with the spare room after each 16 of them.
+  unsigned packed_bits() const {
+    return kind == finite_floating ? static_cast<unsigned>(1 + format.exponent_bits + format.fraction_bits) : bits;
+  }
 };
 
 /// Null for a word that is no such type.
 const Element* find_element(std::string_view name);
+/// e2m1 as .kind::mxf4 and .kind::mxf4nvf4 have it, two to a byte.
+inline constexpr Element packed_e2m1{"e2m1", Element::finite_floating, 4, {2, 1}};
 
 /// How the products along k are added up, where the operands are floats of 32 bits or fewer.
 struct Summation {
@@ -38,7 +45,7 @@ struct Summation {
   int result_bits = 23;   ///< the fraction bits of an f32 result
 };
 
-enum class Unit : std::uint8_t { mma, wmma, wgmma };
+enum class Unit : std::uint8_t { mma, wmma, wgmma, tcgen05 };
 
 struct Product {
   unsigned m = 0, n = 0, k = 0;  ///< n is a multiple of 8
@@ -63,5 +70,15 @@ using Matrix = std::span<std::uint64_t>;
 
 /// `sums` holds C before and D after. A and B are used as scratch space.
 void multiply(const Product& product, Matrix a, Matrix b, Matrix sums);
+
+/// The factors of a block-scaled product. Each row of A and each column of B has `count` of them, along k.
+struct BlockScales {
+  unsigned count = 1;
+  bool are_ue4m3 = false;                     ///< or else ue8m0
+  std::vector<std::uint32_t> a = {}, b = {};  ///< by row and by column, with the first in the low byte
+};
+
+/// As multiply(), into f32.
+void multiply_scaled(const Product& product, const BlockScales& scales, Matrix a, Matrix b, Matrix sums);
 
 }  // namespace cushim::ptx::tensor

@@ -92,22 +92,31 @@ void ProductTaints::add_registers(const Warp& warp, Role role, const RegisterMat
   }
 }
 
+Taint ProductTaints::at(Position position) const {
+  Taint sources = places_[position.row * n_ + position.column];
+  sources |= rows_[position.row];
+  sources |= columns_[position.column];
+  return sources;
+}
+
 void ProductTaints::apply(Warp& warp, const RegisterMatrix& result, std::span<const Operand> registers) const {
   for (const Operand& operand : registers) warp.clear_taints(operand);
-  if (places_.empty()) return;
+  if (!any()) return;
   for (std::size_t i = 0; i < result.layout.elements.size(); ++i) {
     const Field field(result, i);
     for (unsigned lane = 0; lane < warp_size; ++lane) {
-      const Position position = result.layout.lanes[lane] + result.layout.elements[i];
-      Taint sources = places_[result.index_of(position)];
-      sources |= rows_[position.row];
-      sources |= columns_[position.column];
+      const Taint sources = at(result.layout.lanes[lane] + result.layout.elements[i]);
       if (!sources) continue;
       Taint taint = warp.taint(lane, registers[field.index]);
       taint |= sources.derived(field.mask << field.shift);
       warp.set_taint(lane, registers[field.index], taint);
     }
   }
+}
+
+unsigned scales_per_row(const Spelling& spelling) {
+  if (spelling.has("kind::mxf8f6f4")) return 1;
+  return spelling.has("scale_vec::4X") || spelling.has("block16") ? 4 : 2;
 }
 
 MatrixSpelling::MatrixSpelling(Op op) {

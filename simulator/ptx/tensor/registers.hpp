@@ -35,6 +35,9 @@ class ProductTaints {
 
   void add(Role role, Position position, const Taint& taint);
   void add_registers(const Warp& warp, Role role, const RegisterMatrix& operand, std::span<const Operand> registers);
+  bool any() const { return !places_.empty(); }
+  /// Of an element of the result, if there are any.
+  Taint at(Position position) const;
   /// Gives the result's registers their taints, in place of any that they had.
   void apply(Warp& warp, const RegisterMatrix& result, std::span<const Operand> registers) const;
 
@@ -42,6 +45,9 @@ class ProductTaints {
   std::size_t m_, n_;
   std::vector<Taint> rows_, columns_, places_;  ///< empty until there is a taint
 };
+
+/// How many scale factors a block-scaled instruction has for each row of A.
+unsigned scales_per_row(const Spelling& spelling);
 
 /// The shape and types in an instruction's name. The other modifiers of `Product` are set too.
 struct MatrixSpelling {

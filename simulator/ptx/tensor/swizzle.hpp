@@ -1,4 +1,4 @@
-// How tensor copies and wgmma spread a matrix over the banks of shared memory.
+// How tensor copies and the tensor cores spread a matrix over the banks of shared memory.
 #pragma once
 
 #include <cstdint>
@@ -9,10 +9,11 @@ namespace cushim::ptx::tensor {
 inline constexpr std::uint32_t chunk_bytes = 16;
 
 /// Where the byte meant for `address` lies, when chunks change places within each `span` bytes: 16 (none) to 128.
-/// The pattern follows the address's 128-byte line, less `first_line`.
-constexpr std::uint32_t swizzle(std::uint32_t address, std::uint32_t span, std::uint32_t first_line = 0) {
+/// The pattern follows the address's 128-byte line, less `first_line`. Blackwell can move larger atoms than chunks.
+constexpr std::uint32_t swizzle(std::uint32_t address, std::uint32_t span, std::uint32_t atom,
+                                std::uint32_t first_line = 0) {
   const std::uint32_t line = address / 128 - first_line;
-  return address ^ ((line * chunk_bytes) & (span - 1));
+  return address ^ ((line * atom) & (span - 1));
 }
 
 }  // namespace cushim::ptx::tensor

@@ -1,6 +1,7 @@
 // What a CUtensorMap holds. The driver encodes it, kernels may change it, and tensor copies follow it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -16,6 +17,8 @@ struct MapElement {
   bool is_float = false;
   bool flushes_subnormals = false;
   bool is_tf32 = false;
+  unsigned values = 1;   ///< that a packed type has in its bytes
+  unsigned padding = 0;  ///< the bytes that follow them in shared memory
 };
 
 /// Its layout is opaque. A kernel may build one from zeros, so every field is valid as zero or says that it is unset.
@@ -40,15 +43,18 @@ struct TensorMap {
   unsigned rank() const { return last_axis + 1u; }
   std::int64_t size(unsigned axis) const { return std::int64_t{last_indices[axis]} + 1; }
   const MapElement& element() const;
-  /// Along the first axis: of an element, or of an interleaved group of channels.
+  /// Along the first axis: of an element, of a packed group of them, or of an interleaved group of channels.
   unsigned unit_bytes() const { return interleave != 0 ? 16u * interleave : element().bytes; }
-  /// The bytes within which the swizzle moves chunks; 16 for none.
-  unsigned swizzle_span() const { return 16u << swizzle; }
+  /// The bytes within which the swizzle moves atoms; 16 for none.
+  unsigned swizzle_span() const { return std::min(16u << swizzle, 128u); }
+  unsigned swizzle_atom() const;
+  /// Whether it is CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B_FLIP_8B.
+  bool flips_halves() const;
   /// How many of the box's places along an axis are copied.
   unsigned count(unsigned axis) const;
 
-  /// Which of the hardware's rules it breaks, or nothing. The other functions need a map that breaks none.
-  std::string check() const;
+  /// Which rule of that GPU's it breaks, or nothing. The other functions need a map that breaks none.
+  std::string check(int sm) const;
 };
 static_assert(sizeof(TensorMap) <= TensorMap::size_in_memory);
 

@@ -187,8 +187,10 @@ std::vector<Destination> destinations_of(Warp& warp, unsigned lane, const Operan
                cat("multicasts to the block of rank ", std::bit_width(ranks) - 1, " in a cluster of ", blocks)};
   }
   std::vector<Destination> destinations;
+  const bool is_for_pair = warp.current->spelling->has("cta_group::2") && &address != &mbarrier;
   for_lanes(ranks, [&](unsigned rank) {
-    destinations.push_back({map_shared(given.address, rank), map_shared(given.mbarrier, rank)});
+    const unsigned signalled = is_for_pair ? (rank & ~1U) | (rank_of(given.mbarrier) & 1) : rank;
+    destinations.push_back({map_shared(given.address, rank), map_shared(given.mbarrier, signalled)});
   });
   return destinations;
 }

@@ -58,7 +58,8 @@ struct Destination {
   u64 address, mbarrier;
 };
 
-/// One for each block in a multicast `mask`, or just one if that is null.
+/// One for each block in a multicast `mask`, or just one if that is null. A copy with .cta_group::2 signals the same
+/// block of each pair.
 std::vector<Destination> destinations_of(Warp& warp, unsigned lane, const Operand& address, const Operand& mbarrier,
                                          const Operand* mask);
 bool is_bulk_reduction(Operation operation, const Type& type);

@@ -7,3 +7,4 @@ foreach name : ['replay', 'programs']
   scripts += [[f'tensor @name@, simulated', 'simulated', script, simulated], [f'tensor @name@', 'gpu', script, {}]]
 endforeach
 scripts += [['tensor mistakes', 'simulated', files('mistakes_test.py'), simulated]]
+scripts += [['Blackwell', 'simulated', files('blackwell_test.py'), simulated]]

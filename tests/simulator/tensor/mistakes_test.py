@@ -1,41 +1,15 @@
 """Each test puts one mistake into a correct program, and the simulated GPU must name it."""
 
-import os
-import pickle
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import matrix_cases
 import programs
 import tap
+from child import changed, expect, run
 from device import wait
 from programs import PROGRAMS, words
 
-RUNNER = "import pickle, sys; sys.stdout.buffer.write(pickle.load(sys.stdin.buffer).run())"
 DEADLOCK = "returned 702"
-
-
-def run(kernel, **settings):
-    """In a process of its own, since a fault is sticky. Returns the output and the messages."""
-    environment = {**os.environ, **settings}
-    child = subprocess.run(
-        [sys.executable, "-c", RUNNER], input=pickle.dumps(kernel), capture_output=True, env=environment,
-        cwd=Path(__file__).parent,
-    )  # fmt: skip
-    return child.stdout, child.stderr.decode()
-
-
-def changed(kernel, old, new=""):
-    assert old in kernel.body
-    return replace(kernel, body=kernel.body.replace(old, new))
-
-
-def expect(kernel, *phrases):
-    output, messages = run(kernel)
-    assert all(phrase in messages for phrase in phrases), messages
-    return output
 
 
 def half_product(shape="m16n8k16", types="f32.f16.f16.f32"):

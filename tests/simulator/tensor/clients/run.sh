@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# run.sh CUSHIM PYTHON [CLIENT...]: runs tensor-core kernels of public compilers and libraries on the simulated a100 and
-# h100, with every detector on. PYTHON has tests/clients/requirements.txt, and CUTLASS_INCLUDE names CUTLASS's headers.
+# run.sh CUSHIM PYTHON [CLIENT...]: runs tensor-core kernels of public compilers and libraries on the simulated a100,
+# h100, b200 and rtx5090, with every detector on. PYTHON has tests/clients/requirements.txt, and CUTLASS_INCLUDE names CUTLASS's headers.
 set -euo pipefail
 cushim=$1 python=$2
 shift 2
@@ -32,7 +32,10 @@ run_client() {
 
 failed=0
 for client; do
-  for pair in a100:80 h100:90a; do
+  pairs="a100:80 h100:90a"
+  [[ $client == triton || $client == cutlass ]] && pairs+=" b200:100a"
+  [[ $client == triton ]] && pairs+=" rtx5090:120a"
+  for pair in $pairs; do
     gpu=${pair%:*} architecture=${pair#*:}
     echo "== $client on $gpu"
     run_client "$client" || failed=1

@@ -1,4 +1,4 @@
-"""Triton's matmul and fused attention on tensor cores, through pointers and through tensor descriptors."""
+"""Triton's matmul, block-scaled matmul and fused attention on tensor cores, through pointers and through tensor descriptors."""
 
 import numpy as np
 import pytest
@@ -43,11 +43,12 @@ def matmul(a, b, c, m, n, k, TILE: tl.constexpr, DEPTH: tl.constexpr, SUM: tl.co
     ],
     ids=["f16", "f16 sums", "bf16", "tf32", "int8"],
 )
-def test_matmul(dtype, cast, sum):
+@pytest.mark.parametrize("tile", [64, 128])
+def test_matmul(dtype, cast, sum, tile):
     m, n, k = 100, 80, 176
     a, b = (np.round(values * 4) // 4 for values in operands(dtype, (m, k), (k, n)))  # exact in every type
     c = DeviceArray(np.zeros((m, n), np.float32))
-    matmul[(2, 2)](DeviceArray(a), DeviceArray(b), c, m, n, k, 64, 32, sum, cast, num_stages=3)
+    matmul[(2, 2)](DeviceArray(a), DeviceArray(b), c, m, n, k, tile, 32, sum, cast, num_stages=3)
     np.testing.assert_array_equal(c.numpy(), a.astype(np.float32) @ b.astype(np.float32))
 
 
@@ -124,3 +125,75 @@ def test_fused_attention(descriptors):
     attention[(2,)](*map(DeviceArray, (q, k, v)), out, length, 0.125, width, descriptors, num_warps=8, num_stages=3)
     weights = np.tril(np.exp(q.astype(np.float32) @ k.astype(np.float32).T * 0.125))
     assert_near(out, weights / weights.sum(1, keepdims=True) @ v)
+
+
+E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6])
+
+
+def narrow_floats(random, format, rows, k):
+    """Random values that are exact in that format, and their bytes."""
+    if format == "e2m1":
+        codes = random.integers(0, 16, (rows, k), np.uint8)
+        return E2M1[codes], codes[:, ::2] | codes[:, 1::2] << 4
+    fraction_bits, bias = {"e4m3": (3, 7), "e5m2": (2, 15)}[format]
+    sign, power, fraction = (random.integers(*limits, (rows, k)) for limits in ((0, 2), (-1, 2), (0, 4)))
+    codes = sign << 7 | (power + bias) << fraction_bits | fraction << (fraction_bits - 2)
+    return (1 - 2 * sign) * 2.0**power * (1 + fraction / 4), codes.astype(np.uint8)
+
+
+@triton.jit
+def load_tile(matrix, first, step, length, ROWS: tl.constexpr, WIDTH: tl.constexpr):
+    return tl.load(
+        matrix + (first + tl.arange(0, ROWS)[:, None]) * length + step * WIDTH + tl.arange(0, WIDTH)[None, :]
+    )
+
+
+@triton.jit
+def scaled_matmul(
+    a,
+    a_scales,
+    b,
+    b_scales,
+    c,
+    STEPS: tl.constexpr,
+    N: tl.constexpr,
+    A: tl.constexpr,
+    B: tl.constexpr,
+    BLOCK: tl.constexpr,
+):
+    """128 rows by N columns, 128 deep at a time. B is transposed."""
+    A_BYTES: tl.constexpr = 64 if A == "e2m1" else 128
+    B_BYTES: tl.constexpr = 64 if B == "e2m1" else 128
+    SCALES: tl.constexpr = 128 // BLOCK
+    sums = tl.zeros((128, N), tl.float32)
+    for step in range(STEPS):
+        left = load_tile(a, 0, step, STEPS * A_BYTES, 128, A_BYTES)
+        right = load_tile(b, 0, step, STEPS * B_BYTES, N, B_BYTES)
+        left_scales = load_tile(a_scales, 0, step, STEPS * SCALES, 128, SCALES)
+        right_scales = load_tile(b_scales, 0, step, STEPS * SCALES, N, SCALES)
+        if BLOCK == 16:
+            left_scales = left_scales.to(tl.float8e4nv, bitcast=True)
+            right_scales = right_scales.to(tl.float8e4nv, bitcast=True)
+        sums = tl.dot_scaled(left, left_scales, A, right.T, right_scales, B, sums)
+    tl.store(c + tl.arange(0, 128)[:, None] * N + tl.arange(0, N)[None, :], sums)
+
+
+@pytest.mark.parametrize(
+    "a_format, b_format, block, n",
+    [("e4m3", "e5m2", 32, 128), ("e2m1", "e2m1", 32, 256), ("e2m1", "e2m1", 16, 128), ("e4m3", "e2m1", 32, 128)],
+    ids=["mxfp8", "mxfp4", "nvfp4", "mixed"],
+)
+def test_block_scaled_matmul(a_format, b_format, block, n):
+    if triton.runtime.driver.active.get_current_target().arch < 100:
+        pytest.skip("it needs Blackwell")
+    random, steps = np.random.default_rng(1), 3
+    arguments, scaled = [], []
+    for format, rows in ((a_format, 128), (b_format, n)):
+        values, codes = narrow_floats(random, format, rows, 128 * steps)
+        powers = random.integers(-1, 2, (rows, 128 * steps // block))
+        scales = (powers + 127 if block == 32 else (powers + 7) << 3).astype(np.uint8)
+        arguments += [DeviceArray(codes), DeviceArray(scales)]
+        scaled.append(values * np.repeat(2.0**powers, block, axis=1))
+    c = DeviceArray(np.zeros((128, n), np.float32))
+    scaled_matmul[(1,)](*arguments, c, steps, n, a_format, b_format, block, num_stages=2)
+    np.testing.assert_array_equal(c.numpy(), scaled[0] @ scaled[1].T)

@@ -1,0 +1,300 @@
+// The tcgen05 instructions that allocate tensor memory, move data to and from it, and commit asynchronous work.
+#include <utility>
+
+#include "ptx/instructions/forms.hpp"
+#include "ptx/tensor/mbarrier.hpp"
+#include "ptx/tensor/shared_operand.hpp"
+#include "ptx/tensor/swizzle.hpp"
+#include "ptx/tensor/tensor_memory.hpp"
+
+namespace cushim::ptx::tensor {
+namespace {
+
+unsigned column_count(const Warp& warp, const Operand& operand) {
+  const u64 columns = warp.value(0, operand);
+  if (columns >= 32 && columns <= tensor_memory_columns && std::has_single_bit(columns))
+    return static_cast<unsigned>(columns);
+  throw Stop{Fault::Kind::illegal_instruction, 0,
+             cat("names ", columns, " columns, which is no power of 2 from 32 to 512")};
+}
+
+std::string explain_allocation(Warp& warp, Op op, unsigned lane) {
+  const TensorMemory& memory = TensorMemory::of(warp.block);
+  if (memory.warp_awaiting_peer == &warp) return "waits for the other block of its pair to run tcgen05.alloc";
+  return cat("waits for ", warp.value(lane, op.operands[1]), " columns of tensor memory, while its block holds ",
+             memory.allocated_columns(), " of ", tensor_memory_columns);
+}
+
+/// Returns whether there was room.
+bool allocate_and_store_address(Warp& warp, Op op, TensorMemory& memory) {
+  if (!memory.may_allocate)
+    throw Stop{Fault::Kind::illegal_instruction, 0, "comes after tcgen05.relinquish_alloc_permit"};
+  const Location result = locate(warp, 0, op.space(), warp.value(0, op.operands[0]), 4, 4, Access::write);
+  const std::optional<unsigned> first = memory.allocate(warp, column_count(warp, op.operands[1]));
+  if (!first) return false;
+  warp.observe_convergence();
+  observe_range(warp, 0, result, 4, Access::write);
+  warp.observe_convergence();
+  store_bits(result.bytes, 4, *first);
+  mark_written(result, 4);
+  warp.block.cluster.note_progress();
+  return true;
+}
+
+void run_allocate(Warp& warp, Op op) {
+  if (!warp.converge_whole()) return;
+  TensorMemory& memory = TensorMemory::of(warp.block);
+  if (memory.warp_awaiting_peer != &warp && !allocate_and_store_address(warp, op, memory))
+    return warp.retry(warp.lanes, explain_allocation);
+  memory.warp_awaiting_peer = nullptr;
+  for (Block* block : cta_group_of(warp, op)) {
+    if (TensorMemory::of(*block).allocations < memory.allocations) memory.warp_awaiting_peer = &warp;
+  }
+  if (memory.warp_awaiting_peer) warp.retry(warp.lanes, explain_allocation);
+}
+
+void run_deallocate(Warp& warp, Op op) {
+  if (!warp.converge_whole()) return;
+  warp.observe_convergence();
+  const auto address = TensorAddress::from_bits(warp.value(0, op.operands[0]));
+  TensorMemory::of(warp.block).deallocate(warp, address, column_count(warp, op.operands[1]));
+}
+
+void run_relinquish(Warp& warp, Op) {
+  if (warp.converge_whole()) TensorMemory::of(warp.block).may_allocate = false;
+}
+
+/// Where the registers of a tcgen05.ld or tcgen05.st lie, from its address.
+struct TensorMove {
+  Layout layout;  ///< whose rows are lanes
+  unsigned lanes = 0;
+  unsigned columns = 0;
+  unsigned second_half = 0;  ///< for .16x32bx2, the column that the upper 16 threads start at
+  bool has_halves = false;   ///< each register is the low halves of two neighbouring cells
+  std::size_t address_group = 0;
+  std::size_t register_group = 0;
+};
+
+/// For each shape: the lanes and registers that .x1 has, and the place of a thread's register.
+struct MoveShape {
+  std::string_view name;
+  unsigned lanes;
+  unsigned registers;
+  Position (*place)(unsigned thread, unsigned index);
+};
+
+constexpr MoveShape move_shapes[] = {
+    {"32x32b", 32, 1, [](unsigned thread, unsigned i) { return Position{thread, i}; }},
+    {"16x32bx2", 16, 1, [](unsigned thread, unsigned i) { return Position{thread % 16, i}; }},
+    {"16x64b", 16, 1,
+     [](unsigned thread, unsigned i) { return Position{thread / 4 + thread % 2 * 8, thread / 2 % 2 + 2 * i}; }},
+    {"16x128b", 16, 2,
+     [](unsigned thread, unsigned i) { return Position{thread / 4 + i % 2 * 8, thread % 4 + i / 2 * 4}; }},
+    {"16x256b", 16, 4,
+     [](unsigned thread, unsigned i) {
+       return Position{thread / 4 + i / 2 % 2 * 8, thread % 4 * 2 + i % 2 + i / 4 * 8};
+     }},
+};
+
+std::string decode_tensor_move(Instruction& op, const Program& program) {
+  const Spelling& spelling = *op.spelling;
+  const MoveShape& shape = *std::find_if(std::begin(move_shapes), std::end(move_shapes),
+                                         [&](const MoveShape& each) { return spelling.has(each.name); });
+  const bool is_load = spelling.has("ld");
+  const auto move = std::make_shared<TensorMove>();
+  op.payload = move;
+  move->has_halves = spelling.has("pack::16b") || spelling.has("unpack::16b");
+  move->address_group = is_load ? 1 : 0;
+  move->register_group = is_load ? 0 : op.starts.size() - 1;
+  const auto count = static_cast<unsigned>(op.group(move->register_group).size());
+  if (count % shape.registers != 0 || !spelling.has(cat("x", count / shape.registers)))
+    return cat("its shape does not match its ", count, " registers");
+
+  const unsigned width = move->has_halves ? 2 : 1;
+  const auto place = [&](unsigned thread, unsigned index) {
+    const Position position = shape.place(thread, index);
+    return Position{position.row, position.column * width};
+  };
+  for (unsigned thread = 0; thread < warp_size; ++thread) move->layout.lanes[thread] = place(thread, 0);
+  for (unsigned index = 0; index < count; ++index) move->layout.elements.push_back(place(0, index));
+  move->lanes = shape.lanes;
+  move->columns = place(warp_size - 1, count - 1).column + width;
+  if (op.starts.size() == 3) {
+    const u64 offset = program.constant(op.group(move->address_group + 1)[0]);
+    move->second_half = static_cast<unsigned>(std::min<u64>(offset, tensor_memory_columns));
+    for (unsigned thread = warp_size / 2; thread < warp_size; ++thread)
+      move->layout.lanes[thread].column += move->second_half;
+  }
+  return {};
+}
+
+/// Checks a load or a store, and returns its first cell.
+Location start_move(Warp& warp, Op op, Access kind, u64 async) {
+  const auto& move = op.decoded<TensorMove>();
+  const Lanes addresses = warp.read(op.group(move.address_group)[0]);
+  if (std::count(addresses.begin(), addresses.end(), addresses[0]) != warp_size)
+    throw Stop{Fault::Kind::illegal_instruction, 0, "needs the same address in every thread of the warp"};
+  TensorAddress address = TensorAddress::from_bits(addresses[0]);
+  // The hardware supplies the quarter, so some kernels leave it out.
+  const unsigned own_lanes = warp.index % quarters * lanes_per_quarter;
+  if (address.lane < lanes_per_quarter) address.lane += own_lanes;
+  if (address.lane < own_lanes || address.lane + move.lanes > own_lanes + lanes_per_quarter) {
+    throw Stop{Fault::Kind::illegal_address, 0,
+               cat("reaches lanes ", address.lane, " to ", address.lane + move.lanes - 1,
+                   " of tensor memory, and its warp has ", own_lanes, " to ", own_lanes + lanes_per_quarter - 1),
+               "warp i of a warpgroup reaches only lanes 32 * i to 32 * i + 31"};
+  }
+  TensorMemory& memory = TensorMemory::of(warp.block);
+  warp.observe_convergence();
+  memory.access(warp, 0, {address, move.lanes, move.columns}, kind, async);
+  if (move.second_half != 0)
+    memory.access(warp, 0, {{address.lane, address.column + move.second_half}, move.lanes, move.columns}, kind, async);
+  warp.observe_convergence();
+  return memory.cell(address.lane, address.column);
+}
+
+/// Visits each register of each thread, whole or in halves, with the cell that holds that part and the part's shift.
+template <class Visit>
+void for_each_part(Op op, const Location& first, const Visit& visit) {
+  const auto& move = op.decoded<TensorMove>();
+  const std::span<const Operand> registers = op.group(move.register_group);
+  for (std::size_t index = 0; index < registers.size(); ++index) {
+    for (unsigned thread = 0; thread < warp_size; ++thread) {
+      const auto [lane, column] = move.layout.lanes[thread] + move.layout.elements[index];
+      const Location cell = first + (std::size_t{lane} * tensor_memory_columns + column) * cell_bytes;
+      visit(registers[index], thread, cell, move.has_halves ? 2U : 4U, 0U);
+      if (move.has_halves) visit(registers[index], thread, cell + cell_bytes, 2U, 16U);
+    }
+  }
+}
+
+// The load is done at once, since ptxas waits for it before any use of its registers.
+void run_tensor_memory_load(Warp& warp, Op op) {
+  if (!warp.converge_whole()) return;
+  const Location first = start_move(warp, op, Access::read, 0);
+  for (const Operand& result : op.group(0)) {
+    warp.result_planes(result)->fill(0);
+    warp.clear_taints(result);
+  }
+  for_each_part(op, first,
+                [&](const Operand& result, unsigned thread, const Location& cell, unsigned size, unsigned shift) {
+                  (*warp.result_planes(result))[thread] |= static_cast<u32>(load_bits(cell.bytes, size) << shift);
+                  if (is_written(cell, size)) return;
+                  Taint taint = taint_at(warp, cell, size);
+                  taint.bits <<= shift;
+                  taint |= warp.taint(thread, result);
+                  warp.set_taint(thread, result, taint);
+                });
+}
+
+/// The MemoryAccess::async number of a warp's tcgen05.st instructions since its last wait.
+struct PendingStores final : Extension {
+  u64 async = 0;
+};
+
+void run_tensor_memory_store(Warp& warp, Op op) {
+  if (!warp.converge_whole()) return;
+  u64& async = warp.extensions.get<PendingStores>().async;
+  if (async == 0) async = warp.block.launch.next_async();
+  const Location first = start_move(warp, op, Access::write, async);
+  for_each_part(op, first,
+                [&](const Operand& source, unsigned thread, const Location& cell, unsigned size, unsigned shift) {
+                  store_bits(cell.bytes, size, (*warp.planes(source))[thread] >> shift);
+                  Taint taint = warp.tainted_lanes(source) != 0 ? warp.taint(thread, source) : Taint{};
+                  taint.bits >>= shift;
+                  store_taint(warp, thread, cell, size, taint);
+                });
+}
+
+void run_wait_for_loads(Warp& warp, Op) { warp.converge_whole(); }
+
+void run_wait_for_stores(Warp& warp, Op) {
+  if (!warp.converge_whole() || !warp.observer) return;
+  warp.observer->async_complete(warp.site(warp.lanes), std::exchange(warp.extensions.get<PendingStores>().async, 0));
+  warp.observe_convergence();
+}
+
+/// The first of the 32 rows in shared memory that a tcgen05.cp gives to a quarter of the lanes.
+unsigned first_source_row(const Spelling& spelling, unsigned quarter) {
+  if (spelling.has("warpx4")) return 0;
+  if (spelling.has("warpx2::02_13")) return quarter % 2 * lanes_per_quarter;
+  return (spelling.has("warpx2::01_23") ? quarter / 2 : quarter) * lanes_per_quarter;
+}
+
+/// Gives each of 16 packed elements a byte, in which tcgen05.mma expects e2m1 two bits up.
+void decompress_chunk(Warp& warp, unsigned lane, const Location& to, const Location& from, unsigned bits) {
+  for (unsigned i = 0; i < chunk_bytes; ++i) {
+    store_bits(to.bytes + i, 1, packed_element(from.bytes, i, bits) << (6 - bits));
+    store_taint(warp, lane, to + i, 1, taint_at(warp, from + i * bits / 8, 1));
+  }
+}
+
+void copy_to_tensor_memory(Warp& warp, Op op, unsigned lane, Block& block) {
+  const Spelling& spelling = *op.spelling;
+  constexpr unsigned columns_per_chunk = chunk_bytes / cell_bytes;
+  const unsigned chunks_per_row = spelling.has("128x256b") ? 2 : 1;
+  const unsigned packed_bits = spelling.has("b4x16_p64") ? 4 : spelling.has("b6x16_p32") ? 6 : 0;
+  const auto address = TensorAddress::from_bits(warp.value(lane, op.operands[0]));
+  const auto descriptor = MatrixDescriptor::of_tcgen05(warp.value(lane, op.operands[1]), lane);
+  TensorMemory& memory = TensorMemory::of(block);
+  const u64 async = uncommitted_work(warp);
+  memory.access(warp, lane, {address, tensor_memory_lanes, chunks_per_row * columns_per_chunk}, Access::write, async);
+  Chunks chunks;
+  for (unsigned target = 0; target < tensor_memory_lanes; ++target) {
+    const unsigned row = first_source_row(spelling, target / lanes_per_quarter) + target % lanes_per_quarter;
+    for (unsigned chunk = 0; chunk < chunks_per_row; ++chunk) {
+      const u32 source = map_shared(descriptor.chunk_along_k(row, chunk), block.rank);
+      const Location from = locate(warp, lane, Space::cluster, source, chunk_bytes, chunk_bytes, Access::read);
+      const Location to = memory.cell(target, address.column + chunk * columns_per_chunk);
+      if (packed_bits == 0) {
+        copy_bytes(warp, lane, to, from, chunk_bytes);
+      } else {
+        decompress_chunk(warp, lane, to, from, packed_bits);
+      }
+      if (warp.observer) chunks.push_back(from);
+    }
+  }
+  observe_chunks(warp, lane, std::move(chunks), async);
+}
+
+void run_tensor_memory_copy(Warp& warp, Op op) {
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    for (Block* block : cta_group_of(warp, op)) copy_to_tensor_memory(warp, op, lane, *block);
+  });
+}
+
+// The work was done when it was issued. Only an observer can tell that it might not have been.
+void run_commit(Warp& warp, Op op) {
+  const u64 async = commit_work(warp);
+  const Operand* mask = op.operands.size() > 1 ? &op.operands[1] : nullptr;
+  for_lanes(warp.lanes, [&](unsigned lane) {
+    for (const Destination& to : destinations_of(warp, lane, op.operands[0], op.operands[0], mask)) {
+      // Triton gives a shared address where a generic one is due, and ptxas takes the low half of either.
+      Mbarrier::at(warp, lane, Space::cluster, to.mbarrier).arrive_with_work(warp, lane, async);
+    }
+  });
+}
+
+// clang-format off
+constexpr Form tcgen05_move_table[] = {
+    {"tcgen05.alloc *", "A u32", run_allocate, Flow::decides},
+    {"tcgen05.dealloc *", "u32 u32", run_deallocate, Flow::decides},
+    {"tcgen05.relinquish_alloc_permit *", "", run_relinquish},
+    {"tcgen05.ld !16x32bx2 *", "=b32+ D", run_tensor_memory_load, Flow::own, decode_tensor_move},
+    {"tcgen05.ld 16x32bx2 *", "=b32+ D #", run_tensor_memory_load, Flow::own, decode_tensor_move},
+    {"tcgen05.st !16x32bx2 *", "D b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
+    {"tcgen05.st 16x32bx2 *", "D # b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
+    {"tcgen05 wait::ld *", "", run_wait_for_loads},
+    {"tcgen05 wait::st *", "", run_wait_for_stores},
+    {"tcgen05 fence::before_thread_sync|fence::after_thread_sync", "", do_nothing},
+    {"tcgen05.cp !4x256b *", "D u64", run_tensor_memory_copy, Flow::decides},
+    {"tcgen05.commit !multicast::cluster *", "A", run_commit, Flow::decides},
+    {"tcgen05.commit multicast::cluster *", "A b16", run_commit, Flow::decides},
+};
+// clang-format on
+
+}  // namespace
+
+Family tcgen05_move_forms() { return tcgen05_move_table; }
+
+}  // namespace cushim::ptx::tensor
