@@ -9,8 +9,9 @@
 namespace cushim::ptx {
 
 HostRounding::HostRounding(Rounding rounding) : is_directed_(rounding != Rounding::nearest_even) {
-  if (!is_directed_) return;
-  std::fesetround(rounding == Rounding::up ? FE_UPWARD : rounding == Rounding::down ? FE_DOWNWARD : FE_TOWARDZERO);
+  if (rounding == Rounding::up) std::fesetround(FE_UPWARD);
+  if (rounding == Rounding::down) std::fesetround(FE_DOWNWARD);
+  if (rounding == Rounding::toward_zero) std::fesetround(FE_TOWARDZERO);
 }
 
 HostRounding::~HostRounding() {
@@ -45,7 +46,8 @@ double sum_for_rounding(double a, double b, Rounding rounding) {
 
 double extreme(double a, double b, bool greatest) {
   if (std::isnan(a) || std::isnan(b)) return std::isnan(a) ? b : a;
-  return (a == b ? std::signbit(a) : a < b) == greatest ? b : a;
+  const bool a_is_less = a == b ? std::signbit(a) : a < b;
+  return a_is_less == greatest ? b : a;
 }
 
 #if defined(__MINGW32__) && defined(__x86_64__)
@@ -70,9 +72,8 @@ u64 float_result(Operation operation, const Type& type, u64 old, u64 operand, bo
   for (unsigned part = 0; part < type.parts; ++part) {
     const double a = to_double(part_of(type, old, part), type.format, ftz);
     const double b = to_double(part_of(type, operand, part), type.format, ftz);
-    const double value = operation != Operation::add ? extreme(a, b, operation == Operation::max)
-                         : type.bits == 64           ? a + b
-                                                     : sum_for_rounding(a, b, Rounding::nearest_even);
+    const double sum = type.bits == 64 ? a + b : sum_for_rounding(a, b, Rounding::nearest_even);
+    const double value = operation == Operation::add ? sum : extreme(a, b, operation == Operation::max);
     packed |= from_double(plain, value, type.format, ftz) << part * type.part_bits();
   }
   return packed;

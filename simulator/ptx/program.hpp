@@ -21,11 +21,12 @@ inline constexpr std::size_t constant_bytes = 64 << 10, call_depth = 1024, block
 inline constexpr u64 polling_instructions = 50'000'000, warp_instructions = 1'000'000'000;
 }  // namespace limits
 
-/// Generic addresses from 2^60 on are windows onto the other spaces, each of 2^32 bytes.
+/// Generic addresses from here on are windows onto the other spaces, each of 2^32 bytes.
+inline constexpr u64 first_window = u64{1} << 60;
 constexpr u64 window_of(Space space) {
   if (space == Space::cluster) space = Space::shared;
   const bool has_window = space == Space::shared || space == Space::local || space == Space::parameter;
-  return has_window ? (u64{1} << 60) + (static_cast<u64>(space) << 40) : 0;
+  return has_window ? first_window + (static_cast<u64>(space) << 40) : 0;
 }
 constexpr bool is_in_window(u64 address, Space space) { return address >> 32 == window_of(space) >> 32; }
 

@@ -217,8 +217,7 @@ class Module {
   /// `text` has no terminating NUL, and need not outlive the call.
   static std::variant<Module, LoadError> parse(std::string_view text, const Target& target);
 
-  int version() const;  ///< .version, major * 10 + minor
-  int sm() const;       ///< .target
+  int sm() const;  ///< .target
   std::span<const Kernel> kernels() const;
   std::span<const Variable> variables() const;
 

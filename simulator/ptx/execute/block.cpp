@@ -59,11 +59,12 @@ void Block::charge(std::size_t bytes) {
 void Block::check_aligned(const Warp& warp, LaneMask arrived) const {
   Op earlier = warp.instruction_of(first_of(arrived));
   if (&earlier == warp.current || !(is_aligned_barrier(earlier) || is_aligned_barrier(*warp.current))) return;
-  throw Stop{Fault::Kind::illegal_instruction, first_of(warp.lanes),
-             cat("splits its warp: lane ", first_of(arrived), " waits at another barrier instruction, at ",
-                 location_of(launch.program, earlier).text()),
-             "__syncthreads() and bar.sync need a warp's threads at one instruction; move it out of the branch, or use "
-             "barrier.sync without .aligned"};
+  refuse_instruction(
+      first_of(warp.lanes),
+      cat("splits its warp: lane ", first_of(arrived), " waits at another barrier instruction, at ",
+          location_of(launch.program, earlier).text()),
+      "__syncthreads() and bar.sync need a warp's threads at one instruction; move it out of the branch, or use "
+      "barrier.sync without .aligned");
 }
 
 void Block::arrive(Warp& warp, unsigned barrier_number, unsigned expected) {

@@ -16,6 +16,8 @@ struct Location {
   Space space = Space::global;     ///< global, shared, local or parameter
   bool host_visible = false;
 
+  /// Whether other threads can reach it.
+  bool is_visible() const { return space == Space::global || space == Space::shared; }
   Location operator+(std::size_t offset) const {
     return {bytes + offset, states ? states + offset : nullptr, address + offset, owner, space, host_visible};
   }

@@ -127,7 +127,8 @@ std::string describe_address(const Warp& warp, unsigned lane, Space named, u64 r
     return cat("at offset ", address - kernel_parameters_address, " of the kernel's parameters (",
                launch.parameters.size(), " bytes)");
   }
-  if (address >> 60 == 1) return "in shared or local memory, through a generic address";
+  if (address >= first_window && address < first_function_address)
+    return "in shared or local memory, through a generic address";
   const auto held = launch.lock();
   const std::string place = launch.memory.describe(address);
   return place.starts_with("null") ? "at " + place : place;
@@ -188,7 +189,7 @@ MemoryAccess access_by(const Warp& warp, LaneMask lanes, const Location& locatio
 
 void observe_range(Warp& warp, unsigned lane, const Location& location, std::size_t size, Access kind, u64 async,
                    const std::byte* value) {
-  if (!warp.observer || location.space == Space::local || location.space == Space::parameter) return;
+  if (!warp.observer || !location.is_visible()) return;
   Lanes addresses;
   std::array<const std::byte*, warp_size> old;
   addresses[lane] = location.address;
@@ -217,7 +218,7 @@ void observe_lanes(Warp& warp, LaneMask lanes, const LaneLocations& locations, s
       if (locations[lane].space == first.space && locations[lane].owner == first.owner) alike |= bit_of(lane);
     });
     untold &= ~alike;
-    if (first.space != Space::global && first.space != Space::shared) continue;
+    if (!first.is_visible()) continue;
     MemoryAccess access = access_by(warp, alike, first, kind, size);
     access.addresses = addresses.data();
     access.old = old.data();

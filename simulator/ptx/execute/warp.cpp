@@ -220,9 +220,9 @@ bool Warp::converge() {
 bool Warp::converge_whole() {
   if (!converge()) return false;
   if (lanes == all_lanes) return true;
-  throw Stop{Fault::Kind::illegal_instruction, first_of(lanes),
-             cat("needs all 32 threads of the warp, but only ", std::popcount(lanes), " run it"),
-             "make the block a multiple of 32 threads, and let none return early"};
+  refuse_instruction(first_of(lanes),
+                     cat("needs all 32 threads of the warp, but only ", std::popcount(lanes), " run it"),
+                     "make the block a multiple of 32 threads, and let none return early");
 }
 
 void Warp::observe_convergence() const {
@@ -242,8 +242,7 @@ void Warp::meet(const Operand& member_mask, Collective collective) {
   if (differences == 0 && (members & alive) == lanes) return collective(*this, lanes);
 
   for_lanes(lanes, [&](unsigned lane) {
-    if (!has_lane(masks[lane], lane))
-      throw Stop{Fault::Kind::illegal_instruction, lane, "is run by a thread that its member mask leaves out"};
+    if (!has_lane(masks[lane], lane)) refuse_instruction(lane, "is run by a thread that its member mask leaves out");
     meetings_[lane] = {masks[lane], collective};
   });
   meeting_ |= lanes;

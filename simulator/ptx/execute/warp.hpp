@@ -22,6 +22,10 @@ struct Stop {
   std::string hint = {};
 };
 
+[[noreturn]] inline void refuse_instruction(unsigned lane, std::string what, std::string hint = {}) {
+  throw Stop{Fault::Kind::illegal_instruction, lane, std::move(what), std::move(hint)};
+}
+
 /// Words for what a lane waits for at an instruction, such as "waits for phase 1 of the mbarrier at …".
 /// It is called only for a deadlock's message, and may use Warp::value().
 using Explain = std::string (*)(Warp&, Op, unsigned lane);

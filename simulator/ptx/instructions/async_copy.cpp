@@ -56,7 +56,7 @@ void copy_async(Warp& warp, Op op) {
     std::size_t taken = source_sizes[lane];
     if (has_source_size && op.operands[3].is_predicate())
       taken = taken != 0 ? 0 : size;  // it says to ignore the source
-    if (taken > size) throw Stop{Fault::Kind::illegal_instruction, lane, "has a size that is out of range"};
+    if (taken > size) refuse_instruction(lane, "has a size that is out of range");
     if (pending.copies[lane].size() == most_pending_copies) {
       throw Stop{Fault::Kind::out_of_resources, lane,
                  cat("has ", most_pending_copies, " copies before it that were never waited for")};

@@ -4,6 +4,12 @@
 namespace cushim::ptx {
 namespace {
 
+MemoryAccess::Atomic atomic_kind(Operation operation) {
+  using enum MemoryAccess::Atomic;
+  if (operation == Operation::cas) return compare_and_swap;
+  return operation == Operation::add || operation == Operation::inc || operation == Operation::dec ? counting : other;
+}
+
 /// One lane's atomic. Its operands are the results, the address, the values, and for .cas the replacements.
 class AtomicUpdate {
  public:
@@ -53,11 +59,7 @@ class AtomicUpdate {
     access.values = writes ? updated : nullptr;
     access.first_value = lane_;
     access.result_used = op_.result_is_read;
-    const Operation operation = op_.operation;
-    const bool counts = operation == Operation::add || operation == Operation::inc || operation == Operation::dec;
-    access.atomic = operation == Operation::cas ? MemoryAccess::Atomic::compare_and_swap
-                    : counts                    ? MemoryAccess::Atomic::counting
-                                                : MemoryAccess::Atomic::other;
+    access.atomic = atomic_kind(op_.operation);
     warp_.observer->access(access);
   }
 

@@ -17,8 +17,7 @@ std::optional<Location> locate_bulk_side(Warp& warp, unsigned lane, Space space,
 
 Transfer make_bulk_copy(Warp& warp, Op op, unsigned lane, u64 to) {
   const u64 from = warp.value(lane, op.operands[1]), size = warp.value(lane, op.operands[2]);
-  if (size % bulk_alignment != 0)
-    throw Stop{Fault::Kind::illegal_instruction, lane, cat("copies ", size, " bytes, which is no multiple of 16")};
+  if (size % bulk_alignment != 0) refuse_instruction(lane, cat("copies ", size, " bytes, which is no multiple of 16"));
   Transfer transfer(warp, lane);
   if (size == 0) return transfer;
   transfer.shared_target = locate_bulk_side(warp, lane, op.spaces[0], to, size, Access::write);
@@ -79,8 +78,7 @@ void run_bulk_zero(Warp& warp, Op op) {
   constexpr u64 unit = 8;
   for_lanes(warp.lanes, [&](unsigned lane) {
     const u64 size = warp.value(lane, op.operands[1]);
-    if (size % unit != 0)
-      throw Stop{Fault::Kind::illegal_instruction, lane, cat("stores ", size, " bytes, which is no multiple of 8")};
+    if (size % unit != 0) refuse_instruction(lane, cat("stores ", size, " bytes, which is no multiple of 8"));
     if (size == 0) return;
     const Location to = locate(warp, lane, op.space(), warp.value(lane, op.operands[0]), size, unit, Access::write);
     observe_range(warp, lane, to, size, Access::write);
@@ -89,23 +87,23 @@ void run_bulk_zero(Warp& warp, Op op) {
   });
 }
 
-// clang-format off
-constexpr Form bulk_copy_table[] = {
-    {"cp.async.bulk $any_shared global *", "A A u32 A R? R?", run_bulk_to_shared, Flow::decides, decode_bulk_copy<4>},
-    {"cp.async.bulk|cp.reduce.async.bulk shared::cluster shared::cta *", "A A u32 A", run_bulk_to_shared, Flow::decides},
-    {"cp.async.bulk|cp.reduce.async.bulk bulk_group !cp_mask *", "A A u32 u64?", run_bulk_to_global, Flow::decides,
-     decode_bulk_copy<3>},
-    {"cp.async.bulk.commit_group", "", run_bulk_commit},
-    {"cp.async.bulk.wait_group {read}", "#", run_bulk_wait},
-    {"cp.async.bulk.prefetch *", "A u32 u64?", do_nothing},
-    {"st.bulk *", "A R #", run_bulk_zero, Flow::decides},
-    {"st.async mbarrier::complete_tx::bytes *", "A T* A", run_async_store, Flow::own},
-    {"red.async mbarrier::complete_tx::bytes *", "A T A", run_async_store, Flow::own},
-};
-// clang-format on
-
 }  // namespace
 
-Family bulk_copy_forms() { return bulk_copy_table; }
+Family bulk_copy_forms() {
+  static constexpr Form forms[] = {
+      {"cp.async.bulk $any_shared global *", "A A u32 A R? R?", run_bulk_to_shared, Flow::decides, decode_bulk_copy<4>},
+      {"cp.async.bulk|cp.reduce.async.bulk shared::cluster shared::cta *", "A A u32 A", run_bulk_to_shared,
+       Flow::decides},
+      {"cp.async.bulk|cp.reduce.async.bulk bulk_group !cp_mask *", "A A u32 u64?", run_bulk_to_global, Flow::decides,
+       decode_bulk_copy<3>},
+      {"cp.async.bulk.commit_group", "", run_bulk_commit},
+      {"cp.async.bulk.wait_group {read}", "#", run_bulk_wait},
+      {"cp.async.bulk.prefetch *", "A u32 u64?", do_nothing},
+      {"st.bulk *", "A R #", run_bulk_zero, Flow::decides},
+      {"st.async mbarrier::complete_tx::bytes *", "A T* A", run_async_store, Flow::own},
+      {"red.async mbarrier::complete_tx::bytes *", "A T A", run_async_store, Flow::own},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

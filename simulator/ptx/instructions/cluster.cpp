@@ -142,20 +142,21 @@ void run_query_cancel(Warp& warp, Op op) {
   }
 }
 
-constexpr Form cluster_table[] = {
-    {"barrier.cluster.arrive {release|relaxed} {aligned}", "", run_cluster_arrive},
-    {"barrier.cluster.wait {acquire} {aligned}", "", run_cluster_wait},
-    {"mapa {shared::cluster} u32|u64", "=T M u32", run_mapa},
-    {"getctarank {shared::cluster} u32|u64", "=u32 M", run_getctarank},
-    {"griddepcontrol wait", "", run_wait_for_previous_grid},
-    {"griddepcontrol launch_dependents", "", run_launch_dependents},
-    {"clusterlaunchcontrol.try_cancel *", "A A", run_try_cancel, Flow::decides},
-    {"clusterlaunchcontrol.query_cancel is_canceled *", "=pred b64+", run_query_cancel},
-    {"clusterlaunchcontrol.query_cancel !is_canceled *", "=b32+ b64+", run_query_cancel},
-};
-
 }  // namespace
 
-Family cluster_forms() { return cluster_table; }
+Family cluster_forms() {
+  static constexpr Form forms[] = {
+      {"barrier.cluster.arrive {release|relaxed} {aligned}", "", run_cluster_arrive},
+      {"barrier.cluster.wait {acquire} {aligned}", "", run_cluster_wait},
+      {"mapa {shared::cluster} u32|u64", "=T M u32", run_mapa},
+      {"getctarank {shared::cluster} u32|u64", "=u32 M", run_getctarank},
+      {"griddepcontrol wait", "", run_wait_for_previous_grid},
+      {"griddepcontrol launch_dependents", "", run_launch_dependents},
+      {"clusterlaunchcontrol.try_cancel *", "A A", run_try_cancel, Flow::decides},
+      {"clusterlaunchcontrol.query_cancel is_canceled *", "=pred b64+", run_query_cancel},
+      {"clusterlaunchcontrol.query_cancel !is_canceled *", "=b32+ b64+", run_query_cancel},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

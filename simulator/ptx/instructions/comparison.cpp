@@ -6,10 +6,10 @@ namespace {
 
 unsigned order_of(Op op, u64 a, u64 b, unsigned part) {
   const Type& type = op.source_type();
-  if (!type.is_float()) return a == b ? same : is_less(type, a, b) ? below : above;
+  if (type.is_signed()) return order_between(static_cast<s64>(a), static_cast<s64>(b));
+  if (!type.is_float()) return order_between(a, b);
   const auto value = [&](u64 bits) { return to_double(part_of(type, bits, part), type.format, op.ftz); };
-  const double x = value(a), y = value(b);
-  return x == y ? same : x < y ? below : x > y ? above : unordered;
+  return order_between(value(a), value(b));
 }
 
 bool combined(Op op, bool outcome, bool other) {

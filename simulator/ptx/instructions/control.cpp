@@ -30,7 +30,7 @@ void wait_at_barrier(Warp& warp, Op op) {
   const u64 barrier = warp.value(lane, op.operands[first]);
   const u64 expected = op.operands.size() > 2 * first + 1 ? warp.value(lane, op.operands[first + 1]) : 0;
   if (barrier > 15 || expected % warp_size != 0)
-    throw Stop{Fault::Kind::illegal_instruction, lane, "needs a barrier from 0 to 15, and a multiple of 32 threads"};
+    refuse_instruction(lane, "needs a barrier from 0 to 15, and a multiple of 32 threads");
   warp.polling.note(barrier, 0, PollDetector::inside_cluster);
   warp.block.arrive(warp, static_cast<unsigned>(barrier), static_cast<unsigned>(expected));
 }

@@ -29,6 +29,13 @@ void lanewise(Warp& warp, Op op) {
 
 enum Order : std::uint8_t { below = 1, same = 2, above = 4, unordered = 8 };
 
+template <class Number>
+Order order_between(Number a, Number b) {
+  if (a == b) return same;
+  if (a < b) return below;
+  return a > b ? above : unordered;
+}
+
 /// The orders in which a comparison holds.
 inline unsigned true_orders(Comparison comparison) {
   // clang-format off

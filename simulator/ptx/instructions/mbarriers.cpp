@@ -78,8 +78,8 @@ void run_mbarrier_wait(Warp& warp, Op op) {
     left &= ~alike;
     Mbarrier& barrier = mbarrier_operand(warp, op, lane, 1);
     if (!barrier.is_in(warp.block)) {
-      throw Stop{Fault::Kind::illegal_instruction, lane, "waits on an mbarrier of another block",
-                 "a thread may arrive at a peer's mbarrier, but waits only on its own block's"};
+      refuse_instruction(lane, "waits on an mbarrier of another block",
+                         "a thread may arrive at a peer's mbarrier, but waits only on its own block's");
     }
     if (!barrier.has_completed(parity)) continue;
     warp.block.peers.note_signal(Space::shared);
@@ -91,26 +91,25 @@ void run_mbarrier_wait(Warp& warp, Op op) {
   if (completed != warp.lanes) warp.poll(explain_mbarrier_wait);
 }
 
-// clang-format off
-constexpr Form mbarrier_table[] = {
-    {"mbarrier.init *", "A u32", run_mbarrier_init, Flow::decides},
-    {"mbarrier.inval *", "A", run_mbarrier_inval, Flow::decides},
-    {"mbarrier.expect_tx *", "A u32", run_expect_tx, Flow::decides},
-    {"mbarrier.complete_tx *", "A u32", run_complete_tx, Flow::decides},
-    {"mbarrier.arrive|mbarrier.arrive_drop expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides},
-    {"mbarrier.arrive|mbarrier.arrive_drop !expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides, nullptr,
-     &isa::count_of_arrivals},
-    {"mbarrier.arrive|mbarrier.arrive_drop !expect_tx|noComplete *", "=T A", run_mbarrier_arrive, Flow::decides},
-    {"mbarrier.test_wait !parity *", "=pred A T", run_mbarrier_wait<state_parity_bit>, Flow::decides},
-    {"mbarrier.test_wait parity *", "=pred A u32", run_mbarrier_wait<0>, Flow::decides},
-    {"mbarrier.try_wait !parity *", "=pred A T u32?", run_mbarrier_wait<state_parity_bit>, Flow::decides},
-    {"mbarrier.try_wait parity *", "=pred A u32 u32?", run_mbarrier_wait<0>, Flow::decides},
-    {"mbarrier.pending_count b64", "=u32 T", run_pending_count},
-    };
-// clang-format on
-
 }  // namespace
 
-Family mbarrier_forms() { return mbarrier_table; }
+Family mbarrier_forms() {
+  static constexpr Form forms[] = {
+      {"mbarrier.init *", "A u32", run_mbarrier_init, Flow::decides},
+      {"mbarrier.inval *", "A", run_mbarrier_inval, Flow::decides},
+      {"mbarrier.expect_tx *", "A u32", run_expect_tx, Flow::decides},
+      {"mbarrier.complete_tx *", "A u32", run_complete_tx, Flow::decides},
+      {"mbarrier.arrive|mbarrier.arrive_drop expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides},
+      {"mbarrier.arrive|mbarrier.arrive_drop !expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides,
+       nullptr, &isa::count_of_arrivals},
+      {"mbarrier.arrive|mbarrier.arrive_drop !expect_tx|noComplete *", "=T A", run_mbarrier_arrive, Flow::decides},
+      {"mbarrier.test_wait !parity *", "=pred A T", run_mbarrier_wait<state_parity_bit>, Flow::decides},
+      {"mbarrier.test_wait parity *", "=pred A u32", run_mbarrier_wait<0>, Flow::decides},
+      {"mbarrier.try_wait !parity *", "=pred A T u32?", run_mbarrier_wait<state_parity_bit>, Flow::decides},
+      {"mbarrier.try_wait parity *", "=pred A u32 u32?", run_mbarrier_wait<0>, Flow::decides},
+      {"mbarrier.pending_count b64", "=u32 T", run_pending_count},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

@@ -21,7 +21,7 @@ void observe_used_bytes(Warp& warp, LaneLocations locations, u64 used) {
 }
 
 void note_for_polling(Warp& warp, Op op, const Location& location, u64 value, Access kind) {
-  if (location.space != Space::global && location.space != Space::shared) return;
+  if (!location.is_visible()) return;
   warp.polling.note(location.address, value,
                     kind == Access::read ? poll_source(op, location.space, location.host_visible) : 0);
 }

@@ -21,8 +21,7 @@ BlockScales gather_scales(const Warp& warp, Op op, ProductTaints& taints) {
     const u64 thread = warp.value(0, op.group(group + 1)[1]);
     const u64 in_quad = role == Role::a ? 2 * thread + line / 8 : thread;
     if (in_quad >= 4 || byte >= 4 || byte % scales.count != 0)
-      throw Stop{Fault::Kind::illegal_instruction, 0,
-                 cat("cannot select byte ", byte, " of thread ", thread, " as a scale")};
+      refuse_instruction(0, cat("cannot select byte ", byte, " of thread ", thread, " as a scale"));
     const auto lane = static_cast<unsigned>(line % 8 * 4 + in_quad);
     const Taint taint = warp.taint(lane, op.group(group)[0]);
     if ((taint.bits >> 8 * byte & low_bits(8 * scales.count)) != 0) taints.add(role, {line, line}, taint);
@@ -101,14 +100,15 @@ std::string decode_mma(Instruction& op, const Program& program) {
   return {};
 }
 
-constexpr Form mma_table[] = {
-    {"mma !$sparse|block_scale *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::mma>},
-    {"mma !$sparse block_scale *", "=R+ R+ R+ R+ b32 R+ b32 R+", run_mma, Flow::own, decode_mma<Unit::mma>},
-    {"wmma.mma *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::wmma>},
-};
-
 }  // namespace
 
-Family mma_forms() { return mma_table; }
+Family mma_forms() {
+  static constexpr Form forms[] = {
+      {"mma !$sparse|block_scale *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::mma>},
+      {"mma !$sparse block_scale *", "=R+ R+ R+ R+ b32 R+ b32 R+", run_mma, Flow::own, decode_mma<Unit::mma>},
+      {"wmma.mma *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::wmma>},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

@@ -42,7 +42,7 @@ void test_space(Warp& warp, Op op) {
   for (u64& answer : answers) {
     const u64 address = answer;
     if (window_of(op.space()) == 0) {
-      answer = address >> 60 == 0 && op.space() == Space::global;
+      answer = address < first_window && op.space() == Space::global;
     } else {
       const bool is_remote = rank_of(address) != warp.block.rank;
       answer = is_in_window(address, op.space()) && !(op.space() == Space::shared && is_remote);

@@ -79,8 +79,8 @@ class TensorMma {
     const auto matrix = MatrixDescriptor::of_tcgen05(value(is_a ? a_operand : b_operand), lane_);
     const bool is_transposed = is_a ? descriptor_.transposes_a : descriptor_.transposes_b;
     if (is_transposed && matrix.has_wide_atoms() != (part_.a->bits == 32))
-      throw Stop{Fault::Kind::illegal_instruction, lane_,
-                 "transposes a matrix, which for tf32, and only for it, takes the swizzle with 32-byte atoms"};
+      refuse_instruction(lane_,
+                         "transposes a matrix, which for tf32, and only for it, takes the swizzle with 32-byte atoms");
     read_shared_operand(warp_, part_, {role, matrix, is_transposed, first_line, block.rank}, elements, taints, chunks_);
   }
 
@@ -216,19 +216,20 @@ std::string decode_tensor_mma(Instruction& op, const Program& program) {
   return {};
 }
 
-constexpr std::string_view unscaled_mma = "tcgen05.mma !sp|ws|ashift|block_scale *";
-constexpr std::string_view scaled_mma = "tcgen05.mma !sp block_scale *";
-constexpr Form tcgen05_mma_table[] = {
-    {unscaled_mma, "D u64 u64 u32 pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
-    {unscaled_mma, "D D u64 u32 pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
-    {unscaled_mma, "D u64 u64 u32 b32+ pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
-    {unscaled_mma, "D D u64 u32 b32+ pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
-    {scaled_mma, "D u64 u64 u32 D D pred", run_tensor_mma, Flow::decides, decode_tensor_mma},
-    {scaled_mma, "D D u64 u32 D D pred", run_tensor_mma, Flow::decides, decode_tensor_mma},
-};
-
 }  // namespace
 
-Family tcgen05_mma_forms() { return tcgen05_mma_table; }
+Family tcgen05_mma_forms() {
+  constexpr std::string_view unscaled_mma = "tcgen05.mma !sp|ws|ashift|block_scale *";
+  constexpr std::string_view scaled_mma = "tcgen05.mma !sp block_scale *";
+  static constexpr Form forms[] = {
+      {unscaled_mma, "D u64 u64 u32 pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
+      {unscaled_mma, "D D u64 u32 pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
+      {unscaled_mma, "D u64 u64 u32 b32+ pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
+      {unscaled_mma, "D D u64 u32 b32+ pred #?", run_tensor_mma, Flow::decides, decode_tensor_mma},
+      {scaled_mma, "D u64 u64 u32 D D pred", run_tensor_mma, Flow::decides, decode_tensor_mma},
+      {scaled_mma, "D D u64 u32 D D pred", run_tensor_mma, Flow::decides, decode_tensor_mma},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

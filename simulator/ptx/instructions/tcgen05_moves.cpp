@@ -14,8 +14,7 @@ unsigned column_count(const Warp& warp, const Operand& operand) {
   const u64 columns = warp.value(0, operand);
   if (columns >= 32 && columns <= tensor_memory_columns && std::has_single_bit(columns))
     return static_cast<unsigned>(columns);
-  throw Stop{Fault::Kind::illegal_instruction, 0,
-             cat("names ", columns, " columns, which is no power of 2 from 32 to 512")};
+  refuse_instruction(0, cat("names ", columns, " columns, which is no power of 2 from 32 to 512"));
 }
 
 std::string explain_allocation(Warp& warp, Op op, unsigned lane) {
@@ -27,8 +26,7 @@ std::string explain_allocation(Warp& warp, Op op, unsigned lane) {
 
 /// Returns whether there was room.
 bool allocate_and_store_address(Warp& warp, Op op, TensorMemory& memory) {
-  if (!memory.may_allocate)
-    throw Stop{Fault::Kind::illegal_instruction, 0, "comes after tcgen05.relinquish_alloc_permit"};
+  if (!memory.may_allocate) refuse_instruction(0, "comes after tcgen05.relinquish_alloc_permit");
   const Location result = locate(warp, 0, op.space(), warp.value(0, op.operands[0]), 4, 4, Access::write);
   const std::optional<unsigned> first = memory.allocate(warp, column_count(warp, op.operands[1]));
   if (!first) return false;
@@ -133,7 +131,7 @@ Location start_move(Warp& warp, Op op, Access kind, u64 async) {
   const auto& move = op.decoded<TensorMove>();
   const Lanes addresses = warp.read(op.group(move.address_group)[0]);
   if (std::count(addresses.begin(), addresses.end(), addresses[0]) != warp_size)
-    throw Stop{Fault::Kind::illegal_instruction, 0, "needs the same address in every thread of the warp"};
+    refuse_instruction(0, "needs the same address in every thread of the warp");
   TensorAddress address = TensorAddress::from_bits(addresses[0]);
   // The hardware supplies the quarter, so some kernels leave it out.
   const unsigned own_lanes = warp.index % quarters * lanes_per_quarter;
@@ -275,26 +273,25 @@ void run_commit(Warp& warp, Op op) {
   });
 }
 
-// clang-format off
-constexpr Form tcgen05_move_table[] = {
-    {"tcgen05.alloc *", "A u32", run_allocate, Flow::decides},
-    {"tcgen05.dealloc *", "u32 u32", run_deallocate, Flow::decides},
-    {"tcgen05.relinquish_alloc_permit *", "", run_relinquish},
-    {"tcgen05.ld !16x32bx2 *", "=b32+ D", run_tensor_memory_load, Flow::own, decode_tensor_move},
-    {"tcgen05.ld 16x32bx2 *", "=b32+ D #", run_tensor_memory_load, Flow::own, decode_tensor_move},
-    {"tcgen05.st !16x32bx2 *", "D b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
-    {"tcgen05.st 16x32bx2 *", "D # b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
-    {"tcgen05 wait::ld *", "", run_wait_for_loads},
-    {"tcgen05 wait::st *", "", run_wait_for_stores},
-    {"tcgen05 fence::before_thread_sync|fence::after_thread_sync", "", do_nothing},
-    {"tcgen05.cp !4x256b *", "D u64", run_tensor_memory_copy, Flow::decides},
-    {"tcgen05.commit !multicast::cluster *", "A", run_commit, Flow::decides},
-    {"tcgen05.commit multicast::cluster *", "A b16", run_commit, Flow::decides},
-};
-// clang-format on
-
 }  // namespace
 
-Family tcgen05_move_forms() { return tcgen05_move_table; }
+Family tcgen05_move_forms() {
+  static constexpr Form forms[] = {
+      {"tcgen05.alloc *", "A u32", run_allocate, Flow::decides},
+      {"tcgen05.dealloc *", "u32 u32", run_deallocate, Flow::decides},
+      {"tcgen05.relinquish_alloc_permit *", "", run_relinquish},
+      {"tcgen05.ld !16x32bx2 *", "=b32+ D", run_tensor_memory_load, Flow::own, decode_tensor_move},
+      {"tcgen05.ld 16x32bx2 *", "=b32+ D #", run_tensor_memory_load, Flow::own, decode_tensor_move},
+      {"tcgen05.st !16x32bx2 *", "D b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
+      {"tcgen05.st 16x32bx2 *", "D # b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
+      {"tcgen05 wait::ld *", "", run_wait_for_loads},
+      {"tcgen05 wait::st *", "", run_wait_for_stores},
+      {"tcgen05 fence::before_thread_sync|fence::after_thread_sync", "", do_nothing},
+      {"tcgen05.cp !4x256b *", "D u64", run_tensor_memory_copy, Flow::decides},
+      {"tcgen05.commit !multicast::cluster *", "A", run_commit, Flow::decides},
+      {"tcgen05.commit multicast::cluster *", "A b16", run_commit, Flow::decides},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

@@ -11,10 +11,6 @@ constexpr std::size_t box_alignment = 128;
 /// It is a NaN in every float type.
 constexpr u64 nan_fill = 0x7ff7'7ff7'7ff7'7ff7;
 
-[[noreturn]] void refuse_copy(unsigned lane, std::string what, std::string hint = {}) {
-  throw Stop{Fault::Kind::illegal_instruction, lane, std::move(what), std::move(hint)};
-}
-
 bool is_im2col(Op op) { return op.spelling->has("im2col") || op.spelling->has("im2col_no_offs"); }
 bool has_four_rows(Op op) { return op.spelling->has("tile::gather4") || op.spelling->has("tile::scatter4"); }
 
@@ -29,12 +25,14 @@ TensorMap read_map(Warp& warp, unsigned lane, Op op, std::span<const Operand> op
   TensorMap map;
   std::memcpy(&map, location.bytes, sizeof map);
   if (const std::string wrong = map.check(warp.block.launch.program.target.sm); !wrong.empty())
-    refuse_copy(lane, "uses an invalid tensor map: " + wrong, "cuTensorMapEncodeTiled must have succeeded on it");
+    refuse_instruction(lane, "uses an invalid tensor map: " + wrong,
+                       "cuTensorMapEncodeTiled must have succeeded on it");
   if (has_four_rows(op) && (map.rank() != 2 || map.box[1] != 1 || map.interleave != 0))
-    refuse_copy(lane, "needs a tensor map of rank 2 whose box is one row");
+    refuse_instruction(lane, "needs a tensor map of rank 2 whose box is one row");
   if (!has_four_rows(op) && map.rank() != operand.size() - 1)
-    refuse_copy(lane, cat("gives ", operand.size() - 1, " coordinates for a tensor map of rank ", map.rank()));
-  if (is_im2col(op) != (map.is_im2col != 0)) refuse_copy(lane, "uses a tensor map that was encoded for another mode");
+    refuse_instruction(lane, cat("gives ", operand.size() - 1, " coordinates for a tensor map of rank ", map.rank()));
+  if (is_im2col(op) != (map.is_im2col != 0))
+    refuse_instruction(lane, "uses a tensor map that was encoded for another mode");
   if (map.flips_halves())
     throw Stop{Fault::Kind::not_supported, lane, "is not simulated for a swizzle that flips 8 bytes"};
   if (map.is_im2col && map.interleave != 0)
@@ -51,7 +49,8 @@ Coordinates read_coordinates(const Warp& warp, unsigned lane, std::span<const Op
 Coordinates read_start(const Warp& warp, unsigned lane, const TensorMap& map, std::span<const Operand> operand) {
   const Coordinates start = read_coordinates(warp, lane, operand.subspan(1));
   if (const s64 values = map.element().values; start[0] * map.unit_bytes() % (chunk_bytes * values) != 0)
-    refuse_copy(lane, cat("starts its box at element ", start[0], " of a row, which is not at a multiple of 16 bytes"));
+    refuse_instruction(
+        lane, cat("starts its box at element ", start[0], " of a row, which is not at a multiple of 16 bytes"));
   return start;
 }
 
@@ -112,13 +111,14 @@ void run_tensor_store(Warp& warp, Op op) {
   for_lanes(warp.lanes, [&](unsigned lane) {
     const TensorMap map = read_map(warp, lane, op, op.group(0));
     const Coordinates start = read_start(warp, lane, map, op.group(0));
-    if (*std::min_element(start.begin(), start.end()) < 0) refuse_copy(lane, "stores a box at a negative coordinate");
+    if (*std::min_element(start.begin(), start.end()) < 0)
+      refuse_instruction(lane, "stores a box at a negative coordinate");
     Transfer transfer(warp, lane);
     transfer.shared_source = locate_box(warp, lane, Space::shared, warp.value(lane, op.group(1)[0]), map, Access::read);
     if (op.operation != Operation::none) {
       const Type& type = *find_type(map.element().name);
       if (!is_bulk_reduction(op.operation, type))
-        refuse_copy(lane, cat("cannot reduce a tensor of ", type.name, " so"));
+        refuse_instruction(lane, cat("cannot reduce a tensor of ", type.name, " so"));
       transfer.reduction = {op.operation, &type, map.element().flushes_subnormals};
     }
     for (BoxRun run : box_of(op, map, start, {}).runs) {
@@ -146,22 +146,22 @@ std::string decode_tensor_copy(Instruction& op, const Program&) {
   return has_offsets && op.group(fixed).size() != rank - 2 ? cat("it takes ", rank - 2, " im2col offsets") : "";
 }
 
-// clang-format off
-constexpr Form tensor_copy_table[] = {
-    {"cp.async.bulk.tensor $any_shared !$im2col *", "A C A R? R?", run_tensor_load, Flow::decides,
-     decode_tensor_copy<1, 3>},
-    {"cp.async.bulk.tensor $any_shared im2col *", "A C A R+ R? R?", run_tensor_load, Flow::decides,
-     decode_tensor_copy<1, 3>},
-    {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor bulk_group *", "C A u64?", run_tensor_store,
-     Flow::decides, decode_tensor_copy<0, 2>},
-    {"cp.async.bulk.prefetch.tensor !$im2col *", "C u64?", run_tensor_prefetch, Flow::decides,
-     decode_tensor_copy<0, 1>},
-    {"cp.async.bulk.prefetch.tensor im2col *", "C R+ u64?", run_tensor_prefetch, Flow::decides, decode_tensor_copy<0, 1>},
-};
-// clang-format on
-
 }  // namespace
 
-Family tensor_copy_forms() { return tensor_copy_table; }
+Family tensor_copy_forms() {
+  static constexpr Form forms[] = {
+      {"cp.async.bulk.tensor $any_shared !$im2col *", "A C A R? R?", run_tensor_load, Flow::decides,
+       decode_tensor_copy<1, 3>},
+      {"cp.async.bulk.tensor $any_shared im2col *", "A C A R+ R? R?", run_tensor_load, Flow::decides,
+       decode_tensor_copy<1, 3>},
+      {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor bulk_group *", "C A u64?", run_tensor_store, Flow::decides,
+       decode_tensor_copy<0, 2>},
+      {"cp.async.bulk.prefetch.tensor !$im2col *", "C u64?", run_tensor_prefetch, Flow::decides,
+       decode_tensor_copy<0, 1>},
+      {"cp.async.bulk.prefetch.tensor im2col *", "C R+ u64?", run_tensor_prefetch, Flow::decides,
+       decode_tensor_copy<0, 1>},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

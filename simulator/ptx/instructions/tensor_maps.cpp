@@ -64,18 +64,18 @@ void run_copy_and_fence(Warp& warp, Op op) {
   warp.observe_convergence();
 }
 
-// clang-format off
-constexpr Form tensor_map_table[] = {
-    {"tensormap.replace global_address|rank *", "A T", run_replace, Flow::decides},
-    {"tensormap.replace box_dim|global_dim|element_stride|global_stride *", "A # T", run_replace, Flow::decides, decode_axis},
-    {"tensormap.replace elemtype *", "A #", run_replace, Flow::decides, decode_element_type},
-    {"tensormap.replace interleave_layout|swizzle_mode|fill_mode *", "A #", run_replace, Flow::decides},
-    {"tensormap.cp_fenceproxy *", "A A #", run_copy_and_fence, Flow::decides},
-};
-// clang-format on
-
 }  // namespace
 
-Family tensor_map_forms() { return tensor_map_table; }
+Family tensor_map_forms() {
+  static constexpr Form forms[] = {
+      {"tensormap.replace global_address|rank *", "A T", run_replace, Flow::decides},
+      {"tensormap.replace box_dim|global_dim|element_stride|global_stride *", "A # T", run_replace, Flow::decides,
+       decode_axis},
+      {"tensormap.replace elemtype *", "A #", run_replace, Flow::decides, decode_element_type},
+      {"tensormap.replace interleave_layout|swizzle_mode|fill_mode *", "A #", run_replace, Flow::decides},
+      {"tensormap.cp_fenceproxy *", "A A #", run_copy_and_fence, Flow::decides},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

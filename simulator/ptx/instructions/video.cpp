@@ -10,9 +10,7 @@ s64 packed_average(Op, s64 a, s64 b) { return (a + b + (a + b >= 0 ? 1 : 0)) >> 
 s64 packed_distance(Op, s64 a, s64 b) { return std::abs(a - b); }
 s64 packed_least(Op, s64 a, s64 b) { return std::min(a, b); }
 s64 packed_greatest(Op, s64 a, s64 b) { return std::max(a, b); }
-s64 packed_comparison(Op op, s64 a, s64 b) {
-  return (true_orders(op.comparison) & (a < b ? below : a == b ? same : above)) != 0 ? 1 : 0;
-}
+s64 packed_comparison(Op op, s64 a, s64 b) { return (true_orders(op.comparison) & order_between(a, b)) != 0; }
 
 template <s64 (*function)(Op, s64, s64)>
 u64 on_fields(Op op, u64 a, u64 b, u64 sum) {

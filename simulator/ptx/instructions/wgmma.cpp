@@ -149,16 +149,17 @@ std::string decode_setmaxnreg(Instruction& op, const Program& program) {
   return fits ? "" : "the count of registers is a multiple of 8, from 24 to 256";
 }
 
-constexpr Form wgmma_table[] = {
-    {"wgmma.mma_async !sp *", "=R+ R+ u64 R #? #? #? #?", run_wgmma, Flow::own, decode_wgmma},
-    {"wgmma.fence *", "", run_wgmma_fence},
-    {"wgmma.commit_group *", "", run_wgmma_commit},
-    {"wgmma.wait_group *", "#", run_wgmma_wait},
-    {"setmaxnreg inc|dec sync aligned u32", "#", run_setmaxnreg, Flow::mixed, decode_setmaxnreg},
-};
-
 }  // namespace
 
-Family wgmma_forms() { return wgmma_table; }
+Family wgmma_forms() {
+  static constexpr Form forms[] = {
+      {"wgmma.mma_async !sp *", "=R+ R+ u64 R #? #? #? #?", run_wgmma, Flow::own, decode_wgmma},
+      {"wgmma.fence *", "", run_wgmma_fence},
+      {"wgmma.commit_group *", "", run_wgmma_commit},
+      {"wgmma.wait_group *", "#", run_wgmma_wait},
+      {"setmaxnreg inc|dec sync aligned u32", "#", run_setmaxnreg, Flow::mixed, decode_setmaxnreg},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

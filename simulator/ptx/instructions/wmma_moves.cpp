@@ -123,13 +123,14 @@ std::string decode_wmma_move(Instruction& op, const Program& program) {
   return move->matrix.check(op.group(move->is_store ? 1 : 0), "fragment");
 }
 
-constexpr Form wmma_move_table[] = {
-    {"wmma.load.a|wmma.load.b|wmma.load.c *", "=R+ A u32?", run_wmma_move, Flow::own, decode_wmma_move},
-    {"wmma.store.d *", "A R+ u32?", run_wmma_move, Flow::own, decode_wmma_move},
-};
-
 }  // namespace
 
-Family wmma_move_forms() { return wmma_move_table; }
+Family wmma_move_forms() {
+  static constexpr Form forms[] = {
+      {"wmma.load.a|wmma.load.b|wmma.load.c *", "=R+ A u32?", run_wmma_move, Flow::own, decode_wmma_move},
+      {"wmma.store.d *", "A R+ u32?", run_wmma_move, Flow::own, decode_wmma_move},
+  };
+  return forms;
+}
 
 }  // namespace cushim::ptx::tensor

@@ -97,7 +97,9 @@ Constant Lexer::literal(std::string_view spelling) const {
   std::string_view digits = spelling.substr(prefix == 'x' || prefix == 'b' || hex_float ? 2 : 0);
   const bool is_unsigned = !hex_float && digits.ends_with('U');
   if (is_unsigned) digits.remove_suffix(1);
-  const int base = prefix == 'x' || hex_float ? 16 : prefix == 'b' ? 2 : prefix != '\0' ? 8 : 10;
+  int base = prefix == '\0' ? 10 : 8;
+  if (prefix == 'x' || hex_float) base = 16;
+  if (prefix == 'b') base = 2;
   u64 bits = 0;
   const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), bits, base);
   if (failure != std::errc() || end != digits.data() + digits.size() ||

@@ -148,7 +148,6 @@ std::variant<Module, LoadError> Module::parse(std::string_view source, const Tar
   }
 }
 
-int Module::version() const { return program_->version; }
 int Module::sm() const { return program_->sm; }
 u32 Module::instruction_count() const { return static_cast<u32>(program_->code.size()); }
 std::span<const Kernel> Module::kernels() const { return program_->kernels; }

@@ -82,12 +82,9 @@ class Footprint {
     return wrong == 0;
   }
 
-  /// Whether other threads can reach it.
-  bool is_visible() const { return start.space == Space::global || start.space == Space::shared; }
-
   /// `values` is as in MemoryAccess.
   void observe(Access kind, std::size_t size, const void* values) const {
-    if (!warp_.observer || !is_visible()) return;
+    if (!warp_.observer || !start.is_visible()) return;
     Lanes addresses;
     std::array<const std::byte*, warp_size> old;
     for (unsigned lane = 0; lane < warp_size; ++lane) {
@@ -104,7 +101,7 @@ class Footprint {
 
   void note_for_polling(u32 value, unsigned source) const {
     const u32 offset = low_[first_of(warp_.lanes)] - static_cast<u32>(base_);
-    if (is_visible()) warp_.polling.note(start.address + offset, value, source);
+    if (start.is_visible()) warp_.polling.note(start.address + offset, value, source);
   }
 
   Location start;

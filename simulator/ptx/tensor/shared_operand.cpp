@@ -106,8 +106,8 @@ MatrixDescriptor MatrixDescriptor::of_tcgen05(u64 bits, unsigned lane) {
   constexpr u64 version = 1, wide_atoms = 1, absolute_leading_address = u64{1} << 52;
   const u64 mode = bits >> 61;
   if ((bits >> 46 & 7) != version || (mode % 2 == 1 && mode != wide_atoms)) {
-    throw Stop{Fault::Kind::illegal_instruction, lane, cat("has the invalid matrix descriptor 0x", hex(bits)),
-               "unlike wgmma's, it has 1 in bits 46 to 48, and a swizzle of 0, 1, 2, 4 or 6 in bits 61 to 63"};
+    refuse_instruction(lane, cat("has the invalid matrix descriptor 0x", hex(bits)),
+                       "unlike wgmma's, it has 1 in bits 46 to 48, and a swizzle of 0, 1, 2, 4 or 6 in bits 61 to 63");
   }
   if ((bits & absolute_leading_address) != 0)
     throw Stop{Fault::Kind::not_supported, lane, "cannot run: an absolute leading dimension is not simulated"};

@@ -83,8 +83,7 @@ std::vector<Block*> cta_group_of(Warp& warp, Op op) {
   if (!op.spelling->has("cta_group::2")) return {&warp.block};
   std::deque<Block>& blocks = warp.block.cluster.blocks;
   if (blocks.size() % 2 != 0) {
-    throw Stop{Fault::Kind::illegal_instruction, first_of(warp.lanes),
-               cat("needs a pair of blocks, and the cluster has ", blocks.size())};
+    refuse_instruction(first_of(warp.lanes), cat("needs a pair of blocks, and the cluster has ", blocks.size()));
   }
   const std::size_t even = warp.block.rank & ~1U;
   return {&blocks[even], &blocks[even + 1]};

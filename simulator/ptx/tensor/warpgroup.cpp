@@ -79,8 +79,7 @@ bool wait_before_early_read(Warp& warp, Op op) {
 
 u64 issue_wgmma(Warp& warp, std::span<const Operand> accumulators) {
   if (warp.index / warps_per_group >= warp.block.warps.size() / warps_per_group) {
-    throw Stop{Fault::Kind::illegal_instruction, 0, "needs a whole warpgroup of 128 threads",
-               "make the block a multiple of 128 threads"};
+    refuse_instruction(0, "needs a whole warpgroup of 128 threads", "make the block a multiple of 128 threads");
   }
   WgmmaProgress& own = progress_of(warp);
   // A warp that is ahead cannot have completed this instruction, since that takes all four.
