@@ -209,6 +209,7 @@ RANDOM = {
     "randperm": (lambda: torch.randperm(1000), [740, 158, 413], 1004),
     "long randperm": (lambda: torch.randperm(100000), [25024, 83495, 79789], 100004),
     "bernoulli": (lambda: torch.bernoulli(torch.full((30,), 0.5)), [1, 1, 0], 12),
+    "multinomial": (lambda: torch.multinomial(torch.ones(9), 6, True), [5, 6, 1], 4),
     "dropout": (lambda: F.dropout(torch.ones(31)), [0, 2, 0], 4),
 }
 

@@ -15,6 +15,7 @@ from cushim import driver
 from cushim.pytorch.views import CPU, Tensor
 
 _BLOCK = 256
+_SAMPLING_BLOCK = 128
 _WORDS = 4  # that a thread draws at a time
 
 
@@ -84,6 +85,13 @@ class Philox:
         units = _to_unit(self._draw(math.ceil(count / _WORDS), 1), 32, torch.float32)
         self.skip(10)
         return units[0].T.flatten()[:count]
+
+    def uniform_in_rows(self, rows: int, count: int) -> Tensor:
+        """As multinomial draws them, where each row has whole blocks of threads and each thread draws one."""
+        width = _SAMPLING_BLOCK * math.ceil(count / _SAMPLING_BLOCK)
+        units = _to_unit(self._draw(rows * width, 1)[0, 0], 32, torch.float32)
+        self.skip(1)
+        return units.view(rows, width)[:, :count]
 
     def wide_words(self, count: int) -> Tensor:
         """Of 64 bits, as signed numbers."""

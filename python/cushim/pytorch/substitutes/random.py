@@ -107,9 +107,11 @@ def _normal_like(random: Philox, mean: Any, std: Any = 1.0) -> Any:
 
 
 def _multinomial(random: Philox, weights: Tensor, count: int, replacement: bool = False) -> Any:
-    if replacement and count > 1:
-        return NotImplemented
     torch.multinomial(weights, count, replacement, generator=torch.Generator())  # it checks them
+    if replacement and count > 1:
+        bounds = weights.double().cumsum(-1)
+        units = random.uniform_in_rows(weights.shape[:-1].numel(), count).reshape(*weights.shape[:-1], count)
+        return torch.searchsorted(bounds, units * bounds[..., -1:])
     keys = weights / _fill(torch.empty_like(weights), _exponential(random, weights))
     return keys.topk(count).indices
 
@@ -122,6 +124,19 @@ def _permutation(random: Philox, count: int, *, out: Tensor) -> Any:
     keys = (random.below(count, 2**32 - 1, is_wide=True) if bits <= 32 else random.wide_words(count)) % 2**bits
     random.skip(count)
     return out.resize_(count).copy_(keys.argsort(stable=True))
+
+
+def _leaking(is_in_place: bool) -> Callable[..., Any]:
+    def compute(
+        random: Philox, tensor: Tensor, noise: Tensor, low: float = 1 / 8, high: float = 1 / 3, training: bool = False
+    ) -> Any:
+        if not training or tensor.dtype not in _FLOATS or low > high or noise.shape != tensor.shape:
+            return NotImplemented
+        slopes = _units(random, tensor).view(tensor.shape) * (high - low) + low
+        noise.copy_(torch.where(tensor <= 0, slopes, 1))
+        return tensor.mul_(noise) if is_in_place else (tensor * noise).contiguous()
+
+    return compute
 
 
 def _dropout(random: Philox, tensor: Tensor, p: float, train: bool | None) -> Any:
@@ -153,5 +168,7 @@ SUBSTITUTES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("normal.Tensor_Tensor", "normal.Tensor_float", "normal.float_Tensor"), _normal_like),
     "multinomial": _multinomial,
     "randperm.generator_out": _permutation,
+    "rrelu_with_noise": _leaking(is_in_place=False),
+    "rrelu_with_noise_": _leaking(is_in_place=True),
     "native_dropout": _dropout,
 }
