@@ -17,14 +17,15 @@ Headers = Mapping[str, scan.Header]
 class Arrays:
     """The arrays that a generated file's records refer to."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
         self.definitions: list[str] = []
 
     def span(self, element: str, values: Iterable[str]) -> str:
         spelled = ", ".join(values)
         if not spelled:
             return "{}"
-        name = f"array_{len(self.definitions)}"
+        name = f"{self.prefix}_{len(self.definitions)}"
         self.definitions.append(f"static constexpr {element} {name}[] = {{{spelled}}};")
         return name
 
@@ -92,7 +93,7 @@ def _entry(library: catalogue.Library, plan: Plan, header: scan.Header | None, a
 
 
 def entries(plan: Plan, headers: Headers) -> str:
-    arrays = Arrays()
+    arrays = Arrays("entry_array")
     order = "\n".join(
         f"static_assert(known_libraries[{index}] == Library::{name} && index_of(Library::{name}) == {index} &&"
         f" CUSHIM_{name.upper()} == {index});"
@@ -134,7 +135,7 @@ def _function_names(library: catalogue.Library, header: scan.Header | None, arra
 
 
 def function_names(headers: Headers) -> str:
-    arrays = Arrays()
+    arrays = Arrays("name_array")
     records = "\n".join(_function_names(library, headers.get(library.name), arrays) for library in catalogue.LIBRARIES)
     return f"""{BANNER}
 #include "loader/exports.hpp"

@@ -6,11 +6,18 @@ configure_file(
 
 subdir('tables')
 
-# By the folder that they are in, except that only the command and the tests need the console.
+# By the folder that they are in, but for these.
+groups = {
+  'tables/dropin/': 'dropin',
+  'tables/cudart_modules': 'cudart_modules',  # it exports a name, which only programs that use cudart should carry
+  '/console.cpp': 'console',  # only the command and the tests need it
+}
 sources = {}
 foreach path : fs.read('sources.txt').split()
-  group = path.endswith('/console.cpp') ? 'console' : path.split('/')[0]
-  group = path.startswith('tables/dropin/') ? 'dropin' : group
+  group = path.split('/')[0]
+  foreach part_of_path, own_group : groups
+    group = path.contains(part_of_path) ? own_group : group
+  endforeach
   if not path.contains(is_windows ? '/posix/' : '/windows/')
     sources += {group: sources.get(group, []) + files(path)}
   endif
@@ -35,22 +42,21 @@ part = {
 as_one = ['unity_size=1000'] + (is_top_level ? [] : ['unity=on'])
 
 # The loader runs once and waits on the disk, so it is built for size. The runtime is built for speed.
-for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
-# GCC would give each file its own variants of std::string's members, which the linker cannot merge.
-no_clones = cpp.get_id() == 'gcc' ? ['-fno-ipa-sra', '-fno-ipa-cp', '-fno-partial-inlining'] : []
-small_part = part + {'override_options': for_size + as_one, 'cpp_args': part['cpp_args'] + no_clones}
-# File by file, since the stand-ins take the text helpers, and Error would bring the loader with it.
-base_lib = static_library('base', sources['base'], kwargs: small_part + {'override_options': for_size + ['unity=off']})
-platform_lib = static_library('platform', sources['platform'], link_with: base_lib, kwargs: small_part)
+is_optimized = get_option('optimization') in ['2', '3']
+for_size = is_optimized ? ['optimization=s'] : []
+small_part = part + {'override_options': for_size + as_one}
+platform_lib = static_library('platform', sources['base'], sources['platform'], kwargs: small_part)
 parts = [
-  base_lib,
   platform_lib,
-  static_library('loader', sources['loader'], sources['report'], kwargs: small_part),
-  static_library('runtime', sources['runtime'], sources['kernels'], override_options: as_one, kwargs: part),
+  static_library('loader', sources['loader'], sources['tables'], sources['report'], record_sources, kwargs: small_part),
+  static_library(
+    'runtime', sources['runtime'], sources['kernels'],
+    override_options: as_one + (is_optimized ? ['optimization=2'] : []), kwargs: part,
+  ),
   # An object for each library, so that a program carries only the tables that it uses.
   static_library(
-    'tables', sources['tables'], table_sources, table_headers,
-    dependencies: nvidia_headers_dep, override_options: ['unity=off'] + for_size, kwargs: part,
+    'tables', sources['cudart_modules'], table_sources, table_headers,
+    dependencies: nvidia_headers_dep, override_options: for_size + ['unity=off'], kwargs: part,
   ),
 ]
 

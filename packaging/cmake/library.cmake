@@ -1,6 +1,7 @@
 # The library, the drop-in and the command.
 set(tables "${generated}/tables")
-set(table_sources "${tables}/records.cpp" "${tables}/function_names.cpp")
+set(record_sources "${tables}/records.cpp" "${tables}/function_names.cpp")
+set(table_sources "")
 set(table_headers "")
 set(dropin_sources "")
 set(dropin_cudart_sources "")
@@ -14,7 +15,7 @@ foreach(library IN LISTS catalogue_supported)
     list(APPEND dropin_sources ${entry_points})
   endif()
 endforeach()
-set(generated_files ${table_sources} ${table_headers} ${dropin_sources} ${dropin_cudart_sources})
+set(generated_files ${record_sources} ${table_sources} ${table_headers} ${dropin_sources} ${dropin_cudart_sources})
 file(MAKE_DIRECTORY "${tables}")
 add_custom_command(
   OUTPUT ${generated_files}
@@ -34,25 +35,28 @@ endfunction()
 
 # Objects, since the command and the simulated driver use parts that a shared library does not export.
 set(objects "")
-foreach(part "platform|base" "loader|report" "runtime|kernels" tables)
-  string(REGEX MATCH "[a-z]+" name "${part}")
-  cushim_sources(src "^(${part})/" sources)
-  list(FILTER sources EXCLUDE REGEX "/console\\.cpp$|/tables/dropin/")
-  add_library(cushim_${name} OBJECT ${sources})
+function(cushim_library_part name optimization)
+  add_library(cushim_${name} OBJECT ${ARGN})
   cushim_library_settings(cushim_${name})
-  if(name STREQUAL "tables")
-    # An object for each library, so that a program carries only the tables that it uses.
-    target_sources(cushim_tables PRIVATE ${table_sources})
-    set_property(TARGET cushim_tables PROPERTY UNITY_BUILD OFF)
-  endif()
   target_compile_definitions(cushim_${name} PRIVATE CUSHIM_BUILDING)
-  if(NOT MSVC AND NOT name STREQUAL "runtime")
-    # The loader runs once and waits on the disk, so it is built for size.
-    target_compile_options(cushim_${name} PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-Os>"
-      "$<$<CXX_COMPILER_ID:GNU>:-fno-ipa-sra;-fno-ipa-cp;-fno-partial-inlining>")
+  if(NOT MSVC)
+    target_compile_options(cushim_${name} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:${optimization}>")
   endif()
-  list(APPEND objects "$<TARGET_OBJECTS:cushim_${name}>")
-endforeach()
+  set(objects ${objects} "$<TARGET_OBJECTS:cushim_${name}>" PARENT_SCOPE)
+endfunction()
+
+# src/meson.build gives the reasons for these parts.
+cushim_sources(src "^(base|platform)/" sources)
+list(FILTER sources EXCLUDE REGEX "/console\\.cpp$")
+cushim_library_part(platform -Os ${sources})
+cushim_sources(src "^(loader|tables|report)/" sources)
+list(FILTER sources EXCLUDE REGEX "/tables/(dropin/|cudart_modules)")
+cushim_library_part(loader -Os ${sources} ${record_sources})
+cushim_sources(src "^(runtime|kernels)/" sources)
+cushim_library_part(runtime -O2 ${sources})
+cushim_sources(src "^tables/cudart_modules" sources)
+cushim_library_part(tables -Os ${sources} ${table_sources})
+set_property(TARGET cushim_tables PROPERTY UNITY_BUILD OFF)
 
 add_library(cushim_library ${library_type} ${objects})
 cushim_public_target(cushim cushim_library)

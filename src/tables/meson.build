@@ -14,11 +14,12 @@ generated = custom_target(
   install: is_top_level, install_dir: install_dirs,
 )
 
+record_sources = [generated[0], generated[1]]
 table_headers = []
 table_sources = []
 dropin_sources = []
 dropin_cudart_sources = []
-foreach index : range(outputs.length())
+foreach index : range(record_sources.length(), outputs.length())
   if outputs[index].endswith('.h')
     table_headers += generated[index]
   elif outputs[index].startswith('cudart') and outputs[index].endswith('_dropin.cpp')
