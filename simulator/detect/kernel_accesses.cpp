@@ -165,13 +165,15 @@ void KernelRaces::check_lanes(const ptx::MemoryAccess& access) {
 }
 
 void KernelRaces::check_proxies(const ptx::MemoryAccess& access, BlockState& block) {
-  if (access.addresses[ptx::first_of(access.site.lanes)] >= ptx::tensor_memory_address) return;
+  const u64 first_address = access.addresses[ptx::first_of(access.site.lanes)];
+  if (first_address >= ptx::tensor_memory_address) return;
   const bool is_own_memory = access.owner == access.site.block;
   Proxies& proxies = block_state(access.owner).proxies;
   if (is_of_generic_proxy(access)) {
     if (is_own_memory) proxies.generic_access(access, source_of(access, block), block.order.now());
     return;
   }
+  if (access.async == 0 && access.site.op->spelling->has("alloc")) proxies.excuse_reads_of_word(first_address);
   if (access.async == 0 || !proxies.has_generic_accesses()) return;
   if (is_own_memory && uses_async_proxy(*access.site.op->spelling)) {
     proxies.async_access(access, source_of(access, block), block.order, races_);

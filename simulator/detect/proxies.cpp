@@ -13,6 +13,8 @@ std::span<Proxies::Chunk> Proxies::chunks_of(const ptx::MemoryAccess& access, un
 
 void Proxies::generic_access(const ptx::MemoryAccess& access, SourceId source, Epoch now) {
   ptx::for_lanes(access.site.lanes, [&](unsigned lane) {
+    if (access.kind == ptx::Access::read && access.size == sizeof(u32) && access.addresses[lane] == excused_word_)
+      return;
     const unsigned thread = access.site.warp * ptx::warp_size + lane;
     for (Chunk& chunk : chunks_of(access, lane)) {
       GenericAccess& latest = access.kind == ptx::Access::read ? chunk.read : chunk.write;

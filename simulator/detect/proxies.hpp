@@ -15,6 +15,8 @@ class Proxies {
   explicit Proxies(u64 block) : block_(block) {}
 
   bool has_generic_accesses() const { return !chunks_.empty(); }
+  /// tcgen05.alloc has stored its result there. Triton reads it once, and then copies a tile over it with no fence.
+  void excuse_reads_of_word(u64 address) { excused_word_ = address; }
   void generic_access(const ptx::MemoryAccess& access, SourceId source, Epoch now);
   /// `followed` is all that the fencing threads have done and follow.
   void fence(const ThreadClock& followed) { fenced_.join(followed); }
@@ -44,6 +46,7 @@ class Proxies {
   u64 block_;
   std::vector<Chunk> chunks_;
   ThreadClock fenced_;
+  std::optional<u64> excused_word_;
 };
 
 }  // namespace cushim::detect

@@ -32,6 +32,19 @@ def test_ptxas_takes_the_correct_programs():
             subprocess.run([os.environ["PTXAS"], "-O0", "-arch", kernel.target, "kernel.ptx"], cwd=folder, check=True)
 
 
+def test_a_copy_needs_no_proxy_fence_to_overwrite_the_address_of_tensor_memory():
+    copy = """bar.sync 1;
+@%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], 16;
+@%first cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [bar+16], [%in], 16, [bar];"""
+    kernel = changed(programs.with_tensor_memory(copy + wait(), results=1), "st.global.b32 [%at+0], %d0;")
+    assert run(kernel)[1] == ""
+    expect(changed(kernel, "bar.sync 1;", "st.shared.u32 [bar+20], 0; bar.sync 1;"), RACE, "fence.proxy.async")
+
+
+def test_an_mma_needs_a_proxy_fence_after_its_operands_are_stored():
+    expect(changed(programs.twice, "fence.proxy.async;"), RACE, "fence.proxy.async")
+
+
 def test_an_accumulator_is_read_before_its_commit_arrives():
     expect(changed(programs.copied_a, wait(), "bar.sync 1;"), RACE, "tensor memory")
 

@@ -107,7 +107,7 @@ class Kernel:
 .address_size 64
 .entry test(.param .u64 in, .param .u64 out, .param .align 64 .b8 map[128]) {cluster} {self.directives} {{
 .shared .align 1024 .b8 tile[{self.shared}];
-.shared .align 8 .b64 bar[4];
+.shared .align 16 .b64 bar[4];
 .reg .b64 %in, %out, %map, %at, %x<4>;
 .reg .b32 %thread, %block, %r<16>;
 .reg .pred %p<4>, %first;
