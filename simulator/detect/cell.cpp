@@ -30,14 +30,18 @@ Party Record::party_at(unsigned byte) const {
   const int lane = static_cast<int>(thread % ptx::warp_size);
   const int first_alike = lanes_alike > 0 ? lane + 1 : lane + lanes_alike;
   const u64 alike = ptx::low_bits(static_cast<u64>(std::abs(lanes_alike))) << first_alike;
-  return {source, block, thread, in_flight, static_cast<LaneMask>(alike)};
+  return {source, block, thread, in_flight, static_cast<LaneMask>(alike), changes_nothing};
+}
+
+bool Record::differs_only_in_bytes(const Record& other) const {
+  return source == other.source && epoch == other.epoch && has_same_threads(other) &&
+         lanes_alike == other.lanes_alike && distance == other.distance && overwritten == other.overwritten &&
+         in_flight == other.in_flight && changes_nothing == other.changes_nothing;
 }
 
 void insert(Cell& cell, const Record& record) {
   for (Record& other : cell) {
-    if (other.source == record.source && other.epoch == record.epoch && other.has_same_threads(record) &&
-        other.distance == record.distance && other.overwritten == record.overwritten &&
-        other.in_flight == record.in_flight && other.lanes_alike == record.lanes_alike) {
+    if (other.differs_only_in_bytes(record)) {
       other.bytes |= record.bytes;
       return;
     }

@@ -28,6 +28,7 @@ struct Record {
   bool has_same_threads(const Record& other) const {
     return block == other.block && first_thread == other.first_thread && element_shift == other.element_shift;
   }
+  bool differs_only_in_bytes(const Record& other) const;
 
   ByteMask bytes = 0;
   SourceId source = 0;
@@ -39,6 +40,7 @@ struct Record {
   std::uint8_t distance : 3 = 0;                ///< from the like accesses before it, if the cell was full
   bool overwritten : 1 = false;                 ///< memory no longer holds the value that it stored
   bool in_flight : 1 = false;                   ///< an asynchronous access that nothing has waited for
+  bool changes_nothing : 1 = false;             ///< a store of what memory held already
 };
 
 using Cell = std::vector<Record>;

@@ -105,8 +105,9 @@ bool Findings::add(Conflict conflict) {
 
   const bool is_shared = place.name == nullptr;
   if (is_shared) place = in_variable(place);
-  const bool overwrites_input = a.task == b.task && a.writes() != b.writes() && first.block > second.block;
-  if (cause == Cause::unordered && overwrites_input && !is_shared) cause = Cause::in_place;
+  const bool is_between_blocks = a.task == b.task && first.block != second.block && !is_shared;
+  const bool is_in_place = a.writes() != b.writes() && (first.block > second.block || first.changes_nothing);
+  if (cause == Cause::unordered && is_between_blocks && is_in_place) cause = Cause::in_place;
   has_race_in_shared_ = has_race_in_shared_ || is_shared;
 
   const auto [index, is_new] = indices_.try_emplace({first.source, second.source, cause, place.name}, races_.size());

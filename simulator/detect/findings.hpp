@@ -26,14 +26,15 @@ struct Party {
   u32 block = 0;
   unsigned thread = 0;
   bool in_flight = false;
-  LaneMask lanes_alike = 0;  ///< others of its warp that made the same read, and have no record of their own
+  LaneMask lanes_alike = 0;      ///< others of its warp that made the same read, and have no record of their own
+  bool changes_nothing = false;  ///< a store of what memory held already
 };
 
 /// Why two accesses race. Where there are several for one pair of lines, the report gives the last in this list.
 enum class Cause : std::uint8_t {
   volatile_stores,  ///< which is a race only if one of them turns out to be under a lock
   no_proxy_fence,
-  in_place,  ///< as `unordered`, and a block overwrites what a block before it in the grid loads
+  in_place,  ///< as `unordered`, where a block overwrites what a block before it loads, or changes nothing
   unordered,
   stale_data,
   lost_update,

@@ -29,7 +29,10 @@ std::string line_key(const sim::Function& function, std::uint32_t instruction) {
   const ptx::Module& code = function.module->code;
   const ptx::SourceLocation location = code.location(instruction);
   std::string key = function.kernel().name;
-  for (const ptx::SourceFrame& frame : location.frames) key += cat("@", frame.file, ":", frame.line);
+  for (const ptx::SourceFrame& frame : location.frames) {
+    const bool is_own = &frame == &location.frames.front();
+    if (is_own || !frame.is_library) key += cat("@", frame.file, ":", frame.line);
+  }
   if (location.file.empty()) key += cat("@", location.ptx_line);
   // Code that is generated at run time often gives all its kernels one name, and one file's name too.
   if (!platform::is_absolute(location.frames.back().file))

@@ -22,7 +22,7 @@ class Reporter {
   std::uint64_t times_taken_ = 0;
 };
 
-/// The same for the instructions of one source line, as it is inlined at one place of one kernel.
+/// The same for the instructions of one source line, as it is inlined at one place of the user's code in one kernel.
 std::string line_key(const sim::Function& function, std::uint32_t instruction);
 
 }  // namespace cushim::detect

@@ -100,6 +100,7 @@ void for_each_cell(const ptx::MemoryAccess& access, Run run, u64 position, CellA
     part.record.bytes = byte_span(first, count);
     part.record.first_thread = static_cast<std::int16_t>(thread + lanes_done - (first >> shift));
     part.changed = changed_bytes(access, run, done, count) << first;
+    part.record.changes_nothing = access.kind == ptx::Access::write && part.changed == 0;
     visit(position + done - first);
     done += count;
   }

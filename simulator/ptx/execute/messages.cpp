@@ -133,6 +133,7 @@ SourceLocation location_of(const Program& program, Op op) {
   location.frames = frames_of(program, op);
   for (const SourceFrame& frame : location.frames) {
     if (frame.file.empty() || frame.line == 0) continue;
+    if (frame.is_library && !location.file.empty()) continue;
     location.file = tidied(std::string_view(frame.file).substr(frame.file.find_last_of("/\\") + 1));
     location.line = frame.line;
     if (!frame.is_library) break;
