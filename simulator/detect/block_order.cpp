@@ -9,7 +9,7 @@ using ptx::warp_size;
 namespace {
 
 // A block's rows in a clock: one for each warp, one for its whole barriers, and then those of its channels.
-constexpr u64 barrier_row = 32;
+constexpr u64 barrier_row = most_warps_in_block;
 constexpr u64 first_channel_row = barrier_row + 1;
 constexpr u64 rows_per_block = 4096;
 
@@ -98,9 +98,10 @@ void BlockOrder::change_views(unsigned warp, LaneMask lanes, const Change& chang
 }
 
 View BlockOrder::release(unsigned warp, LaneMask lanes) {
+  ++now_;
   View sum;
   add_views(sum, warp, lanes);
-  add_accesses(sum.known, warp, lanes, ++now_);
+  add_accesses(sum.known, warp, lanes, now_);
   return sum;
 }
 
@@ -145,14 +146,15 @@ void BlockOrder::converge(unsigned warp, LaneMask lanes) {
 }
 
 void BlockOrder::arrive(unsigned warp, LaneMask lanes, unsigned barrier, bool has_count) {
-  arrivals_.push_back({barrier, warp, lanes, ++now_, has_count});
+  ++now_;
+  arrivals_.push_back({barrier, warp, lanes, now_, has_count});
 }
 
 // A barrier with a count does not wait for other warps to exit, so it must not matter whether they have.
 bool BlockOrder::is_whole_block(unsigned barrier, std::span<const LaneMask> waiting) const {
   const auto is_counted = [&](const Arrival& arrival) { return arrival.barrier == barrier && arrival.has_count; };
-  return std::find(waiting.begin(), waiting.end(), 0) == waiting.end() ||
-         std::none_of(arrivals_.begin(), arrivals_.end(), is_counted);
+  const bool every_warp_waited = std::ranges::find(waiting, LaneMask{0}) == waiting.end();
+  return every_warp_waited || std::ranges::none_of(arrivals_, is_counted);
 }
 
 void BlockOrder::complete(unsigned barrier, std::span<const LaneMask> waiting) {

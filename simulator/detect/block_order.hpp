@@ -10,6 +10,14 @@ namespace cushim::detect {
 
 using ptx::LaneMask;
 
+inline constexpr unsigned most_warps_in_block = 32;
+/// In place of the block that owns some shared memory.
+inline constexpr u64 owner_of_global_memory = ~u64{0};
+
+constexpr bool are_in_one_warp(unsigned thread, unsigned other) {
+  return thread / ptx::warp_size == other / ptx::warp_size;
+}
+
 /// How far a release or an acquire reaches. Scopes gpu and sys are both `everywhere`.
 enum Reach : std::size_t { in_block, in_cluster, everywhere, reach_count };
 using ClockByReach = std::array<ThreadClock, reach_count>;

@@ -72,7 +72,7 @@ ByteMask CellChecker::unordered_bytes(const Record& old, const CellAccess& acces
   const bool overwrites_load = !source.writes() && !source.is_async && history_[record.source].writes();
   const auto is_ordered = [&](unsigned earlier, unsigned later) {
     const unsigned warp = later / ptx::warp_size;
-    if (is_same_block && earlier / ptx::warp_size == warp) {
+    if (is_same_block && are_in_one_warp(earlier, later)) {
       if (earlier == later || old.epoch < order.last_warp_barrier(warp)) return true;
       if (overwrites_load && old.epoch < order.last_convergence(warp)) return true;
     }
@@ -111,7 +111,7 @@ CellChecker::Distance CellChecker::distance_between(const Record& old, const Rec
   if (history_[old.source].task != history_[record.source].task) return other_grid;
   if (old.block != record.block) return same_grid;
   const unsigned byte = first_byte(old.bytes & record.bytes);
-  return old.thread_at(byte) / ptx::warp_size == record.thread_at(byte) / ptx::warp_size ? same_warp : same_block;
+  return are_in_one_warp(old.thread_at(byte), record.thread_at(byte)) ? same_warp : same_block;
 }
 
 // Strong accesses do not go through the first-level cache, so after a flag they need no fence to see what it released.
@@ -196,6 +196,15 @@ void CellChecker::mark_overwritten(Cell& cell, std::size_t index, ByteMask chang
   }
 }
 
+// A load that the same thread's compare-and-swap follows only gave that its first guess.
+void CellChecker::note_seed(const Record& old, const Record& compare_and_swap) {
+  Source& earlier = history_[old.source];
+  if (earlier.writes() || earlier.task != history_[compare_and_swap.source].task) return;
+  const unsigned byte = first_byte(old.bytes & compare_and_swap.bytes);
+  if (old.block == compare_and_swap.block && old.thread_at(byte) == compare_and_swap.thread_at(byte))
+    earlier.seeds_compare_and_swap = true;
+}
+
 void CellChecker::check(Cell& cell, const CellAccess& access) {
   const Record& record = access.record;
   const Source& later = history_[record.source];
@@ -211,7 +220,7 @@ void CellChecker::check(Cell& cell, const CellAccess& access) {
     replaceable_[i] = 0;
     if (overlap == 0) continue;
     touched |= overlap;
-    Source& earlier = history_[old.source];
+    const Source& earlier = history_[old.source];
     const bool may_conflict = earlier.writes() || later.writes();
     const bool may_replace = can_replace(old, record, is_full);
     if (!may_conflict && !may_replace && !access.compares) continue;
@@ -219,9 +228,7 @@ void CellChecker::check(Cell& cell, const CellAccess& access) {
     const ByteMask unordered = unordered_bytes(old, access);
     if (may_replace) replaceable_[i] = overlap & ~unordered;
     if (unordered == 0) {
-      const bool is_own_load = earlier.task == later.task && !earlier.writes() && old.block == record.block &&
-                               old.thread_at(first_byte(overlap)) == record.thread_at(first_byte(overlap));
-      if (access.compares && is_own_load) earlier.seeds_compare_and_swap = true;
+      if (access.compares) note_seed(old, record);
       continue;
     }
     const Distance distance = is_full ? distance_between(old, record) : alone;

@@ -88,6 +88,7 @@ class CellChecker {
   void check_morally_strong(Record& old, const CellAccess& access, ByteMask unordered);
   ByteMask bytes_not_signalled(const Record& old, const CellAccess& access, ByteMask bytes) const;
   void report(const Record& old, const CellAccess& access, ByteMask bytes, Cause cause);
+  void note_seed(const Record& old, const Record& compare_and_swap);
   bool can_replace(const Record& old, const Record& record, bool is_full) const;
   /// Records the `kept` bytes of the access, in place of what it makes redundant.
   void update(Cell& cell, const CellAccess& access, const BytesByDistance& kept);

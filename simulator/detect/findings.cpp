@@ -182,7 +182,7 @@ std::string Findings::hint(const Race& race) const {
     if (race.is_shared) return "no cluster barrier or mbarrier orders them";
     return "nothing orders the two blocks: use atomics, or a flag with a fence on each side, or two kernels";
   }
-  if (race.first.thread / ptx::warp_size != race.second.thread / ptx::warp_size) return "no barrier orders them";
+  if (!are_in_one_warp(race.first.thread, race.second.thread)) return "no barrier orders them";
   return "no barrier or __syncwarp orders them, and the lanes of a warp need not run in step";
 }
 
@@ -205,7 +205,8 @@ sim::Problem Findings::problem_of(const Race& race) const {
   const Source& a = history_[race.first.source];
   const Source& b = history_[race.second.source];
   const Source* dependent = dependent_of(a, b);
-  const Task& kernel = dependent ? *dependent->task : a.task->function ? *a.task : *b.task;
+  const Task& either = a.task->function ? *a.task : *b.task;
+  const Task& kernel = dependent ? *dependent->task : either;
   sim::Problem problem{a.task == b.task ? sim::ProblemKind::race : sim::ProblemKind::stream_race, ""};
   if (kernel.function) problem.kernel = kernel_name(kernel);
   problem.allocation = race.name;

@@ -31,9 +31,7 @@ bool happens_before(const Task& earlier, const Task& later) {
   const auto is_before = [&](const Task* signaller) {
     return signaller != &earlier && signaller->clock.includes(earlier.moment);
   };
-  if (!later.clock.includes(earlier.moment) &&
-      std::none_of(later.signallers.begin(), later.signallers.end(), is_before))
-    return false;
+  if (!later.clock.includes(earlier.moment) && std::ranges::none_of(later.signallers, is_before)) return false;
   earlier.precedes = later.serial;
   return true;
 }
@@ -72,7 +70,7 @@ SourceId History::add(const Source& source) {
 }
 
 void History::signal(const Task& from, Task& to) {
-  if (std::find(to.signallers.begin(), to.signallers.end(), &from) != to.signallers.end()) return;
+  if (std::ranges::find(to.signallers, &from) != to.signallers.end()) return;
   to.signallers.push_back(&from);
   signals_.push_back({from.moment, from.clock, to.moment});
   // Between two kernels, the threads' own clocks say which accesses are ordered.

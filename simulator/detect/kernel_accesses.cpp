@@ -193,6 +193,17 @@ void KernelRaces::check_locks(const ptx::MemoryAccess& access, BlockState& block
   locks_.access(access, source_of(access, block), block.order, place_of);
 }
 
+KernelRaces::Transfer* KernelRaces::transfer_of(const ptx::MemoryAccess& access, BlockState& block) {
+  if (access.async == 0) return nullptr;
+  const auto [at, is_new] = transfers_.try_emplace(access.async);
+  if (is_new) {
+    at->second.number = ++transfer_count_;
+    at->second.block = access.site.block;
+    block.transfers.insert(access.async);
+  }
+  return &at->second;
+}
+
 void KernelRaces::record(const ptx::MemoryAccess& access, BlockState& block, Epoch epoch) {
   CellAccess part;
   part.record.source = source_of(access, block);
@@ -206,13 +217,8 @@ void KernelRaces::record(const ptx::MemoryAccess& access, BlockState& block, Epo
   if (part.observes && source.purpose == LoadPurpose::flag) block.waited_warps |= ptx::bit_of(access.site.warp);
   part.compares = access.atomic == Atomic::compare_and_swap;
 
-  Transfer* transfer = nullptr;
-  if (access.async != 0) {
-    transfer = &transfers_[access.async];
-    if (transfer->number == 0) {
-      *transfer = {++transfer_count_, access.site.block, {}};
-      block.transfers.insert(access.async);
-    }
+  Transfer* transfer = transfer_of(access, block);
+  if (transfer) {
     part.record.epoch = transfer->number;
     part.record.in_flight = true;
   }

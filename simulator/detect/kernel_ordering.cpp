@@ -11,7 +11,7 @@ namespace {
 constexpr u32 all_warps = ~u32{0};
 constexpr unsigned warps_in_warpgroup = 4;
 /// The channels below it are the warpgroups'.
-constexpr Channel first_mbarrier_channel = 1 + 32 / warps_in_warpgroup;
+constexpr Channel first_mbarrier_channel = 1 + most_warps_in_block / warps_in_warpgroup;
 /// A thread can wait only for the phase before the current one.
 constexpr std::size_t phases_kept = 3;
 /// Past this many records in a cell of global memory, a finished copy's read is dropped.
@@ -91,7 +91,7 @@ void KernelRaces::for_each_flag(const ptx::MemoryAccess& access, Reach widest, c
     const u64 address = access.addresses[lane];
     const Window* window = is_global ? window_at(address) : nullptr;
     // What reaches only the block is kept with the block, and ends with it.
-    visit(of_block, Flag{address, in_block, is_global ? ~u64{0} : access.owner}, lane);
+    visit(of_block, Flag{address, in_block, is_global ? owner_of_global_memory : access.owner}, lane);
     Releases& of_global = window ? window->shadow->releases : workspace_releases_;
     Releases& of_memory = is_global ? of_global : block_state(access.owner).releases;
     const u64 position = window ? window->position_of(address) : address;

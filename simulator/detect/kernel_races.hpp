@@ -101,6 +101,8 @@ class KernelRaces final : public ptx::Observer {
   const Window* window_at(u64 address);
   SourceId source_of(const ptx::MemoryAccess& access, const BlockState& block);
   SourceId on_channel(SourceId source, Channel channel);
+  /// Null unless the access is asynchronous.
+  Transfer* transfer_of(const ptx::MemoryAccess& access, BlockState& block);
 
   void check_lanes(const ptx::MemoryAccess& access);
   void check_proxies(const ptx::MemoryAccess& access, BlockState& block);

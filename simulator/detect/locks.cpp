@@ -12,7 +12,7 @@ constexpr std::size_t most_accesses_in_hold = 64;
 constexpr std::size_t most_accesses_of_lock = 256;
 
 std::pair<u64, u64> word_at(const ptx::MemoryAccess& access, unsigned lane) {
-  return {access.space == ptx::Space::global ? ~u64{0} : access.owner, access.addresses[lane]};
+  return {access.space == ptx::Space::global ? owner_of_global_memory : access.owner, access.addresses[lane]};
 }
 
 u64 value_of_word(const std::byte* bytes, std::size_t size) {
@@ -104,7 +104,7 @@ void Locks::compare(const Guarded& earlier, const Guarded& later) {
   Reach needed = task_.cluster_of(earlier.party.block) == task_.cluster_of(later.party.block) ? in_cluster : everywhere;
   if (earlier.party.block == later.party.block) {
     if (earlier.party.thread == later.party.thread || earlier.last_barrier != later.last_barrier) return;
-    const bool is_same_warp = earlier.party.thread / ptx::warp_size == later.party.thread / ptx::warp_size;
+    const bool is_same_warp = are_in_one_warp(earlier.party.thread, later.party.thread);
     if (is_same_warp && earlier.last_warp_barrier != later.last_warp_barrier) return;
     needed = in_block;
   }

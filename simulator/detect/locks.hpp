@@ -24,7 +24,7 @@ class Locks {
   void block_ended(u64 block) { holds_.erase(block); }
 
  private:
-  /// The block whose shared memory it is, or ~0, and an address.
+  /// The owner of the memory, and an address.
   using Word = std::pair<u64, u64>;
   /// How far the fences on one side of an access reach. Nothing if there is none.
   using Fenced = std::optional<Reach>;

@@ -59,7 +59,7 @@ bool RacingLoads::pass_on_if_used(Held held, Path* path) {
   const unsigned first_thread = load.thread - lane;
   LaneMask users = path->used->at({history_[load.source].instruction, element_of(load, held.conflict)});
   users &= load.lanes_alike | ptx::bit_of(lane);
-  if (other.block == load.block && other.thread != load.thread && other.thread - first_thread < ptx::warp_size)
+  if (other.block == load.block && other.thread != load.thread && are_in_one_warp(other.thread, load.thread))
     users &= ~ptx::bit_of(other.thread - first_thread);
   if (users == 0) return true;
   if (!ptx::has_lane(users, lane)) load.thread = first_thread + ptx::first_of(users);

@@ -51,7 +51,7 @@ class RacingLoads {
     std::shared_ptr<Path> path;  ///< null once it has been forgotten
   };
   std::deque<WarpEnd> warps_;  ///< by their numbers in the grid
-  std::array<std::shared_ptr<Path>, ptx::warp_size> latest_paths_;
+  std::array<std::shared_ptr<Path>, most_warps_in_block> latest_paths_;
   std::size_t predicates_kept_ = 0;
   std::map<u64, std::map<HeldKey, Held>> held_;  ///< by the number of the load's warp
 };

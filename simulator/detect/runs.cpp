@@ -1,7 +1,6 @@
 #include "detect/runs.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace cushim::detect {
 namespace {
@@ -11,9 +10,10 @@ bool share_address(const ptx::MemoryAccess& access, unsigned lane, unsigned othe
 }
 
 /// What a lane's store replaces: an earlier lane of the same instruction may have stored there too.
-const std::byte* bytes_before(const ptx::MemoryAccess& access, unsigned lane, bool may_collide) {
-  for (unsigned other = lane; may_collide && other-- > 0;) {
-    if (share_address(access, lane, other)) return access.value_of(other);
+const std::byte* bytes_before(const ptx::MemoryAccess& access, Run run, unsigned lane) {
+  if (run.lane == ptx::first_of(access.site.lanes)) return access.old[lane];
+  for (unsigned back = 1; back <= lane; ++back) {
+    if (share_address(access, lane, lane - back)) return access.value_of(lane - back);
   }
   return access.old[lane];
 }
@@ -22,15 +22,16 @@ const std::byte* bytes_before(const ptx::MemoryAccess& access, unsigned lane, bo
 ByteMask changed_bytes(const ptx::MemoryAccess& access, Run run, u64 first, u64 count) {
   if (access.kind == ptx::Access::read) return 0;
   if (!access.values || !access.old) return ptx::low_bits(count);
-  const bool may_collide = run.lane != ptx::first_of(access.site.lanes);
   ByteMask changed = 0;
   auto lane = static_cast<unsigned>(run.lane + first / access.size);
-  for (u64 done = 0, offset = first % access.size; done < count; offset = 0) {
-    const std::byte* before = bytes_before(access, lane, may_collide);
-    const std::byte* after = access.value_of(lane);
-    for (; offset < access.size && done < count; ++offset)
-      changed |= ByteMask{before[offset] != after[offset]} << done++;
-    ++lane;
+  u64 offset = first % access.size;
+  for (u64 done = 0; done < count; ++lane) {
+    const std::byte* before = bytes_before(access, run, lane) + offset;
+    const std::byte* after = access.value_of(lane) + offset;
+    const u64 length = std::min<u64>(access.size - offset, count - done);
+    for (u64 byte = 0; byte < length; ++byte) changed |= ByteMask{before[byte] != after[byte]} << (done + byte);
+    done += length;
+    offset = 0;
   }
   return changed;
 }

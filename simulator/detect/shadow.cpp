@@ -38,8 +38,8 @@ Cell& Shadow::cell_at(u64 position) {
 void Shadow::check_against_ranges(u64 position, const CellAccess& access, History& history, Findings& findings) const {
   const Record& record = access.record;
   const Source& source = history[record.source];
-  for (auto next = segments_.lower_bound(position + cell_size); next != segments_.begin();) {
-    const auto& [begin, segment] = *--next;
+  for (auto at = std::reverse_iterator(segments_.lower_bound(position + cell_size)); at != segments_.rend(); ++at) {
+    const auto& [begin, segment] = *at;
     if (segment.end <= position) break;
     const u64 first = std::max(begin, position) - position;
     const ByteMask overlap = record.bytes & byte_span(first, std::min(segment.end - position, cell_size) - first);
@@ -50,7 +50,7 @@ void Shadow::check_against_ranges(u64 position, const CellAccess& access, Histor
       findings.add({{earlier}, record.party_at(byte), access.place.plus(byte)});
     };
     if (segment.writer) check(*segment.writer);
-    if (source.writes()) std::for_each(segment.readers.begin(), segment.readers.end(), check);
+    if (source.writes()) std::ranges::for_each(segment.readers, check);
   }
 }
 
@@ -98,7 +98,7 @@ void Shadow::add_range(u64 begin, u64 end, SourceId source, const Place& place, 
     auto& [segment_end, writer, readers] = at->second;
     if (writer) check(*writer);
     if (later.writes()) {
-      std::for_each(readers.begin(), readers.end(), check);
+      std::ranges::for_each(readers, check);
     } else {
       const auto is_redundant = [&](SourceId reader) { return happens_before(*history[reader].task, *later.task); };
       const auto recent = readers.end() - std::min(std::ssize(readers), recent_readers);
