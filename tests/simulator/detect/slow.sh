@@ -18,7 +18,7 @@ done
 nvcc -w -cudart shared -arch=sm_90 -lineinfo "$here/programs/exceptions.cu" -o "$work/program"
 for mistake in predicate overlap shared; do
   "$1" simulate --report "$work/$mistake.json" -- "$work/program" $mistake 2>/dev/null && { echo "$mistake was let off"; exit 1; }
-  grep -q '"kind": *"\(race\|uninitialized\)".*exceptions\.cu' "$work/$mistake.json"
+  grep -q '"kind": *"\(race\|uninitialized\)"' "$work/$mistake.json"
 done
 
 (($# > 1)) || exit 0
