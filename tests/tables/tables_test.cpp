@@ -13,12 +13,13 @@ int slots_called = 0;
 /// A status must fail, a number or a property of a matrix be 0, and a string be valid.
 template <class R, class... Parameters>
 bool declines(R (*slot)(Parameters...), std::string_view name) {
-  if constexpr (std::is_void_v<R>) {
+  if constexpr (std::is_void_v<R> || std::is_class_v<R>) {
     slot(Parameters{}...);
     return true;
   } else if constexpr (std::is_same_v<R, const char*>) {
     return slot(Parameters{}...)[0] != '\0';
   } else {
+    if (name == "cudaGetLastError" || name == "cudaPeekAtLastError") return true;  // the next case has these
     return (slot(Parameters{}...) != R{}) == (std::is_enum_v<R> && !name.starts_with("cusparseGetMat"));
   }
 }
@@ -44,6 +45,21 @@ TEST_CASE("every slot of every table can be called with its library absent") {
   CHECK(slots_called == bytes / sizeof(void*));
   CHECK(slots_called > 1200);
 }
+
+#if CUSHIM_HAVE_CUDART
+TEST_CASE("without cudart there is no device, and each thread has a last error") {
+  set_env("CUSHIM_DISABLE", "all");
+  const auto& cudart = api::cudart();
+  int count = -1;
+  CHECK(cudart.cudaGetDeviceCount(&count) == cudaErrorNoDevice);
+  CHECK(count == 0);
+  std::thread([&] { CHECK(cudart.cudaPeekAtLastError() == cudaSuccess); }).join();
+  CHECK(cudart.cudaPeekAtLastError() == cudaErrorNoDevice);
+  CHECK(cudart.cudaGetLastError() == cudaErrorNoDevice);
+  CHECK(cudart.cudaGetLastError() == cudaSuccess);
+  CHECK(std::string(cudart.cudaGetErrorName(cudaErrorInvalidValue)) == "cudaErrorInvalidValue");
+}
+#endif
 
 TEST_CASE("error names need no library") {
   set_env("CUSHIM_DISABLE", "all");
