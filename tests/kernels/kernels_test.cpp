@@ -166,6 +166,6 @@ TEST_CASE_FIXTURE(Gpu, "PTX with a byte-order mark loads") {
 
 TEST_CASE_FIXTURE(Gpu, "code that is not PTX as it stands gets a hint") {
   allow_output();
-  CHECK_HAS(Kernel::load(device, "__global__ void k() {}", "k").error().hint(), "CudaSource");
-  CHECK_HAS(Kernel::load(device, add_ptx, "add").error().hint(), "PtxTarget::header()");
+  CHECK_HAS(explanation(Kernel::load(device, "__global__ void k() {}", "k")), "CudaSource");
+  CHECK_HAS(explanation(Kernel::load(device, add_ptx, "add")), "PtxTarget::header()");
 }
