@@ -18,13 +18,13 @@ struct KernelName {
   std::string_view entry;
   const CudaSource* source;  ///< null where a builder gives the code
 
-  /// The code is left out, since it is long, and comparing it is quicker than hashing it.
+  /// Embedded headers are left out: they are long, and mostly the same.
   std::size_t hash() const noexcept {
     const std::hash<std::string_view> of;
     std::size_t mixed = (of(key) * 31 + of(entry)) * 31 + static_cast<std::size_t>(device);
     if (!source) return mixed;
     for (const std::string& option : source->options) mixed = mixed * 31 + of(option);
-    return mixed * 31 + source->code.size();
+    return mixed * 31 + of(source->code);
   }
 };
 

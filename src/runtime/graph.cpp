@@ -34,7 +34,7 @@ class Capture {
  public:
   Capture(StreamState& stream, Recording& recording) : stream_(stream), recording_(recording) {
     stream_.device.releases.capture_begins();
-    stream_.in_capture_call = true;
+    ++stream_.capture_calls;
     open_recording = &recording;
   }
   Capture(const Capture&) = delete;
@@ -46,7 +46,7 @@ class Capture {
     if (graph_) nv::cuGraphDestroy.status(graph_);
     stream_.tail->thaw();
     for (const Stream& other : recording_.joined) Access::state(other)->tail->thaw();
-    stream_.in_capture_call = false;
+    ++stream_.capture_calls;
     stream_.device.releases.capture_ends();
   }
 
@@ -117,12 +117,11 @@ Result<void> Graph::launch() const {
   detail::Device& device = detail::Access::state(own)->device;
   CUSHIM_TRY(device.check());
   const Stream* guarded = detail::guarded_stream(device);
-  if (!guarded || *guarded == own) return detail::replay(*recording_);
-
-  if (detail::Access::state(*guarded)->is_capturing_this_thread()) {
+  if (detail::Access::state(guarded ? *guarded : own)->is_capturing_this_thread()) {
     return Error(Reason::invalid_argument, Library::driver, "a graph's launch cannot be part of a capture",
                  "enqueue the graph's work itself in the capture");
   }
+  if (!guarded || *guarded == own) return detail::replay(*recording_);
   CUSHIM_TRY(own.wait(*guarded));
   CUSHIM_TRY(detail::replay(*recording_));
   return guarded->wait(own);

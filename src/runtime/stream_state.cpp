@@ -71,8 +71,10 @@ Result<WorkLock> StreamState::lock_for_work() {
 }
 
 bool StreamState::is_capturing_this_thread() const noexcept {
-  if (!is_capturing(native)) return false;
-  return !in_capture_call || work_lock_.is_held_by_this_thread();
+  if (work_lock_.is_held_by_this_thread()) return is_capturing(native);
+  // So it can only be a capture that the program began through the driver. Another thread's may end meanwhile.
+  const unsigned before = capture_calls;
+  return before % 2 == 0 && is_capturing(native) && capture_calls == before;
 }
 
 Result<void> StreamState::wait_for(const StreamState& other) const {

@@ -78,8 +78,8 @@ class StreamState {
   StreamResources resources;
   /// How many leases have been taken so far, under the lease lock.
   unsigned long long leases_taken = 0;
-  /// Set for as long as Stream::capture() runs on this stream.
-  std::atomic<bool> in_capture_call = false;
+  /// Counts the starts and the ends of Stream::capture() on this stream, and so is odd during one.
+  std::atomic<unsigned> capture_calls = 0;
 
  private:
   void end_last_lease() noexcept;

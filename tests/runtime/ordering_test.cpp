@@ -114,7 +114,9 @@ TEST_CASE_FIXTURE(Gpu, "a graph's replay is ordered with the work on its buffers
   const StreamGuard guard(other);
   REQUIRE_OK(doubling.launch());
   CHECK(floats_of(value) == Floats{10});
-  CHECK_HAS(explanation(other.capture([&] { return doubling.launch(); })), "cannot be part of a capture");
+  for (const Stream& stream : {other, captured}) {
+    CHECK_HAS(explanation(stream.capture([&] { return doubling.launch(); })), "cannot be part of a capture");
+  }
 }
 
 TEST_CASE_FIXTURE(Gpu, "a graph keeps the buffers whose pointers it took") {
