@@ -10,9 +10,10 @@ namespace {
 constexpr std::string_view blanks = " \t\v\f\r";
 constexpr std::size_t npos = std::string_view::npos;
 
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
 bool is_word_letter(char letter) {
-  const char lower = static_cast<char>(letter | 0x20);
-  return (lower >= 'a' && lower <= 'z') || (letter >= '0' && letter <= '9') || letter == '_';
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || is_digit(letter) || letter == '_';
 }
 
 std::string_view skip_blanks(std::string_view text) {
@@ -35,7 +36,8 @@ std::string without_splices(std::string_view text) {
 std::size_t end_of_literal(std::string_view text, std::size_t at) {
   constexpr std::size_t longest_delimiter = 16;  // of a raw string
   const std::size_t opening = text.find('(', at);
-  if (text[at] == '"' && at > 0 && text[at - 1] == 'R' && opening - at - 1 <= longest_delimiter) {
+  const bool is_raw = at > 0 && text.substr(at - 1, 2) == "R\"";
+  if (is_raw && opening - at - 1 <= longest_delimiter) {
     const std::string closing = cat(")", text.substr(at + 1, opening - at - 1), "\"");
     if (const std::size_t end = text.find(closing, opening); end != npos) return end + closing.size();
   }
@@ -50,7 +52,7 @@ std::size_t end_of_literal(std::string_view text, std::size_t at) {
 bool is_in_number(std::string_view text, std::size_t at) {
   std::size_t start = at;
   while (start > 0 && (is_word_letter(text[start - 1]) || text[start - 1] == '\'')) --start;
-  return text[at] == '\'' && text[start] >= '0' && text[start] <= '9';
+  return text[at] == '\'' && is_digit(text[start]);
 }
 
 /// Of the comment that `text` starts with. The newline after a // comment is no part of it.
@@ -80,8 +82,7 @@ std::string without_comments(std::string_view text) {
 
 std::string_view take_word(std::string_view& text) {
   text = skip_blanks(text);
-  const auto length =
-      static_cast<std::size_t>(std::find_if_not(text.begin(), text.end(), is_word_letter) - text.begin());
+  const auto length = static_cast<std::size_t>(std::ranges::find_if_not(text, is_word_letter) - text.begin());
   const std::string_view word = text.substr(0, length);
   text = skip_blanks(text.substr(length));
   return word;
@@ -98,9 +99,7 @@ void add_operand(std::string_view operand, IncludedNames& found) {
 
 void read_directive(std::string_view line, IncludedNames& found) {
   const std::string_view directive = take_word(line);
-  if (directive == "include" || directive == "include_next" || directive == "import" || directive == "embed") {
-    return add_operand(line, found);
-  }
+  if (is_one_of(directive, {"include", "include_next", "import", "embed"})) add_operand(line, found);
   if (directive != "if" && directive != "elif") return;
   // __has_include may go by a macro's name, so whatever is spelled like its operand counts.
   for (std::size_t at = line.find('('); at != npos; at = line.find('(', at + 1)) {

@@ -81,7 +81,8 @@ std::optional<CompiledSource> DiskCache::read(const std::string& key) const {
 
 void DiskCache::write(const std::string& key, const CompiledSource& compiled, const std::string& stamps) const {
   const int format = stamps.empty() ? plain_format : stamped_format;
-  std::string payload = (stamps.empty() ? "" : pack(stamps)) + pack(compiled.image, compiled.log);
+  std::string payload = pack(compiled.image, compiled.log);
+  if (format == stamped_format) payload.insert(0, pack(stamps));
   for (const auto& [expression, symbol] : compiled.lowered_names) payload += pack(expression, symbol);
   const std::string bytes = pack(entry_magic, format, key, payload, hex(fingerprint(payload), hash_digits));
   if (bytes.size() > limit_) return;

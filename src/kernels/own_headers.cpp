@@ -30,15 +30,18 @@ class HeaderFolders {
     for (const auto& more : {loader::interpreter_sites(), loader::environment_sites()}) {
       sites.insert(sites.end(), more.begin(), more.end());
     }
-    const std::string together = cat("cu", loader::major_in_name(platform::file_name(nvrtc)));
-    const bool has_own_folder = contains(nvrtc.substr(own_site.size()), loader::entry(Library::nvrtc).wheel);
-    for (const std::string& package : split(has_own_folder ? "cuda_runtime cuda_cccl cuda_nvcc" : together, " ")) {
+    // Before CUDA 13 each wheel has a folder of its own. From then on they share one.
+    std::vector<std::string> packages{"cuda_runtime", "cuda_cccl", "cuda_nvcc"};
+    if (!contains(nvrtc.substr(own_site.size()), loader::entry(Library::nvrtc).wheel)) {
+      packages = {cat("cu", loader::major_in_name(platform::file_name(nvrtc)))};
+    }
+    for (const std::string& package : packages) {
       for (const platform::SearchFolder& site : sites) add(join(site.path, cat("nvidia/", package, "/include")));
     }
   }
 
   /// The nearest include/ above the library that has CUDA's headers: a toolkit's, conda's or a distribution's.
-  bool add_toolkit(const std::string& nvrtc) {
+  void add_toolkit(const std::string& nvrtc) {
     const auto add_if_cuda = [this](const std::string& include) {
       if (!platform::exists(join(include, "cuda_fp16.h"))) return false;
       add(include);
@@ -46,11 +49,10 @@ class HeaderFolders {
       return true;
     };
     const std::string prefix = parent(parent(nvrtc));
-    // The second prefix is for bin/x64 and lib/x86_64-linux-gnu.
-    const std::string library_folder = lowercase(platform::file_name(prefix));
-    const bool nested = library_folder == "bin" || library_folder.starts_with("lib");
-    return add_if_cuda(join(prefix, "include")) || loader::each_match(prefix, "targets/*/include", add_if_cuda) ||
-           (nested && add_if_cuda(join(parent(prefix), "include")));
+    if (add_if_cuda(join(prefix, "include")) || loader::each_match(prefix, "targets/*/include", add_if_cuda)) return;
+    // The library is one level deeper in bin/x64 and lib/x86_64-linux-gnu.
+    const std::string above = lowercase(platform::file_name(prefix));
+    if (above == "bin" || above.starts_with("lib")) add_if_cuda(join(parent(prefix), "include"));
   }
 
   std::vector<std::string> list;
@@ -62,7 +64,8 @@ std::vector<std::string> own_header_folders(const std::string& nvrtc_path) {
   HeaderFolders folders;
   const std::string site = loader::site_of_wheel_file(nvrtc_path);
   if (!site.empty()) folders.add_wheels(nvrtc_path, site);
-  if (folders.list.empty() && !folders.add_toolkit(platform::real_path(nvrtc_path))) folders.add_toolkit(nvrtc_path);
+  if (folders.list.empty()) folders.add_toolkit(platform::real_path(nvrtc_path));
+  if (folders.list.empty()) folders.add_toolkit(nvrtc_path);
   return std::move(folders.list);
 }
 

@@ -21,7 +21,8 @@ Version newest_ptx(Version driver) {
   if (driver.major > 13) return {9, 2};
   if (driver.major == 13) return {9, std::min(driver.minor, 2)};
   if (driver.major < 12) return {8, 0};
-  return {8, std::min(driver.minor <= 5 ? driver.minor : driver.minor - 1, 8)};  // 12.6 brought none
+  if (driver.minor <= 5) return {8, driver.minor};
+  return {8, std::min(driver.minor - 1, 8)};  // 12.6 brought no new PTX
 }
 
 }  // namespace

@@ -75,11 +75,11 @@ Result<Stream> Context::create_stream(int priority) const {
 }
 
 Result<Stream> Context::borrow_stream(CUstream native) const {
-  constexpr std::uintptr_t legacy = 1, per_thread = 2;
+  constexpr std::uintptr_t stream_legacy = 1, stream_per_thread = 2;
   CUSHIM_LET(bound, bind());
   const auto value = reinterpret_cast<std::uintptr_t>(native);
-  if (value <= legacy) return default_stream();
-  if (value == per_thread) {
+  if (!native || value == stream_legacy) return default_stream();
+  if (value == stream_per_thread) {
     return Error(Reason::invalid_argument, Library::driver,
                  "CU_STREAM_PER_THREAD is another stream on each thread, so it cannot own handles",
                  "use thread_stream()");

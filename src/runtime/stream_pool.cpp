@@ -59,8 +59,10 @@ Result<std::shared_ptr<StreamState>> StreamPool::borrow(CUstream native) {
   StreamState::Kind kind{0, native, 0};
   // Asking a capturing stream for its id would ruin the capture, so there its address has to do.
   const bool identified = !is_capturing(native) && nv::cuStreamGetId.status(native, &kind.borrowed_id) == 0;
-  StreamState* idle = take_idle(
-      [&](StreamState* stream) { return identified ? stream->kind == kind : stream->kind.borrowed == native; });
+  const auto suits = [&](StreamState* stream) {
+    return identified ? stream->kind == kind : stream->kind.borrowed == native;
+  };
+  StreamState* idle = take_idle(suits);
   return share(idle ? idle : add(native, kind));
 }
 
