@@ -53,7 +53,9 @@ inline Result<void> check(const detail::AnyStatus& status, std::string_view what
 ///
 ///     CUSHIM_LET(layout, cushim::create<cublasLtMatrixLayout_t>(CUDA_R_32F, rows, columns, rows));
 ///
-/// Where two Create functions take the same arguments, name one: cushim::by_cusparseCreateCsr::create<T>(...).
+/// It runs in whichever context is current, so hold a lease or Context::bind() for what lives on a device, such as a
+/// CUevent or a cuFFT plan. Where two Create functions take the same arguments, name one:
+/// cushim::by_cusparseCreateCsr::create<T>(...).
 template <class T>
 class Owned {
  public:
