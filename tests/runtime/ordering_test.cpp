@@ -1,5 +1,7 @@
 // Where the program names no stream, cushim orders the work. A lease and a capture hold up only what they must.
 #include <latch>
+#include <mutex>
+#include <set>
 
 #include "support/gpu.hpp"
 

@@ -1,4 +1,5 @@
 // Random calls on buffers, guards, captures and threads give the numbers of a sequential model.
+#include <algorithm>
 #include <bit>
 #include <functional>
 #include <random>
