@@ -143,7 +143,9 @@ Result<Buffer> Buffer::from_bytes(const void* source, std::size_t bytes) {
 
 void* BufferView::data() const noexcept {
   if (!memory_) return nullptr;
-  note_raw_use(*memory_, stream_for_pointer(*memory_));
+  StreamState& stream = stream_for_pointer(*memory_);
+  if (memory_->uses.needs_record_at_once(*stream.tail)) detail::begin_raw_use(stream);
+  note_raw_use(*memory_, stream);
   return data_;
 }
 

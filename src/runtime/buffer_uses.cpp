@@ -20,7 +20,7 @@ void BufferUses::add_locked(const StreamState& stream) {
 }
 
 Result<CUevent> BufferUses::end_of(const Use& use) const {
-  if (needs_record_at_once(*use.tail)) return use.tail->last_recorded();
+  if (needs_record_at_once(*use.tail) && use.tail.get() != tail_in_raw_use) return use.tail->last_recorded();
   return use.tail->record();
 }
 

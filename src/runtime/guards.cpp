@@ -8,6 +8,12 @@ namespace {
 
 constinit thread_local StreamGuard* innermost_guard = nullptr;
 
+// It fails only where the context is lost, which the next call will meet too.
+void record_raw_use() noexcept {
+  if (detail::tail_in_raw_use && detail::may_release())
+    ignore_exceptions([] { (void)detail::tail_in_raw_use->record(); });
+}
+
 }  // namespace
 
 StreamGuard::StreamGuard(const Stream& stream) noexcept
@@ -21,6 +27,20 @@ StreamGuard::~StreamGuard() {
       break;
     }
   }
+  const detail::StreamState& state = *detail::Access::state(stream_);
+  if (state.tail.get() == detail::tail_in_raw_use) detail::end_raw_use(state);
+}
+
+void detail::begin_raw_use(const StreamState& stream) noexcept {
+  if (tail_in_raw_use != stream.tail.get()) record_raw_use();
+  tail_in_raw_use = stream.tail.get();
+}
+
+void detail::end_raw_use(const StreamState& stream) noexcept {
+  const Stream* guarded = guarded_stream(stream.device);
+  if (guarded && Access::state(*guarded).get() == &stream) return;
+  record_raw_use();
+  if (StreamState::leased_by_this_thread(stream.device) != &stream) tail_in_raw_use = nullptr;
 }
 
 const Stream* detail::guarded_stream(const Device& device) noexcept {

@@ -9,6 +9,10 @@ namespace cushim::detail {
 const Stream* guarded_stream(const Device& device) noexcept;
 /// What current_stream() refers to, without a copy.
 Result<StreamState*> current_state();
+/// Makes `stream`'s tail the tail_in_raw_use. This thread must have a guard or a lease on it.
+void begin_raw_use(const StreamState& stream) noexcept;
+/// Call it for the tail_in_raw_use, when a guard or the last lease on its stream has ended.
+void end_raw_use(const StreamState& stream) noexcept;
 /// Whichever is being captured, of `stream` and the one under this thread's guard; or null.
 CUstream stream_in_capture(const Device& device, CUstream stream) noexcept;
 

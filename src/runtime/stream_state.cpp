@@ -1,6 +1,6 @@
 #include "runtime/stream_state.hpp"
 
-#include "runtime/device.hpp"
+#include "runtime/guards.hpp"
 
 namespace cushim::detail {
 namespace {
@@ -43,6 +43,7 @@ void StreamState::end_last_lease() noexcept {
   StreamState** link = &latest_leased;
   while (*link && *link != this) link = &(*link)->leased_before_;
   *link = leased_before_;
+  if (kind.borrowed && tail.get() == tail_in_raw_use) end_raw_use(*this);
   if (callers_context_) [[unlikely]] {
     if (may_release()) nv::cuCtxSetCurrent.status(callers_context_);
     callers_context_ = nullptr;

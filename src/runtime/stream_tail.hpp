@@ -46,6 +46,10 @@ class StreamTail {
   std::shared_ptr<EventState> event_;
 };
 
+/// That of the borrowed stream on which this thread is using a buffer's raw pointer, under a guard or a lease; or null.
+/// cushim cannot see when that work is enqueued, so it records the tail when the guard and the lease have ended.
+inline constinit thread_local StreamTail* tail_in_raw_use = nullptr;
+
 /// Makes later work on `stream` come after `event`, which is of no capture. The stream's context must be current.
 Result<void> wait_for_event(CUstream stream, CUevent event);
 

@@ -83,15 +83,23 @@ TEST_CASE_FIXTURE(Gpu, "work is ordered after a stream that has since been destr
   CUstream native = nullptr;
   MUST(cu().cuStreamCreate(&native, CU_STREAM_NON_BLOCKING));
   add_late_on(device.borrow_stream(native).value(), value, 1);
-  MUST(cu().cuStreamDestroy(native));
   CHECK(floats_of(value) == Floats{1});
+  {
+    const StreamGuard guard(device.borrow_stream(native).value());
+    auto* pointer = static_cast<float*>(value.data());
+    double_with_blas(pointer, 1);
+    stall();
+    double_with_blas(pointer, 1);
+  }
+  MUST(cu().cuStreamDestroy(native));
+  CHECK(floats_of(value) == Floats{4});
 
   std::vector<Stream> streams;
   streams.reserve(20);
   for (int i = 0; i < 20; ++i) streams.push_back(device.create_stream().value());
   add_late_on(streams[0], value, 1);
   streams.clear();  // more than the pool holds
-  CHECK(floats_of(value) == Floats{2});
+  CHECK(floats_of(value) == Floats{5});
 }
 
 TEST_CASE_FIXTURE(Gpu, "pinned memory is ordered between the streams that copy it") {

@@ -159,7 +159,7 @@ TEST_CASE_FIXTURE(Gpu, "random calls on buffers, guards, captures and threads gi
     std::vector<Modelled> buffers(std::size_t{threads} * buffers_each);
     for (Modelled& each : buffers) each = {Buffer::from(Floats(length)).value(), std::make_shared<Floats>(length)};
 
-    for (unsigned round = 0; round < (is_simulated() ? 8 : 200); ++round) {
+    for (unsigned round = 0; round < (is_simulated() ? 16 : 200); ++round) {
       std::ranges::shuffle(buffers, std::mt19937(round));  // buffers change threads with their work still pending
       on_threads(threads, [&](int thread) {
         const auto own = std::span(buffers).subspan(static_cast<std::size_t>(thread) * buffers_each, buffers_each);
