@@ -1,4 +1,4 @@
-"""Matrix products with scales, or with a result that is wider than their factors."""
+"""Matrix products with scales, or with a result that is wider than their factors, and least squares."""
 
 from __future__ import annotations
 
@@ -66,7 +66,14 @@ def _scaled_mm_v2(a: Tensor, b: Tensor, *arguments: Any, out: Tensor | None = No
     return _scaled_mm(a, b, scales_a[0], scales_b[0], bias, dtype=dtype, out=out)
 
 
+def _least_squares(a: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None, **outs: Any) -> Any:
+    if (driver or "gels").lower() != "gels":
+        raise RuntimeError("torch.linalg.lstsq: `driver` other than `gels` is not supported on CUDA")
+    return torch.ops.aten.linalg_lstsq.out(a, b, rcond, driver="gels", **outs)
+
+
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
+    "linalg_lstsq.out": _least_squares,
     "_scaled_mm": _scaled_mm,
     "_scaled_mm.out": _scaled_mm,
     "_scaled_mm_v2": _scaled_mm_v2,
