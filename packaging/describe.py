@@ -76,7 +76,9 @@ class Installation:
             about = "NVIDIA's C functions, each library loaded at its first call"
             packages["cushim-dropin"] = self.package("cushim-dropin", about, lines)
         if "cudart" in options.dropin:
-            flags = [] if self.is_msvc else ["-I${includedir}/cushim/dropin_cudart"]
+            # A .cu file gets the second even where its own -I for NVIDIA's headers hides the first.
+            folder = "${includedir}/cushim/dropin_cudart"
+            flags = [] if self.is_msvc else [f"-I{folder}", f"-include {folder}/cushim_cudart_version.h"]
             libs = "-L${libdir} -lcushim-dropin-cudart" + self.postfix
             lines = ["Requires: cushim-dropin", f"Libs: {libs}", f"Cflags: {' '.join(flags)}"]
             about = "The drop-in, and cudart's functions too, for nvcc -cudart none"

@@ -170,7 +170,7 @@ way_redirect() {
 way_beside() {
   command -v nvcc >/dev/null || { echo "skipped: there is no nvcc"; return; }
   new_consumer beside
-  expect "unchanged links CUDA::nvrtc beside" cmake -S consumer -B consumer/out "-DCMAKE_PREFIX_PATH=$installed"
+  expect "unchanged links CUDA::cublas beside" cmake -S consumer -B consumer/out "-DCMAKE_PREFIX_PATH=$installed"
   cmake --build consumer/out >&3
   expect "beside cushim's drop-in" consumer/out/unchanged
   echo "ok: NVIDIA's library beside the drop-in is reported"

@@ -5,5 +5,5 @@ find_package(cushim REQUIRED)
 find_package(CUDAToolkit REQUIRED)
 
 add_executable(unchanged unchanged.c)
-target_link_libraries(unchanged PRIVATE cushim::dropin CUDA::nvrtc)
+target_link_libraries(unchanged PRIVATE cushim::dropin CUDA::cublas)
 target_link_options(unchanged PRIVATE LINKER:--no-as-needed)
