@@ -41,10 +41,15 @@ LineMap join_line_tables(const Cubin& cubin) {
   return map;
 }
 
-std::string file_directive(std::size_t number, std::string path) {
-  const auto is_unquotable = [](char letter) { return letter < ' ' || letter > '~' || letter == '"'; };
-  std::replace_if(path.begin(), path.end(), is_unquotable, '?');
-  return cat(".file ", number, " \"", path, "\"\n");
+/// ptxas has left the escapes of the path in place.
+std::string file_directive(std::size_t number, std::string_view path) {
+  std::string escaped;
+  for (const char letter : path) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool is_plain = byte >= ' ' && byte <= '~' && letter != '"';
+    escaped += is_plain ? cat(letter) : cat("\\", byte / 64, byte / 8 % 8, byte % 8);
+  }
+  return cat(".file ", number, " \"", escaped, "\"\n");
 }
 
 /// Whether a directive may follow this line.
@@ -71,16 +76,23 @@ std::string restore_lines(std::string_view section, const SourceLines& lines, co
   std::set<std::size_t> files_used;
   std::size_t last_blank = std::string::npos;  // in `text`, unless it has been filled
   bool between_statements = false;
+  bool after_label = false;  // until the block's first instruction that has a line
   for (std::uint64_t number = 1; !section.empty(); ++number) {
     const std::string_view line = section.substr(0, section.find('\0'));
     section.remove_prefix(std::min(line.size() + 1, section.size()));
-    if (line.empty() && between_statements) last_blank = text.size();
+    // What ptxas has folded away has no line. After a label it must not get that of a branch which did not run.
+    const bool keeps_blank = after_label && last_blank != std::string::npos;
+    if (line.empty() && between_statements && !keeps_blank) last_blank = text.size();
     if (!line.empty()) between_statements = ends_statement(line);
-    if (line == "{") last_blank = std::string::npos;  // a function's body starts
+    const bool starts_block = line.ends_with(':') && contains(line, "BB");  // as LLVM names a branch's target
+    if (starts_block) after_label = true;
+    if (starts_block || line == "{") last_blank = std::string::npos;
     text += line;
     text += '\n';
     const auto place = lines.find(number);
-    if (place == lines.end() || last_blank == std::string::npos || line.starts_with('.')) continue;
+    if (place == lines.end() || line.starts_with('.')) continue;
+    after_label = false;
+    if (last_blank == std::string::npos) continue;
     text.insert(last_blank, cat(".loc ", place->second.file, " ", place->second.line, " 0"));
     files_used.insert(place->second.file);
     last_blank = std::string::npos;

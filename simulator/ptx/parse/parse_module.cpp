@@ -19,6 +19,22 @@ std::optional<int> version_in(std::string_view word) {
   return static_cast<int>(*major * 10 + *minor);
 }
 
+/// Compilers double each backslash of a path, and write each byte that is not ASCII as three octal digits.
+std::string unescaped(std::string_view text) {
+  std::string bytes;
+  while (!text.empty()) {
+    const bool is_octal = text.starts_with('\\') && text.size() >= 4 && text.find_first_not_of("01234567", 1) >= 4;
+    if (is_octal) {
+      bytes += static_cast<char>(std::stoi(std::string(text.substr(1, 3)), nullptr, 8));
+      text.remove_prefix(4);
+    } else {
+      bytes += text.front();
+      text.remove_prefix(text.starts_with("\\\\") ? 2 : 1);
+    }
+  }
+  return bytes;
+}
+
 bool same_sizes(const std::vector<Place>& a, const std::vector<Place>& b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](const Place& x, const Place& y) { return x.size == y.size || (x.size == 0 && y.size <= 8); });
@@ -114,7 +130,7 @@ bool Parser::parse_annotation() {
     parse_source_line();
   } else if (in_.accept(".file")) {
     const auto number = static_cast<u32>(in_.count("a file's number", UINT32_MAX));
-    program_.files[number] = unquoted(in_.expect(Token::string, "a file's name"));
+    program_.files[number] = unescaped(unquoted(in_.expect(Token::string, "a file's name")));
     in_.skip_line();
   } else if (in_.accept(".pragma")) {
     do {

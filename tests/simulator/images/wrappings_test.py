@@ -12,6 +12,7 @@ from pathlib import Path
 import tap
 
 STUBS = os.environ.get("CUSHIM_DRIVER_PATH")
+os.environ["CUSHIM_SIM_ERROR_EXITCODE"] = "0"  # some of the images are bad on purpose
 TOOLS = Path(os.environ["PTXAS"]).parent
 HEADER = ".version 8.0\n.target sm_75\n.address_size 64\n"
 KERNEL = """.file 1 "/project/store.cu"
@@ -117,7 +118,7 @@ def messages():
         finally:
             os.dup2(kept, 2)
         file.seek(0)
-        lines += file.read().decode().splitlines()
+        lines += [line for line in file.read().decode().splitlines() if "to suppress:" not in line]
 
 
 def test_a_fatbin_with_each_compression():
@@ -219,6 +220,41 @@ def test_a_fault_in_a_cubin_names_the_source_line():
     if not STUBS:
         raise tap.Skip("it is about the simulated GPU's messages")
     assert "store.cu:12" in run_alone("fault_in_a_cubin").stderr
+
+
+BRANCH = r""".file 1 "/caf\303\251/branch.cu"
+.visible .entry k(.param .u64 p)
+{
+.reg .b64 %a<2>;
+.reg .pred %taken;
+.loc 1 1 0
+ld.param.u64 %a0, [p];
+setp.ne.u64 %taken, %a0, 8;
+@%taken bra $L__BB0_2;
+.loc 1 2 0
+st.volatile.global.u32 [%a0], 1;
+$L__BB0_2:
+.loc 1 1 0
+mov.u64 %a1, %a0;
+.loc 1 3 0
+st.volatile.global.u32 [%a1], 2;
+ret;
+}
+"""
+
+
+def branch_in_a_cubin():
+    sm = start()
+    Path("branch.ptx").write_text(HEADER + BRANCH)
+    assert result_of(cubin("branch", sm, "-lineinfo")) == 2
+
+
+def test_the_coverage_of_a_cubin_leaves_out_a_branch_that_did_not_run():
+    if not STUBS:
+        raise tap.Skip("it is about the simulated GPU's coverage")
+    run_alone("branch_in_a_cubin", CUSHIM_SIM_COVERAGE="lines")
+    records = Path("lines").read_text(encoding="utf-8").split()
+    assert {"SF:/café/branch.cu", "DA:2,0", "DA:3,1"} <= set(records) and "DA:2,1" not in records, records
 
 
 def newer_code_on_an_older_driver():
