@@ -17,6 +17,14 @@ void edit_overrides(bool open, const std::function<void(sim::Overrides&)>& edit)
   if (open) control()->edit_overrides(edit);
 }
 
+/// The driver goes by the name that users write.
+std::string without_revision(std::string_view function) {
+  for (const std::string_view revision : {"_v2", "_v3", "_v4", "_v5"}) {
+    if (function.ends_with(revision)) function.remove_suffix(revision.size());
+  }
+  return std::string(function);
+}
+
 /// For a scope that could not open, and so has checked nothing.
 void fail_without_the_driver(const std::string& problem) {
   std::fprintf(stderr, "[cushim] simulated GPU: %s\n", problem.c_str());
@@ -92,10 +100,7 @@ std::vector<LiveAllocation> Scope::live_allocations() const {
 }
 
 void Scope::fail(std::string_view function, int status, int nth) {
-  // The driver goes by the name that users write, without _v2.
-  if (function.size() > 3 && function.substr(function.size() - 3, 2) == "_v" && function.back() <= '5')
-    function.remove_suffix(3);
-  const std::string name(function);
+  const std::string name = without_revision(function);
   if (status != 0 && nth >= 1) {
     edit_overrides(open_, [&](sim::Overrides& overrides) { overrides.failures.push_back({name, status, nth}); });
   } else if (open_) {
