@@ -8,13 +8,22 @@
 namespace cushim::sim {
 namespace {
 
-constexpr std::string_view between_patterns = " | ";  // with the spaces, since a function may be operator|
-
 /// Removes the text up to the first `mark`, and the mark, and returns that text.
 std::string_view take_until(std::string_view& text, std::string_view mark) {
   const std::string_view first = text.substr(0, text.find(mark));
   text.remove_prefix(std::min(text.size(), first.size() + mark.size()));
   return first;
+}
+
+/// The same for the first `|` that is no part of an operator's name.
+std::string_view take_pattern(std::string_view& text) {
+  std::size_t end = text.find('|');
+  while (end != std::string_view::npos &&
+         (text.substr(0, end).ends_with("operator") || text.substr(0, end).ends_with("operator|")))
+    end = text.find('|', end + 1);
+  const std::string_view pattern = text.substr(0, end);
+  text.remove_prefix(std::min(text.size(), pattern.size() + 1));
+  return tidy(pattern);
 }
 
 /// A `*` stands for any text.
@@ -97,7 +106,8 @@ std::string Suppressions::add(std::string_view text) {
 }
 
 std::string Suppressions::add_line(std::string_view line) {
-  line = tidy(take_until(line, " #"));
+  const std::size_t comment = std::min(line.find(" #"), line.find("\t#"));
+  line = tidy(line.substr(0, comment));
   if (line.empty() || line.starts_with('#')) return {};
   if (line.starts_with(suppression_label)) line.remove_prefix(suppression_label.size());
 
@@ -109,9 +119,10 @@ std::string Suppressions::add_line(std::string_view line) {
     return cat("a suppression is KIND:PATTERN, and \"", printable(word), "\" is none of ", problem_kind_names());
   if (kind == ProblemKind::setup) return "a mistake in the setup cannot be suppressed";
   do {
-    const std::string_view pattern = tidy(take_until(line, between_patterns));
+    std::string pattern = with_slashes(take_pattern(line));
+    if (pattern.starts_with("./")) pattern.erase(0, 2);
     if (pattern.empty()) return cat("a function or a source file must follow \"", word, ":\"");
-    rules_.push_back({*kind, std::string(subkind), with_slashes(pattern)});
+    rules_.push_back({*kind, std::string(subkind), std::move(pattern)});
   } while (!line.empty());
   return {};
 }
@@ -136,7 +147,7 @@ std::string suppression_for(const Problem& problem) {
     if (function.empty()) return {};
     if (std::find(functions.begin(), functions.end(), function) != functions.end()) continue;
     functions.push_back(function);
-    append_item(patterns, between_patterns, function);
+    append_item(patterns, " | ", function);
   }
   return cat(name_of(problem.kind), problem.subkind.empty() ? "" : "/", problem.subkind, ":", patterns);
 }

@@ -44,6 +44,8 @@ TEST_CASE("suppressions: both sides of a race must be let off") {
 TEST_CASE("suppressions: a file is read as people save it") {
   const sim::Problem race = race_between(in_library, in_library);
   CHECK(covers("\xEF\xBB\xBF# theirs\r\n\r\n  Race : \"run\"  # harmless\r\n", race));
+  CHECK(covers("race:operator||\t|other|./lib/scan.cuh\t# harmless", race));
+  CHECK(covers("race:operator|", race_between({"app::operator|"}, {"operator|"})));
   CHECK(covers("  to suppress: race:run", race));
   CHECK_HAS(sim::Suppressions().add("race:run\n\nrun"), "3: a suppression is KIND:PATTERN");
   CHECK_HAS(sim::Suppressions().add("race: "), "1: a function or a source file must follow");
