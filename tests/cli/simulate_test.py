@@ -145,16 +145,16 @@ def test_a_report_has_a_line_of_json_for_each_problem():
     assert (access["function"], access["file"], access["line"]) == ("add_one", "kernel.cu", 2)
 
 
-def test_the_line_that_a_report_shows_suppresses_it():
-    said = cushim("simulate", "--", *client("overrun", "wait")).stderr.decode()
-    (line,) = [line for line in said.splitlines() if "to suppress:" in line]
-    Path("mine.supp").write_bytes(f"\ufeff# known\r\n{line}\r\n".encode())
-    Path("other.supp").write_text("fault:another_kernel\n")
+def test_the_line_that_a_report_shows_suppresses_it_and_nothing_else():
+    Path("other.supp").write_text("race:another_kernel\nfault:another_kernel\n")
     both = ["--suppressions", "mine.supp", "--suppressions", "other.supp"]
-    run = cushim("simulate", *both, "--", *client("overrun", "wait"))
-    assert (run.returncode, run.stderr) == (0, b""), run
-    assert status_of(*both, "--", *client("race", "wait")) == 1
-    assert status_of("--suppressions", "other.supp", "--", *client("overrun", "wait")) == 1
+    for mistake, other in (("race", "overrun"), ("overrun", "race")):
+        said = cushim("simulate", "--suppressions", "other.supp", "--", *client(mistake)).stderr.decode()
+        line = next(line for line in said.splitlines() if "to suppress:" in line)
+        Path("mine.supp").write_bytes(f"\ufeff# known\r\n{line}\r\n".encode())
+        run = cushim("simulate", *both, "--", *client(mistake))
+        assert (run.returncode, run.stderr) == (0, b""), run
+        assert status_of(*both, "--", *client(other)) == 1
 
 
 def test_coverage_adds_up_over_processes_even_if_they_vanish():

@@ -14,6 +14,7 @@ from inline_ptx import REGISTERS, statements_under
 
 PTXAS = Path(os.environ["PTXAS"])
 TOOLKIT = PTXAS.resolve().parent.parent
+LOAD_PTX = Path(sys.argv[1]).resolve()  # before a test changes the working directory
 CORPUS = Path(__file__).with_name("corpus")
 CUTLASS = os.environ.get("CUTLASS")
 ALL_TARGETS = ["75", "80", "86", "89", "90", "90a", "100", "100a", "100f", "103a", "110a", "120", "120a"]
@@ -40,7 +41,7 @@ def known_targets(wanted):
 
 def load(modules):
     """Gives "ok", or the reason for a refusal, for each."""
-    return output_of(sys.argv[1], input="\0".join(modules)).splitlines()
+    return output_of(LOAD_PTX, input="\0".join(modules)).splitlines()
 
 
 def newest_version():
