@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(Simulated, "set-up inside a capture is not recorded, and a gra
   const Stream stream = context().value().create_stream().value();
   std::optional<Graph> graph;
   {
-    const Buffer value = stream.allocate(4).value();
+    const Buffer value = Buffer::from(Floats{0}).value();
     graph = stream
                 .capture([&] {
                   return blas() && dnn() && dnn_workspace() ? add_to(value, 1)

@@ -60,6 +60,7 @@ TEST_CASE_FIXTURE(Simulated, "fresh memory is poisoned, and a missing synchronis
     const StreamGuard guard(side);
     REQUIRE_OK(add_to(value, 1));
   }
+  const StreamGuard guard(context()->stream());  // with no guard, cushim would order the copies itself
   CHECK(value.to_vector<float>().value() == Floats{0});
   REQUIRE_OK(side.synchronize());
   CHECK(value.to_vector<float>().value() == Floats{1});
