@@ -195,8 +195,8 @@ class Planner {
 
   Element bias_element() const {
     const int type = operation_.get(CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE);
-    const Element fp8_bias = p_.c.element == f32 ? bf16 : p_.c.element;
-    const Element wanted = is_fp8() ? fp8_bias : is_quantised() ? f32 : p_.d.element;
+    Element wanted = is_quantised() ? f32 : p_.d.element;
+    if (is_fp8()) wanted = p_.c.element == f32 ? bf16 : p_.c.element;
     if (type < 0 || element_of(type) == wanted) return wanted;
     const std::string why = cat("the bias type is ", element_of(type).name, ", and must be ", wanted.name);
     support(!is_fp8(), why);
@@ -259,8 +259,8 @@ class Planner {
     support(mode == one_scale || sm_ == hopper, "mode ", mode, " of ", what, " needs compute capability 9.0");
     std::optional<Array> factors = number(attribute, what, is_fp8());
     if (!factors) return std::nullopt;
-    // cuBLAS 12 took a single scale at any address.
-    const bool is_read_as_vector = mode != one_scale || (sm_ == hopper && release >= 130000);
+    constexpr int cublas_13 = 130000;  // the oldest that has been seen to refuse a single scale so
+    const bool is_read_as_vector = mode != one_scale || (sm_ == hopper && release >= cublas_13);
     if (is_read_as_vector && purpose_ == Purpose::run) support_vector_start(*factors);
     constexpr std::int64_t block = 128;
     const std::int64_t k = columns_of(p_.a);

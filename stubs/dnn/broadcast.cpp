@@ -1,5 +1,7 @@
 #include "dnn/broadcast.hpp"
 
+#include <algorithm>
+
 namespace cushim::sim::dnn {
 namespace {
 
@@ -27,16 +29,15 @@ double combined(cudnnReduceTensorOp_t operation, double so_far, double x, bool p
 }
 
 bool can_broadcast(const Shape& small, const Shape& large) {
-  return std::equal(small.begin(), small.end(), large.begin(), large.end(),
-                    [](std::int64_t few, std::int64_t many) { return few == 1 || few == many; });
+  return std::ranges::equal(small, large, [](std::int64_t few, std::int64_t many) { return few == 1 || few == many; });
 }
 
 }  // namespace
 
 void expect_groups(const Array& small, const Shape& few, const Array& large, const Shape& many) {
   const auto divides = [](std::int64_t part, std::int64_t whole) { return whole % part == 0; };
-  expect(std::equal(few.begin(), few.end(), many.begin(), many.end(), divides), small.what, " is ",
-         describe(small.shape()), ", which does not go with the ", describe(large.shape()), " of ", large.what);
+  expect(std::ranges::equal(few, many, divides), small.what, " is ", describe(small.shape()),
+         ", which does not go with the ", describe(large.shape()), " of ", large.what);
 }
 
 void expect_broadcast(const Array& small, const Array& large) {

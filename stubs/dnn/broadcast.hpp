@@ -26,7 +26,7 @@ inline double greater_of(double a, double b, bool propagates_nan) {
 inline double lesser_of(double a, double b, bool propagates_nan) { return -greater_of(-a, -b, propagates_nan); }
 
 inline bool propagates(cudnnNanPropagation_t option) {
-  expect_enumerator("NaN propagation", option, 1);
+  expect_enumerator("NaN propagation", option, CUDNN_PROPAGATE_NAN);
   return option != 0;
 }
 

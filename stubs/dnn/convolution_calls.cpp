@@ -23,13 +23,13 @@ cudnnStatus_t list_algorithms(const ConvolutionPlan& plan, int wanted, int* coun
   give(count, 0);
   for (const int algorithm : plan.algorithms()) {
     if (*count == wanted || plan.workspace(algorithm) > most_workspace) continue;
-    results[*count] = {static_cast<decltype(results->algo)>(algorithm),
-                       success,
-                       -1,
-                       plan.workspace(algorithm),
-                       CUDNN_DETERMINISTIC,
-                       plan.math(),
-                       {}};
+    Result& result = results[*count];
+    result = {};
+    result.algo = static_cast<decltype(result.algo)>(algorithm);
+    result.time = -1;
+    result.memory = plan.workspace(algorithm);
+    result.determinism = CUDNN_DETERMINISTIC;
+    result.mathType = plan.math();
     ++*count;
   }
   return success;

@@ -171,9 +171,9 @@ std::string Parameter::describe() const {
 }
 
 void blend(Values& values, double alpha, double beta, const Array& prior) {
-  const Values old = beta == 0 ? Values() : prior.read();
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = (alpha == 0 ? 0 : alpha * values[i]) + beta * (beta == 0 ? 0 : old[i]);
+  for (double& value : values) value = alpha == 0 ? 0 : alpha * value;
+  const Values old = beta == 0 ? Values(values.size()) : prior.read();
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] += beta * old[i];
 }
 
 }  // namespace cushim::sim::math

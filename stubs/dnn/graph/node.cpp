@@ -1,5 +1,6 @@
 #include "dnn/graph/node.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "dnn/broadcast.hpp"
@@ -27,7 +28,7 @@ Node reshape_node(const Descriptor& operation) {
     const std::vector<std::size_t> offsets = tensor.offsets();
     std::vector<std::size_t> indices(offsets.size());
     for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = i;
-    std::sort(indices.begin(), indices.end(), [&](std::size_t a, std::size_t b) { return offsets[a] < offsets[b]; });
+    std::ranges::sort(indices, {}, [&](std::size_t index) { return offsets[index]; });
     return indices;
   };
   return {{x}, {y}, [=](const Node::Operands& inputs) {
@@ -115,7 +116,7 @@ std::vector<Node> ordered_nodes(const Descriptor& graph) {
     return !placed.contains(&node);
   };
   while (ordered.size() < given.size()) {
-    const auto next = std::find_if(given.begin(), given.end(), is_ready);
+    const auto next = std::ranges::find_if(given, is_ready);
     expect(next != given.end(), "the operations form a cycle");
     placed.insert(&*next);
     ordered.push_back(*next);
