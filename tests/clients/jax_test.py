@@ -37,6 +37,13 @@ def test_half_precision_matmul(a, b):
     assert_close(product, a.astype(np.float16).astype(np.float32) @ b.astype(np.float16).astype(np.float32))
 
 
+def test_a_matmul_that_is_large_enough_for_xlas_own_kernel():
+    ones = np.ones((128, 128), np.float32)
+    with jax.default_matmul_precision("default"):
+        product = jax.jit(lambda a, b: a.astype(jnp.bfloat16) @ b.astype(jnp.bfloat16))(ones, ones)
+    assert_close(product.astype(np.float32), ones @ ones)
+
+
 def test_gradient(a, b):
     gradient = jax.jit(jax.grad(lambda a, b: jnp.sum((a @ b) ** 2)))(a, b)
     np.testing.assert_allclose(gradient, 2 * (a @ b) @ b.T, rtol=1e-3, atol=1e-3)
