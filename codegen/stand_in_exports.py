@@ -135,7 +135,7 @@ class Exports:
         return self.own.get(self.folder.targets.get(name, name) if self.folder else name)
 
     def cudart_targets(self, names: set[str], driver: scan.Header) -> dict[str, Function | None]:
-        """Most are the driver's functions. The header of either major will do, since the tables say where they differ."""
+        """Most are the driver's functions. Either major's header will do: the tables say where they differ."""
         known = {**{function.name: function for function in driver.functions}, **self.own}
         of_major = cudart_functions.TARGETS_OF_MAJOR[self.stand_in.major]
         table = {**cudart_functions.TARGETS, **of_major}
