@@ -104,13 +104,12 @@ Result<Device*> find_device(int ordinal) {
 }
 
 Result<Device*> default_device() {
-  static constinit std::atomic<Device*> known = nullptr;
-  if (Device* device = known.load(std::memory_order_acquire)) [[likely]] {
+  if (Device* device = known_default_device.load(std::memory_order_acquire)) [[likely]] {
     return device;
   }
   CUSHIM_LET(ordinal, loader::default_ordinal());
   CUSHIM_LET(device, find_device(ordinal));
-  known.store(device, std::memory_order_release);
+  known_default_device.store(device, std::memory_order_release);
   return device;
 }
 

@@ -19,12 +19,22 @@ inline constexpr unsigned non_blocking_flag = 1;
 struct Device {
   Device(DeviceInfo device_info, const LibraryInfo& driver, CUcontext primary);
 
+  bool is_healthy() const noexcept {
+    return !faulted.load(std::memory_order_relaxed) && !loader::fork_state.forbids_cuda();
+  }
+
   /// Fails in a forked child, and for as long as the driver reports a kernel's fault.
   Result<void> check() {
-    if (faulted.load(std::memory_order_relaxed) || loader::fork_state.forbids_cuda()) [[unlikely]] {
-      return explain_failure();
+    if (is_healthy()) [[likely]] {
+      return {};
     }
-    return {};
+    return explain_failure();
+  }
+
+  bool is_current() const noexcept {
+    CUcontext current = nullptr;
+    nv::cuCtxGetCurrent.status(&current);
+    return current == context;
   }
 
   /// check(), then make_current().
@@ -75,6 +85,8 @@ Device* cached_device(int ordinal) noexcept;
 Result<Device*> find_device(int ordinal);
 /// The one behind current_stream() where no guard is open.
 Result<Device*> default_device();
+/// What that has given, or null.
+inline constinit std::atomic<Device*> known_default_device = nullptr;
 
 bool is_capturing(CUstream stream) noexcept;
 /// The same, and true too of the default stream while a blocking one is captured. The context must be current.

@@ -6,7 +6,7 @@
 namespace cushim {
 namespace {
 
-constinit thread_local StreamGuard* innermost_guard = nullptr;
+using detail::innermost_guard;
 
 // It fails only where the context is lost, which the next call will meet too.
 void record_raw_use() noexcept {
@@ -61,16 +61,11 @@ CUstream detail::stream_in_capture(const Device& device, CUstream stream) noexce
   return captured;
 }
 
-Result<detail::StreamState*> detail::current_state() {
-  if (innermost_guard) return Access::state(Access::stream(*innermost_guard)).get();
-  CUSHIM_LET(device, default_device());
-  return &device->default_stream;
-}
-
 Result<Stream> current_stream() {
-  CUSHIM_LET(state, detail::current_state());
-  CUSHIM_TRY(state->device.check());
-  return innermost_guard ? detail::Access::stream(*innermost_guard) : detail::Access::make<Stream>(unowned(*state));
+  if (!detail::known_current_state()) CUSHIM_TRY(detail::default_device());
+  detail::StreamState& state = *detail::known_current_state();
+  CUSHIM_TRY(state.device.check());
+  return innermost_guard ? detail::Access::stream(*innermost_guard) : detail::Access::make<Stream>(unowned(state));
 }
 
 }  // namespace cushim

@@ -98,15 +98,6 @@ constexpr Resource<Workspace> blas_lt_scratch{Library::blas_lt, &StreamResources
                                               create_blas_lt_workspace};
 constexpr Resource<Workspace> dnn_scratch{Library::dnn, &StreamResources::dnn_workspace, create_dnn_workspace};
 
-/// It comes before any context is made, and before any lock is taken: loading calls the log sink.
-Result<void> require(Library library) {
-  if (is_available(library)) [[likely]] {
-    return {};
-  }
-  CUSHIM_TRY(availability(library));
-  return {};
-}
-
 template <class T>
 Result<void> fill_slot(const Resource<T>& resource, StreamState& stream) {
   const SetUp setting_up(stream.device);
@@ -118,22 +109,33 @@ Result<void> fill_slot(const Resource<T>& resource, StreamState& stream) {
   return {};
 }
 
+/// With no stream, it takes the default device's default one.
 template <class T>
-Result<Lease<T>> lease(const Resource<T>& resource, StreamState& stream) {
-  CUSHIM_TRY(require(resource.library));
-  CUSHIM_LET(lock, stream.lock_for_lease());
-  const std::optional<T>& slot = stream.resources.*resource.slot;
-  if (!slot) [[unlikely]] {
-    CUSHIM_TRY(fill_slot(resource, stream));
+Result<Lease<T>> lease_cold(const Resource<T>& resource, StreamState* stream) {
+  // This comes before any context is made, and before any lock is taken: loading calls the log sink.
+  if (!is_available(resource.library)) CUSHIM_TRY(availability(resource.library));
+  if (!stream) {
+    CUSHIM_LET(device, default_device());
+    stream = &device->default_stream;
   }
+  CUSHIM_LET(lock, stream->lock_for_lease());
+  const std::optional<T>& slot = stream->resources.*resource.slot;
+  if (!slot) CUSHIM_TRY(fill_slot(resource, *stream));
   return Result<Lease<T>>(std::in_place, std::move(lock), *slot);
 }
 
-template <class T>
-Result<Lease<T>> lease_current(const Resource<T>& resource) {
-  CUSHIM_TRY(require(resource.library));
-  CUSHIM_LET(stream, current_state());
-  return lease(resource, *stream);
+/// A warm lease costs little more than its lock and cuCtxGetCurrent.
+template <const auto& resource>
+auto lease(StreamState* stream) -> decltype(lease_cold(resource, stream)) {
+  using Leased = decltype(lease_cold(resource, stream));
+  if (stream && stream->device.is_healthy() && stream->device.is_current() && stream->try_lock_for_lease()) [[likely]] {
+    const auto& slot = stream->resources.*resource.slot;
+    if (slot) [[likely]] {
+      return Leased(std::in_place, LeaseLock(*stream), *slot);
+    }
+    stream->unlock_lease();
+  }
+  return lease_cold(resource, stream);
 }
 
 }  // namespace
@@ -171,22 +173,34 @@ void StreamResources::release() const noexcept {
 
 namespace cushim {
 
-Result<Lease<cublasHandle_t>> Stream::blas() const { return lease(detail::blas_handle, *state_); }
-Result<Lease<cublasLtHandle_t>> Stream::blas_lt() const { return lease(detail::blas_lt_handle, *state_); }
-Result<Lease<cudnnHandle_t>> Stream::dnn() const { return lease(detail::dnn_handle, *state_); }
-Result<Lease<cusparseHandle_t>> Stream::sparse() const { return lease(detail::sparse_handle, *state_); }
-Result<Lease<cusolverDnHandle_t>> Stream::solver() const { return lease(detail::solver_handle, *state_); }
-Result<Lease<cusolverSpHandle_t>> Stream::solver_sp() const { return lease(detail::solver_sp_handle, *state_); }
-Result<Lease<Workspace>> Stream::blas_lt_workspace() const { return lease(detail::blas_lt_scratch, *state_); }
-Result<Lease<Workspace>> Stream::dnn_workspace() const { return lease(detail::dnn_scratch, *state_); }
+Result<Lease<cublasHandle_t>> Stream::blas() const { return detail::lease<detail::blas_handle>(state_.get()); }
+Result<Lease<cublasLtHandle_t>> Stream::blas_lt() const { return detail::lease<detail::blas_lt_handle>(state_.get()); }
+Result<Lease<cudnnHandle_t>> Stream::dnn() const { return detail::lease<detail::dnn_handle>(state_.get()); }
+Result<Lease<cusparseHandle_t>> Stream::sparse() const { return detail::lease<detail::sparse_handle>(state_.get()); }
+Result<Lease<cusolverDnHandle_t>> Stream::solver() const { return detail::lease<detail::solver_handle>(state_.get()); }
+Result<Lease<cusolverSpHandle_t>> Stream::solver_sp() const {
+  return detail::lease<detail::solver_sp_handle>(state_.get());
+}
+Result<Lease<Workspace>> Stream::blas_lt_workspace() const {
+  return detail::lease<detail::blas_lt_scratch>(state_.get());
+}
+Result<Lease<Workspace>> Stream::dnn_workspace() const { return detail::lease<detail::dnn_scratch>(state_.get()); }
 
-Result<Lease<cublasHandle_t>> blas() { return lease_current(detail::blas_handle); }
-Result<Lease<cublasLtHandle_t>> blas_lt() { return lease_current(detail::blas_lt_handle); }
-Result<Lease<cudnnHandle_t>> dnn() { return lease_current(detail::dnn_handle); }
-Result<Lease<cusparseHandle_t>> sparse() { return lease_current(detail::sparse_handle); }
-Result<Lease<cusolverDnHandle_t>> solver() { return lease_current(detail::solver_handle); }
-Result<Lease<cusolverSpHandle_t>> solver_sp() { return lease_current(detail::solver_sp_handle); }
-Result<Lease<Workspace>> blas_lt_workspace() { return lease_current(detail::blas_lt_scratch); }
-Result<Lease<Workspace>> dnn_workspace() { return lease_current(detail::dnn_scratch); }
+Result<Lease<cublasHandle_t>> blas() { return detail::lease<detail::blas_handle>(detail::known_current_state()); }
+Result<Lease<cublasLtHandle_t>> blas_lt() {
+  return detail::lease<detail::blas_lt_handle>(detail::known_current_state());
+}
+Result<Lease<cudnnHandle_t>> dnn() { return detail::lease<detail::dnn_handle>(detail::known_current_state()); }
+Result<Lease<cusparseHandle_t>> sparse() { return detail::lease<detail::sparse_handle>(detail::known_current_state()); }
+Result<Lease<cusolverDnHandle_t>> solver() {
+  return detail::lease<detail::solver_handle>(detail::known_current_state());
+}
+Result<Lease<cusolverSpHandle_t>> solver_sp() {
+  return detail::lease<detail::solver_sp_handle>(detail::known_current_state());
+}
+Result<Lease<Workspace>> blas_lt_workspace() {
+  return detail::lease<detail::blas_lt_scratch>(detail::known_current_state());
+}
+Result<Lease<Workspace>> dnn_workspace() { return detail::lease<detail::dnn_scratch>(detail::known_current_state()); }
 
 }  // namespace cushim

@@ -3,12 +3,6 @@
 #include "runtime/guards.hpp"
 
 namespace cushim::detail {
-namespace {
-
-/// The streams that this thread leases are a list, with the latest first.
-constinit thread_local StreamState* latest_leased = nullptr;
-
-}  // namespace
 
 StreamState::StreamState(Device& owner, CUstream stream, Kind of_kind)
     : device(owner),
@@ -21,9 +15,8 @@ Result<LeaseLock> StreamState::lock_for_lease() {
   if (!lease_lock_.lock_unless_deadlock()) [[unlikely]] {
     return deadlock_error();
   }
+  note_lease();
   LeaseLock lock(*this);
-  ++leases_taken;
-  if (lease_lock_.depth() == 1) leased_before_ = std::exchange(latest_leased, this);
   CUcontext current = nullptr;
   nv::cuCtxGetCurrent.status(&current);
   if (current != device.context) [[unlikely]] {
@@ -39,8 +32,8 @@ void StreamState::unlock_lease() noexcept {
 }
 
 // The caller's context comes back only now, so that leases may end in any order.
-void StreamState::end_last_lease() noexcept {
-  StreamState** link = &latest_leased;
+inline void StreamState::end_last_lease() noexcept {
+  StreamState** link = &latest_leased_;
   while (*link && *link != this) link = &(*link)->leased_before_;
   *link = leased_before_;
   if (kind.borrowed && tail.get() == tail_in_raw_use) end_raw_use(*this);
@@ -51,7 +44,7 @@ void StreamState::end_last_lease() noexcept {
 }
 
 StreamState* StreamState::leased_by_this_thread(const Device& of_device) noexcept {
-  StreamState* stream = latest_leased;
+  StreamState* stream = latest_leased_;
   while (stream && &stream->device != &of_device) stream = stream->leased_before_;
   return stream;
 }

@@ -53,6 +53,12 @@ class StreamState {
 
   /// It makes the stream's context current too.
   Result<LeaseLock> lock_for_lease();
+  /// Takes the lock alone, unless another thread has it.
+  bool try_lock_for_lease() noexcept {
+    if (!lease_lock_.try_lock()) return false;
+    note_lease();
+    return true;
+  }
   void unlock_lease() noexcept;
   /// A lease may outlive the last Stream.
   bool is_leased() noexcept;
@@ -82,7 +88,14 @@ class StreamState {
   std::atomic<unsigned> capture_calls = 0;
 
  private:
+  void note_lease() noexcept {
+    ++leases_taken;
+    if (lease_lock_.depth() == 1) leased_before_ = std::exchange(latest_leased_, this);
+  }
   void end_last_lease() noexcept;
+
+  /// The streams that this thread leases are a list, with the latest first.
+  static inline constinit thread_local StreamState* latest_leased_ = nullptr;
 
   StreamLock lease_lock_;
   StreamLock work_lock_;
