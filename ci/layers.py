@@ -52,7 +52,7 @@ def layer_of(path: str) -> str | None:
 def included_by(path: Path) -> list[str]:
     """Generated headers are in no folder of the tree, and are left out."""
     names = re.findall(r'^#include "(.*)"', path.read_text(encoding="utf-8"), re.MULTILINE)
-    candidates = [Path(folder, name) for name in names for folder in (path.parent, *INCLUDE_PATH)]
+    candidates = [Path(folder, name) for name in names for folder in (str(path.parent), *INCLUDE_PATH)]
     return [file.resolve().relative_to(Path.cwd()).as_posix() for file in candidates if file.is_file()]
 
 
