@@ -21,13 +21,23 @@ u64 value_of_word(const std::byte* bytes, std::size_t size) {
   return value;
 }
 
-bool writes_one_word(const ptx::MemoryAccess& access) { return access.values && access.size <= sizeof(u64); }
+bool writes_one_word(const ptx::MemoryAccess& access) { return access.values && access.old && access.size <= sizeof(u64); }
 
 }  // namespace
 
 LaneMask Locks::Hold::lanes_within(const ptx::Site& site) const {
   if (is_shared_with_block) return site.lanes;
   return thread / ptx::warp_size == site.warp ? site.lanes & ptx::bit_of(thread % ptx::warp_size) : 0;
+}
+
+// A word that others have changed meanwhile is no lock. The barriers of cooperative groups gather their warps' bits so.
+bool Locks::Hold::is_freed_by(const ptx::MemoryAccess& access) const {
+  bool is_freed = false;
+  ptx::for_lanes(lanes_within(access.site), [&](unsigned lane) {
+    if (word_at(access, lane) != lock || value_of_word(access.old[lane], access.size) != held_value) return;
+    if (value_of_word(access.value_of(lane), access.size) == free_value) is_freed = true;
+  });
+  return is_freed;
 }
 
 void Locks::Hold::fence(ptx::MemoryOrder order, ptx::Scope scope) {
@@ -61,24 +71,18 @@ void Locks::take(const ptx::MemoryAccess& access) {
   if (!access.result_used || !writes_one_word(access)) return;
   const unsigned lane = ptx::first_of(access.site.lanes);
   const u64 old = value_of_word(access.old[lane], access.size);
-  if (old == value_of_word(access.value_of(lane), access.size)) return;
+  const u64 stored = value_of_word(access.value_of(lane), access.size);
+  if (old == stored) return;
 
   std::vector<Hold>& holds = holds_[access.site.block];
   if (holds.size() == most_holds_in_block) holds.erase(holds.begin());
-  holds.push_back({word_at(access, lane), old, access.site.warp * ptx::warp_size + lane});
+  holds.push_back({word_at(access, lane), old, stored, access.site.warp * ptx::warp_size + lane});
   holds.back().fence(access.order, access.scope);
 }
 
 bool Locks::release(std::vector<Hold>& holds, const ptx::MemoryAccess& access) {
   if (!writes_one_word(access)) return false;
-  const auto is_freed = [&](const Hold& hold) {
-    bool frees = false;
-    ptx::for_lanes(hold.lanes_within(access.site), [&](unsigned lane) {
-      frees |=
-          word_at(access, lane) == hold.lock && value_of_word(access.value_of(lane), access.size) == hold.free_value;
-    });
-    return frees;
-  };
+  const auto is_freed = [&](const Hold& hold) { return hold.is_freed_by(access); };
   for (Hold& hold : holds) {
     if (!is_freed(hold)) continue;
     hold.fence(access.order, access.scope);

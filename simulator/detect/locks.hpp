@@ -2,7 +2,7 @@
 //
 // The order of a run cannot show it if the thread that does not acquire comes first, or the one that does not release
 // comes last. So each critical section is compared with the earlier ones, as if it could have been on either side.
-// A thread holds a lock from an atomic that changes a word and reads it, until it puts the old value back.
+// A thread holds a lock from an atomic that changes a word and reads it, until it undoes just that change.
 #pragma once
 
 #include "detect/racing_loads.hpp"
@@ -44,10 +44,12 @@ class Locks {
   struct Hold {
     /// Those lanes of the site that work under the lock.
     LaneMask lanes_within(const ptx::Site& site) const;
+    bool is_freed_by(const ptx::MemoryAccess& access) const;
     void fence(ptx::MemoryOrder order, ptx::Scope scope);
 
     Word lock;
     u64 free_value;
+    u64 held_value;
     unsigned thread;
     Fenced acquired = {};
     bool is_shared_with_block = false;
