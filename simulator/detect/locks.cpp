@@ -21,7 +21,9 @@ u64 value_of_word(const std::byte* bytes, std::size_t size) {
   return value;
 }
 
-bool writes_one_word(const ptx::MemoryAccess& access) { return access.values && access.old && access.size <= sizeof(u64); }
+bool writes_one_word(const ptx::MemoryAccess& access) {
+  return access.values && access.old && access.size <= sizeof(u64);
+}
 
 }  // namespace
 

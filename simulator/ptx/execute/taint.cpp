@@ -225,7 +225,9 @@ void report_use(Warp& warp, unsigned lane, const Taint& taint, std::string_view 
   const ReadAndUse instructions{taint.instruction, warp.current_index()};
   const bool is_from_shared = taint.origin == Origin::shared || taint.space == Space::shared;
   if (is_from_shared && block.launch.lets_off_shared_use(instructions)) return;
-  if (taint.origin == Origin::shared) {
+  // A kernel whose own uses are let off is a library's, which would throw on a fault. Its functor's are only reported.
+  const u32 kernel_start = block.launch.entry.entry;
+  if (taint.origin == Origin::shared && !block.launch.lets_off_shared_use({kernel_start, kernel_start})) {
     if (block.held_fault) return;
     block.held_fault = make_fault(warp, stop());
     block.held_fault->shared_use = instructions;
