@@ -211,7 +211,7 @@ def upper_cells(count, place):
     return words(100 * (first + lane) + column for first, lane, column in places)
 
 
-def tensor_copy(copy, size, counted, map):
+def tensor_copy(mode, start, size, counted, map):
     return Kernel(
         f"""@%first mbarrier.init.shared.b64 [bar], 1;
 mov.u32 %r0, tile;
@@ -219,7 +219,8 @@ mov.u32 %r0, tile;
 fence.proxy.async;
 bar.sync 0;
 @%first mbarrier.arrive.expect_tx.shared.b64 _, [bar], {counted};
-@%first cp.async.bulk.tensor.2d.shared::cta.global{copy[0]}.mbarrier::complete_tx::bytes [tile], [%map, {copy[1]}], [bar];
+@%first cp.async.bulk.tensor.2d.shared::cta.global{mode}.mbarrier::complete_tx::bytes
+  [tile], [%map, {start}], [bar];
 {wait()}{dump_tile(size)}""",
         COUNTING,
         bytes(size),
@@ -228,8 +229,8 @@ bar.sync 0;
     )
 
 
-gather = tensor_copy((".tile::gather4", "{32, 5, 1, 99, 7}"), 512, 512, TensorMap(2, (64, 8), (256,), (32, 1)))
-padded_nibbles = tensor_copy(("", "{128, 1}"), 512, 256, TensorMap(14, (256, 8), (128,), (128, 4)))
+gather = tensor_copy(".tile::gather4", "{32, 5, 1, 99, 7}", 512, 512, TensorMap(2, (64, 8), (256,), (32, 1)))
+padded_nibbles = tensor_copy("", "{128, 1}", 512, 256, TensorMap(14, (256, 8), (128,), (128, 4)))
 
 nothing_to_cancel = Kernel(
     f""".reg .b128 %answer;

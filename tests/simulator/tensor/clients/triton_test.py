@@ -1,4 +1,4 @@
-"""Triton's matmul, block-scaled matmul and fused attention on tensor cores, through pointers and through tensor descriptors."""
+"""Triton's matmul, block-scaled matmul and fused attention on tensor cores, through pointers and descriptors."""
 
 import numpy as np
 import pytest
@@ -13,6 +13,10 @@ triton.set_allocator(lambda size, alignment, stream: DeviceArray(np.zeros(size, 
 def operands(dtype, *shapes):
     random = np.random.default_rng(1)
     return [(random.standard_normal(shape) * (20 if dtype == np.int8 else 1)).astype(dtype) for shape in shapes]
+
+
+def architecture():
+    return triton.runtime.driver.active.get_current_target().arch
 
 
 def assert_near(result, expected):
@@ -76,7 +80,8 @@ def test_matmul_with_descriptors(made_by):
     if made_by == "host":
         boxes = [tile, 64], [tile, 64], [tile, tile]
         arguments = [TensorDescriptor(x, list(x.shape), [x.shape[1], 1], box) for x, box in zip(arrays, boxes)]
-    descriptor_matmul[(3,)](*arguments, m, n, k, tile, "specialised" in made_by, num_stages=3)
+    stages = 2 if architecture() >= 120 else 3  # which has less shared memory
+    descriptor_matmul[(3,)](*arguments, m, n, k, tile, "specialised" in made_by, num_stages=stages)
     assert_near(arrays[2], a.astype(np.float32) @ b.astype(np.float32).T)
 
 
@@ -184,7 +189,7 @@ def scaled_matmul(
     ids=["mxfp8", "mxfp4", "nvfp4", "mixed"],
 )
 def test_block_scaled_matmul(a_format, b_format, block, n):
-    if triton.runtime.driver.active.get_current_target().arch < 100:
+    if architecture() < 100:
         pytest.skip("it needs Blackwell")
     random, steps = np.random.default_rng(1), 3
     arguments, scaled = [], []
