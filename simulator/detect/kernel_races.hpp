@@ -32,6 +32,7 @@ class KernelRaces final : public ptx::Observer {
   void async_release(u64 async, const ptx::SyncObject& object) override;
   void async_commit(const ptx::Site& site, u64 async, const ptx::SyncObject& object) override;
   void uninitialized(const ptx::UninitializedUse& use) override { uses_.uninitialized(use); }
+  void misused(const ptx::Site& site, const std::string& report) override { uses_.misused(site, report); }
   bool found_race_in_shared(u64) override { return findings_.has_race_in_shared(); }
 
   /// Once the launch is over.

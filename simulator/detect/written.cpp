@@ -51,6 +51,12 @@ void UninitializedUses::report(const sim::Function& function, Reporter& reporter
     reporter.report(cat(line_key(function, use.origin), ">", line_key(function, use.site.instruction)),
                     sim::problem_of_use(function, {use.origin, use.site.instruction}, use.message));
   }
+  for (const auto& [instruction, message] : misuses_) {
+    sim::Problem problem{sim::ProblemKind::misuse, message};
+    problem.kernel = ptx::demangled(function.kernel().name);
+    problem.accesses = {sim::access_at("use", function.module->code.location(instruction))};
+    reporter.report(line_key(function, instruction), std::move(problem));
+  }
 }
 
 void WrittenBytes::allocated(const sim::Allocation& allocation) {

@@ -1,6 +1,8 @@
 // Which bytes of device memory have been written. Kernels keep this up themselves; other operations do it here.
 #pragma once
 
+#include <map>
+
 #include <unordered_map>
 
 #include "cushim/function_ref.hpp"
@@ -42,6 +44,9 @@ class WrittenBytes {
 class UninitializedUses final : public ptx::Observer {
  public:
   void uninitialized(const ptx::UninitializedUse& use) override { uses_.push_back(use); }
+  void misused(const ptx::Site& site, const std::string& report) override {
+    misuses_.emplace(site.instruction, report);
+  }
 
   /// Asks about the instruction that loaded each value.
   void drop_if(detail::FunctionRef<bool(u32)> is_explained);
@@ -49,6 +54,7 @@ class UninitializedUses final : public ptx::Observer {
 
  private:
   std::vector<ptx::UninitializedUse> uses_;
+  std::map<u32, std::string> misuses_;  ///< by instruction
 };
 
 /// A finding about one call and one allocation.

@@ -116,6 +116,8 @@ class Observer {
 
   /// Told once for each pair of instructions in a launch. A use of unwritten shared memory is a Fault instead.
   virtual void uninitialized(const UninitializedUse&) {}
+  /// Something that PTX leaves undefined, and that the launch goes on after. Told once for each pair of instructions.
+  virtual void misused(const Site&, const std::string& /*report*/) {}
   /// A missing barrier often shows first as a use of unwritten shared memory. That fault waits for the block's end,
   /// and is dropped if this says that its cause has been reported.
   virtual bool found_race_in_shared(u64 /*block*/) { return false; }

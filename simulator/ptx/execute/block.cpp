@@ -59,12 +59,14 @@ void Block::charge(std::size_t bytes) {
 void Block::check_aligned(const Warp& warp, LaneMask arrived) const {
   Op earlier = warp.instruction_of(first_of(arrived));
   if (&earlier == warp.current || !(is_aligned_barrier(earlier) || is_aligned_barrier(*warp.current))) return;
-  refuse_instruction(
-      first_of(warp.lanes),
+  if (!launch.reported_uses.emplace(warp.index_of(earlier), warp.current_index()).second) return;
+  const Stop split{
+      Fault::Kind::illegal_instruction, first_of(warp.lanes),
       cat("splits its warp: lane ", first_of(arrived), " waits at another barrier instruction, at ",
           location_of(launch.program, earlier).text()),
       "__syncthreads() and bar.sync need a warp's threads at one instruction; move it out of the branch, or use "
-      "barrier.sync without .aligned");
+      "barrier.sync without .aligned"};
+  launch.observer->misused(warp.site(warp.lanes), make_fault(warp, split).message);
 }
 
 void Block::arrive(Warp& warp, unsigned barrier_number, unsigned expected) {

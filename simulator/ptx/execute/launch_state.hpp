@@ -52,7 +52,7 @@ class LaunchState {
   std::vector<SharedVariable> shared_variables;   ///< their names are not demangled
   bool reserves_shared = false;                   ///< the first of them is the reserved memory
   std::size_t shared_extent = 0;                  ///< with the gaps between variables
-  std::set<std::pair<u32, u32>> reported_uses;    ///< the instructions that read and used an uninitialised value
+  std::set<std::pair<u32, u32>> reported_uses;    ///< the pairs of instructions that the observer has been told of
   std::atomic<u64> heap_frees = 0;
 
  private:

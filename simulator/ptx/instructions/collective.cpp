@@ -66,6 +66,8 @@ void shuffle(Warp& warp, LaneMask members) {
   const Lanes values = warp.gather(members, 2), steps = warp.gather(members, 3), controls = warp.gather(members, 4);
   Lanes results{}, in_range{};
   std::array<unsigned, warp_size> sources{};
+  // What comes from a lane that takes no part. Where no use of it is reported, a NaN must show the mistake.
+  const u64 undefined = warp.block.launch.tracks_uninitialized ? 0 : ~u64{0};
   LaneMask source_lanes = 0;
   for_lanes(members, [&](unsigned lane) {
     const ShuffleSource source =
@@ -73,8 +75,7 @@ void shuffle(Warp& warp, LaneMask members) {
     sources[lane] = source.lane;
     source_lanes |= bit_of(source.lane);
     in_range[lane] = source.is_in_range;
-    // What comes from a lane that takes no part is undefined, and here a NaN.
-    results[lane] = has_lane(members, source.lane) ? values[source.lane] : ~u64{0};
+    results[lane] = has_lane(members, source.lane) ? values[source.lane] : undefined;
   });
   const LaneMask absent = warp.block.launch.tracks_uninitialized ? source_lanes & ~members : 0;
   if (absent != 0 || warp.may_have_taints()) {

@@ -22,9 +22,9 @@ BlockScales gather_scales(const Warp& warp, Op op, ProductTaints& taints) {
     const u64 in_quad = role == Role::a ? 2 * thread + line / 8 : thread;
     if (in_quad >= 4 || byte >= 4 || byte % scales.count != 0)
       refuse_instruction(0, cat("cannot select byte ", byte, " of thread ", thread, " as a scale"));
-    const auto lane = static_cast<unsigned>(line % 8 * 4 + in_quad);
+    const auto lane = line % 8 * 4 + static_cast<unsigned>(in_quad);
     const Taint taint = warp.taint(lane, op.group(group)[0]);
-    if ((taint.bits >> 8 * byte & low_bits(8 * scales.count)) != 0) taints.add(role, {line, line}, taint);
+    if ((taint.bits >> 8 * byte & low_bits(u64{8} * scales.count)) != 0) taints.add(role, {line, line}, taint);
     return static_cast<u32>(warp.value(lane, op.group(group)[0]) >> 8 * byte);
   };
   const Product& product = op.decoded<Mma>().product;

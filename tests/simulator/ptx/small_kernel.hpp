@@ -13,7 +13,7 @@ struct SmallKernel {
   struct Outcome {
     Words out;
     std::string fault;
-    std::string uses;  ///< of uninitialised values, as the observer was told them
+    std::string uses;  ///< of uninitialised values, and misuses, as the observer was told them
     std::string printed;
 
     Words first(std::ptrdiff_t count) const { return {out.begin(), out.begin() + count}; }
@@ -45,6 +45,7 @@ ld.param.u64 %out, [out]; ld.param.u64 %fresh, [fresh]; mad.wide.u32 %own, %g, 4
   Outcome run() const {
     struct Listener final : ptx::Observer {
       void uninitialized(const ptx::UninitializedUse& use) override { uses += use.message + "\n"; }
+      void misused(const ptx::Site&, const std::string& report) override { uses += report + "\n"; }
       std::string uses;
     } listener;
     const auto parsed = ptx::Module::parse(source(), target);

@@ -87,7 +87,7 @@ TEST_CASE("more jobs give the same numbers and the same first fault") {
 TEST_CASE("the halves of a warp may wait at two barrier instructions only if those are not aligned") {
   const auto arms = [](const char* barrier) {
     const std::string body = cat("setp.lt.u32 %p0, %t, 16; @%p0 bra LOW;", barrier, "bra DONE; LOW:", barrier, "DONE:");
-    return SmallKernel{.body = body, .block = 64, .tracks = true}.run().fault;
+    return SmallKernel{.body = body, .block = 64, .tracks = true}.run().uses;
   };
   CHECK(arms("barrier.sync 0;").empty());
   for (const char* aligned : {"bar.sync 0;", "barrier.sync.aligned 1, 64;"})
