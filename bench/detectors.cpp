@@ -1,7 +1,6 @@
 // What the detectors cost, in time and in memory: detectors WORKLOAD SCALE LAUNCHES all|none
 #include <cstdio>
 #include <ctime>
-#include <fstream>
 #include <string>
 #include <vector>
 
@@ -43,16 +42,6 @@ struct Cost {
   double memory = 0;   ///< the rise in the peak of resident memory
   double touched = 0;  ///< the bytes that the kernel reads or writes
 };
-
-/// Not from getrusage, whose peak starts at that of the process that started this one.
-double peak_memory() {
-  std::ifstream status("/proc/self/status");
-  std::string word;
-  while (word != "VmHWM:") must(static_cast<bool>(status >> word));
-  double kib = 0;
-  status >> kib;
-  return kib * 1024;
-}
 
 /// The matmul has `scale` rows of 256, and the reduction `scale` blocks.
 Cost measure(const std::string& name, std::size_t scale, int launches, bool detect) {

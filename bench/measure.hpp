@@ -4,9 +4,21 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 
 inline void must(bool condition) {
   if (!condition) std::abort();
+}
+
+/// Not from getrusage, whose peak starts at that of the process that started this one.
+inline double peak_memory() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (word != "VmHWM:") must(static_cast<bool>(status >> word));
+  double kib = 0;
+  status >> kib;
+  return kib * 1024;
 }
 
 template <class Body>

@@ -12,6 +12,7 @@ executable('first_answer_none', 'first_answer.cpp', cpp_args: '-DWITH_NOTHING', 
 executable('first_result', 'first_result.cpp', dependencies: cushim_dropin_dep)
 executable('first_result_warm', 'first_result.cpp', cpp_args: '-DWITH_WARM_UP', dependencies: cushim_dropin_dep)
 executable('detectors', 'detectors.cpp', dependencies: cushim_testing_dep)
+executable('long_runs', 'long_runs.cpp', dependencies: cushim_testing_dep)
 executable('idle', 'idle.cpp', dependencies: cushim_dropin_dep)
 
 foreach name, library : linked

@@ -243,6 +243,13 @@ def pytorch() -> None:
     print(f"| PyTorch's `x + x` of 16 elements | {amount(simulated['operator'], 's')} | | | 200 µs{missed} |")
 
 
+def long_runs() -> None:
+    for workload in ("streams", "host_functions", "allocations"):
+        short, long = cold(3, *(["long_runs", workload, rounds] for rounds in ("20000", "200000")))
+        row(f"200,000 simulated {workload.replace('_', ' ')}, against 20,000", long["seconds"], short["seconds"], 13)
+        row("their peak memory", long["memory"], short["memory"], 1.5, "B")
+
+
 def shim() -> None:
     (with_gpu if has_gpu() else without_gpu)()
     start_up()
@@ -251,7 +258,7 @@ def shim() -> None:
 
 
 def main() -> None:
-    groups = {group.__name__: group for group in (shim, interpreter, detectors, pytorch)}
+    groups = {group.__name__: group for group in (shim, interpreter, detectors, long_runs, pytorch)}
     if unknown := [name for name in sys.argv[2:] if name not in groups]:
         sys.exit(f"there is no group {unknown[0]}; choose from: {' '.join(groups)}")
     if not (BUILD / "idle_direct").exists():

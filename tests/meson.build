@@ -50,7 +50,7 @@ if have_simulator and have['blas'] and have['dnn'] and have['nvrtc']
   simulated = {'CUSHIM_DRIVER_PATH': stubs_dir, 'CUSHIM_SIM_COUNT': '2'}
   folders += [
     'tables', 'runtime', 'kernels', 'cli', 'codegen', 'docs',
-    'simulator/ptx', 'simulator/tensor', 'simulator/images', 'simulator/detect', 'simulator/testing',
+    'simulator/ptx', 'simulator/tensor', 'simulator/images', 'simulator/device', 'simulator/detect', 'simulator/testing',
     'stubs/entry', 'stubs/driver', 'stubs/cudart', 'stubs/math', 'stubs/nvml',
   ]
 endif

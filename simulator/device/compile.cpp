@@ -45,7 +45,9 @@ ptx::Module compile(const code::Image& image, const Profile& profile, const Erro
   code::DeviceCode code = read_or_refuse(log, [&] { return image.code_for(profile.sm); });
   if (code.ptx.empty()) refuse_code(code.missing_status, code.missing, log);
 
-  auto parsed = link_and_parse(code, target_for(profile, code.is_precompiled));
+  ptx::Target target = target_for(profile, code.is_precompiled);
+  target.register_counts = image.register_counts(profile.sm);
+  auto parsed = link_and_parse(code, std::move(target));
   const auto* error = std::get_if<ptx::LoadError>(&parsed);
   if (!error) return std::get<ptx::Module>(std::move(parsed));
   if (error->is_unresolved && !code.missing.empty())

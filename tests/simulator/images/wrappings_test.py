@@ -139,6 +139,32 @@ def test_a_cubin_with_line_information():
     assert result_of(fatbin([("elf", sm, "whole.cubin")], "--compress-all")) == 42
 
 
+def hungry_kernel(values):
+    """It keeps that many values alive at once."""
+    loads = "".join(f"ld.volatile.global.u32 %r{i}, [%a+{4 * i}];\n" for i in range(values))
+    stores = "".join(f"st.volatile.global.u32 [%a+{4 * i}], %r{i};\n" for i in range(values))
+    declarations = f".reg .b64 %a;\n.reg .b32 %r<{values}>;\nld.param.u64 %a, [p];\n"
+    return f".visible .entry k(.param .u64 p)\n{{\n{declarations}{loads}{stores}ret;\n}}\n"
+
+
+def test_the_cubins_registers_limit_the_block():
+    max_threads, num_regs, launch_out_of_resources = 0, 4, 701
+    sm = start()
+    Path("hungry.ptx").write_text(HEADER + hungry_kernel(100))
+    with_ptx = cubin("hungry", sm, "-lineinfo")
+    cubin("hungry", sm)
+    beside_ptx = fatbin([("elf", sm, "hungry.cubin"), ("ptx", 75, "hungry.ptx")], "--compress-all")
+    address = make("cuMemAlloc_v2", c_size_t(400))
+    call("cuMemsetD8_v2", address, 0, c_size_t(400))
+    arguments = (c_void_p * 1)(ctypes.addressof(address))
+    for image in (with_ptx, beside_ptx):
+        function = make("cuModuleGetFunction", make("cuModuleLoadData", image), b"k")
+        assert 100 < make("cuFuncGetAttribute", num_regs, function, kind=c_int).value <= 128
+        assert make("cuFuncGetAttribute", max_threads, function, kind=c_int).value == 512
+        assert cuda.cuLaunchKernel(function, 1, 1, 1, 513, 1, 1, 0, None, arguments, None) == launch_out_of_resources
+        call("cuLaunchKernel", function, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
+
+
 def test_a_cubin_of_several_inputs():
     sm = start()
     for part in ("caller", "get"):

@@ -20,7 +20,12 @@ class Program {
   }
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
-  ~Program() { __cudaUnregisterFatBinary(handle_); }
+  ~Program() { unregister(); }
+
+  /// As nvcc's code does at exit, which may be before other destructors run.
+  void unregister() {
+    if (handle_) __cudaUnregisterFatBinary(std::exchange(handle_, nullptr));
+  }
 
   cudaError_t add(void* values, float term, cudaStream_t stream = nullptr) const {
     void* arguments[] = {&values, &term};
@@ -148,4 +153,33 @@ TEST_CASE_FIXTURE(Simulated, "cuBLAS and cuDNN follow cudart's device and stream
   MUST(cudnnDestroy(dnn));
   MUST(cublasDestroy(blas));
   MUST(cudaStreamDestroy(stream));
+}
+
+TEST_CASE_FIXTURE(Simulated, "a launch of code that was unregistered, as during exit, fails and is no problem") {
+  Program program;
+  float* values = upload({1, 2, 3, 4});
+  MUST(program.add(values, 1));
+  program.unregister();
+  CHECK(program.add(values, 1) == cudaErrorCudartUnloading);
+  CHECK(download_and_free(values) == Floats{2, 3, 4, 5});
+}
+
+TEST_CASE_FIXTURE(Simulated, "a captured call of cuBLAS is a kernel that cudart does not know") {
+  cublasHandle_t blas = nullptr;
+  cudaGraph_t graph = nullptr;
+  float* values = upload({1, 2, 3, 4});
+  const float two = 2;
+  MUST(cublasCreate(&blas));
+  MUST(cublasSetStream(blas, cudaStreamPerThread));
+  MUST(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeRelaxed));
+  MUST(cublasSscal(blas, 4, &two, values, 1));
+  MUST(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+  cudaGraphNode_t node = nullptr;
+  std::size_t count = 1;
+  MUST(cudaGraphGetNodes(graph, &node, &count));
+  cudaKernelNodeParams parameters{};
+  CHECK(cudaGraphKernelNodeGetParams(node, &parameters) == cudaErrorInvalidDeviceFunction);
+  MUST(cudaGraphDestroy(graph));
+  MUST(cublasDestroy(blas));
+  MUST(cudaFree(values));
 }

@@ -149,6 +149,7 @@ TEST_CASE_FIXTURE(Graphs, "graphs: a graph, its clone and its executable change 
 }
 
 TEST_CASE_FIXTURE(Graphs, "graphs: a node's parameters may be read, changed in place and set again") {
+  if (is_simulated()) expect_output("its block is (1025,1,1)");
   node = add_append(graph, 1);
   CUDA_KERNEL_NODE_PARAMS parameters{};
   DO(cuGraphKernelNodeGetParams(node, &parameters));

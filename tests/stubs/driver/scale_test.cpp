@@ -69,3 +69,58 @@ TEST_CASE_FIXTURE(Scale, "scale: 2,000 queued uploads of a megabyte cost the hos
   CHECK(read(target)[0] == 2000);
   CHECK(peak_resident_mib() < 200);
 }
+
+TEST_CASE_FIXTURE(Scale, "scale: half of the GPU's memory is allocated and freed any number of times") {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  DO(cuMemGetInfo(&free, &total));
+  int failures = 0;
+  for (int round = 0; round < 10'000; ++round) {
+    CUdeviceptr half = 0;
+    failures += cu().cuMemAlloc(&half, total / 2) != CUDA_SUCCESS || cu().cuMemFree(half) != CUDA_SUCCESS ? 1 : 0;
+  }
+  CHECK(failures == 0);
+  MUST(launch("store", stream, words, 5));
+  CHECK(read(words)[0] == 5);  // what has lived all along was never handed out again
+}
+
+TEST_CASE_FIXTURE(Scale, "scale: a terabyte of addresses is reserved and freed any number of times") {
+  constexpr std::size_t size = std::size_t{1} << 40;
+  for (int round = 0; round < 1000; ++round) {
+    CUdeviceptr start = 0;
+    DO(cuMemAddressReserve(&start, size, 0, 0, 0));
+    DO(cuMemAddressFree(start, size));
+  }
+}
+
+TEST_CASE_FIXTURE(Scale, "scale: more host functions than the queue holds run in order") {
+  constexpr int count = 20'000;
+  struct Step {
+    int* last;
+    int number;
+  };
+  const CUhostFn take_step = [](void* data) {
+    const Step& step = *static_cast<Step*>(data);
+    if (*step.last == step.number - 1) *step.last = step.number;
+  };
+  int last = 0;
+  std::vector<Step> steps;
+  steps.reserve(count);
+  for (int number = 1; number <= count; ++number)
+    DO(cuLaunchHostFunc(stream, take_step, &steps.emplace_back(Step{&last, number})));
+  DO(cuStreamSynchronize(stream));
+  CHECK(last == count);
+}
+
+TEST_CASE_FIXTURE(Scale, "scale: 30,000 short-lived streams cost the host little") {
+  constexpr unsigned count = 30'000;
+  const CUdeviceptr results = zeroed(count);
+  for (unsigned i = 0; i < count; ++i) {
+    CUstream brief = nullptr;
+    DO(cuStreamCreate(&brief, 0));
+    MUST(launch("store", brief, results + i * sizeof(int), i));
+    DO(cuStreamDestroy(brief));
+  }
+  CHECK(read(results, count).back() == static_cast<int>(count) - 1);
+  CHECK(peak_resident_mib() < 150);
+}

@@ -1,0 +1,48 @@
+// What a long run costs on the simulated GPU: long_runs streams|host_functions|allocations ROUNDS
+#include <ctime>
+#include <string>
+
+#include "cushim/api/driver.hpp"
+#include "cushim/testing.hpp"
+#include "measure.hpp"
+
+namespace {
+
+using namespace cushim;  // NOLINT
+
+/// The host waits now and then, as a server does between requests.
+void use_a_new_stream(const api::DriverTable& cu, CUdeviceptr words, int round) {
+  constexpr int rounds_between_waits = 1000;
+  CUstream stream = nullptr;
+  must(cu.cuStreamCreate(&stream, CU_STREAM_DEFAULT) == CUDA_SUCCESS);
+  must(cu.cuMemsetD32Async(words + round % rounds_between_waits * sizeof(int), 1, 1, stream) == CUDA_SUCCESS);
+  must(cu.cuStreamDestroy(stream) == CUDA_SUCCESS);
+  if ((round + 1) % rounds_between_waits == 0) must(cu.cuCtxSynchronize() == CUDA_SUCCESS);
+}
+
+void allocate_and_free(const api::DriverTable& cu) {
+  CUdeviceptr memory = 0;
+  must(cu.cuMemAlloc(&memory, std::size_t{40} << 30) == CUDA_SUCCESS);
+  must(cu.cuMemFree(memory) == CUDA_SUCCESS);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  must(count == 3);
+  const std::string workload = arguments[1];
+  const int rounds = std::stoi(arguments[2]);
+  testing::simulate().value();
+  const ContextGuard bound = context().value().bind().value();
+  const Buffer words = Buffer::allocate(1 << 20).value();
+  const api::DriverTable& cu = api::driver();
+
+  const std::clock_t start = std::clock();
+  for (int round = 0; round < rounds; ++round) {
+    if (workload == "streams") use_a_new_stream(cu, words.native(), round);
+    if (workload == "host_functions") must(cu.cuLaunchHostFunc(nullptr, [](void*) {}, nullptr) == CUDA_SUCCESS);
+    if (workload == "allocations") allocate_and_free(cu);
+  }
+  must(cu.cuCtxSynchronize() == CUDA_SUCCESS);
+  std::printf("seconds %.9f\nmemory %.0f\n", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC, peak_memory());
+}
