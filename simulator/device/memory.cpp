@@ -336,7 +336,8 @@ std::string AddressSpace::wrapped_offset_note(std::uint64_t address) const {
 void AddressSpace::begin_scope() {
   counters_.clear();
   for (auto& [address, allocation] : allocations_) {
-    if (std::exchange(allocation->counted, false)) allocation->name = "earlier-" + allocation->name;
+    if (allocation->counted) allocation->name = "earlier-" + allocation->name;
+    allocation->counted = false;
   }
 }
 

@@ -31,7 +31,7 @@ bool is_bookkeeping(const Work& work) {
 }
 
 /// A free lets all that was queued before it go first, so that a race with it is reported as one, and is no fault.
-bool yields(const Operation& operation) {
+bool runs_after_earlier_work(const Operation& operation) {
   return std::holds_alternative<Free>(operation.work) && gpu().detect.contains(testing::Detect::races);
 }
 
@@ -142,8 +142,9 @@ void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, PassResult
   };
   std::vector<Frame> stack;
   const auto push = [&](std::shared_ptr<Operation> operation) {
-    if (!is_finished(operation) && std::exchange(operation->pass, pass_) != pass_)
-      stack.push_back({std::move(operation)});
+    if (is_finished(operation) || operation->pass == pass_) return;
+    operation->pass = pass_;
+    stack.push_back({std::move(operation)});
   };
   push(std::move(target));
   while (!stack.empty()) {
@@ -151,8 +152,9 @@ void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, PassResult
       push(top.operation->after[top.visited++]);
       continue;
     }
-    if (reach != Reach::bookkeeping && yields(*stack.back().operation) &&
-        !std::exchange(stack.back().has_yielded, true)) {
+    if (Frame& top = stack.back();
+        reach != Reach::bookkeeping && !top.has_yielded && runs_after_earlier_work(*top.operation)) {
+      top.has_yielded = true;
       const auto place = std::make_reverse_iterator(unfinished_.lower_bound(stack.back().operation->serial));
       for (auto earlier = place; earlier != unfinished_.rend(); ++earlier) push(earlier->second);
       continue;

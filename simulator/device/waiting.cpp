@@ -168,10 +168,12 @@ void Scheduler::run_when_idle() {
   while (!exiting && (!unfinished_.empty() || Time::now() - last_call < idle_time)) {
     sleep((host_polls_ ? poll_interval : check_interval) + std::exchange(rest, {}));
     const Time::time_point now = Time::now();
-    const bool called = std::exchange(calls, calls_) != calls_;
+    const bool called = calls != calls_;
+    calls = calls_;
     if (called) last_call = now;
     if (unfinished_.empty()) continue;
-    if (std::exchange(oldest, unfinished_.begin()->first) != oldest) oldest_seen = now;
+    if (oldest != oldest_pending_serial()) oldest_seen = now;
+    oldest = oldest_pending_serial();
 
     const bool idle = host_polls_ ? !called : now - last_call >= idle_time;
     if (!idle && now - oldest_seen < longest_deferral) continue;

@@ -8,6 +8,8 @@ namespace {
 constexpr std::size_t most_line_rows = 4 << 20;
 constexpr std::size_t most_source_files = 1 << 16;
 constexpr std::size_t longest_source_path = 4096;
+constexpr std::size_t relocation_size = 16;
+constexpr std::size_t relocation_with_addend_size = 24;
 
 enum class LineOpcode { extended, copy, advance_pc, advance_line, set_file, const_add_pc = 8, fixed_advance_pc };
 enum class ExtendedLineOpcode { end_sequence = 1, set_address };
@@ -28,8 +30,8 @@ std::uint64_t take_leb128(ByteView& bytes, bool is_signed = false) {
 class LineTableReader {
  public:
   LineTableReader(const Cubin& cubin, const Cubin::Section& section) : section_(section.bytes) {
-    read_relocations(cubin.section(cat(".rel", section.name)), 16);
-    read_relocations(cubin.section(cat(".rela", section.name)), 24);
+    read_relocations(cubin.section(cat(".rel", section.name)), relocation_size);
+    read_relocations(cubin.section(cat(".rela", section.name)), relocation_with_addend_size);
   }
 
   LineTable read() {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "base/numbers.hpp"
 #include "cudart/contexts.hpp"
 
 namespace cushim::sim::cudart {
@@ -160,7 +161,7 @@ std::vector<PlacedField> layout_of(int major) {
   std::size_t offset = head_size;
   for (const Field& field : fields) {
     if (major < field.first_major || major > field.last_major) continue;
-    offset = (offset + field.size - 1) / field.size * field.size;
+    offset = round_up(offset, field.size);
     layout.push_back({field, offset});
     offset += field.size;
   }
@@ -180,17 +181,21 @@ std::size_t memory_of(int device) {
   return bytes;
 }
 
-/// `size` is that of the major's structure, with the reserved fields at its end.
-cudaError_t write_properties(void* properties, int device, int major, std::size_t size) {
+struct Revision {
+  int major;
+  std::size_t size;  ///< with the reserved fields at its end
+};
+
+cudaError_t write_properties(void* properties, int device, Revision revision) {
   expect(properties != nullptr);
   check_device(device);
   cudaDeviceProp head{};
   check(cuDeviceGetName(head.name, sizeof head.name, device));
   check(cuDeviceGetUuid_v2(&head.uuid, device));
   head.totalGlobalMem = memory_of(device);
-  std::memset(properties, 0, size);
+  std::memset(properties, 0, revision.size);
   std::memcpy(properties, &head, head_size);
-  for (const auto& [field, offset] : layout_of(major)) {
+  for (const auto& [field, offset] : layout_of(revision.major)) {
     const int value = attribute_of(device, field.attribute);
     const auto widened = static_cast<std::size_t>(value);
     const void* source = field.size == sizeof value ? static_cast<const void*>(&value) : &widened;
@@ -211,15 +216,15 @@ int read_property(const void* properties, int attribute) {
 }  // namespace
 
 cudaError_t cudaGetDeviceProperties_11(void* properties, int device) {
-  return write_properties(properties, device, 11, 728);
+  return write_properties(properties, device, {.major = 11, .size = 728});
 }
 
 cudaError_t cudaGetDeviceProperties_12(void* properties, int device) {
-  return write_properties(properties, device, 12, 1032);
+  return write_properties(properties, device, {.major = 12, .size = 1032});
 }
 
 cudaError_t cudaGetDeviceProperties_13(void* properties, int device) {
-  return write_properties(properties, device, 13, 1008);
+  return write_properties(properties, device, {.major = 13, .size = 1008});
 }
 
 /// The first of the devices that meet the most wishes: for a compute capability, and for memory.

@@ -5,33 +5,37 @@
 #include <span>
 
 #include "device/gpu.hpp"
+#include "driver/newer_names.hpp"
 
 namespace cushim::sim {
 
+/// Refuses an argument, with CUDA_ERROR_INVALID_VALUE.
+inline void check_value(bool is_valid, std::string_view why) { require(is_valid, CUDA_ERROR_INVALID_VALUE, why); }
+
 /// Fails for null.
 template <class T>
-T& out(T* pointer) {
-  require(pointer != nullptr, CUDA_ERROR_INVALID_VALUE, "a pointer argument is null");
+T& pointee(T* pointer) {
+  check_value(pointer != nullptr, "a pointer argument is null");
   return *pointer;
 }
 
 /// Stores a result, for an entry point to return.
 template <class T, class Value>
 CUresult give(T* pointer, const Value& value) {
-  out(pointer) = static_cast<T>(value);
+  pointee(pointer) = static_cast<T>(value);
   return CUDA_SUCCESS;
 }
 
 /// The same, where the type depends on which attribute was asked for.
 template <class T>
 CUresult give_as(void* pointer, T value) {
-  std::memcpy(&out(static_cast<char*>(pointer)), &value, sizeof value);  // NOLINT(bugprone-sizeof-expression)
+  std::memcpy(&pointee(static_cast<char*>(pointer)), &value, sizeof value);  // NOLINT(bugprone-sizeof-expression)
   return CUDA_SUCCESS;
 }
 
 template <class T>
 std::span<T> list_of(T* first, std::size_t count) {
-  require(first || count == 0, CUDA_ERROR_INVALID_VALUE, "a list is null");
+  check_value(first || count == 0, "a list is null");
   return {first, count};
 }
 

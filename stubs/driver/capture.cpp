@@ -15,9 +15,7 @@ CUstreamCaptureStatus capture_status(const Stream& stream) {
   return stream.capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
 }
 
-void check_mode(int mode) {
-  require(mode >= 0 && mode <= CU_STREAM_CAPTURE_MODE_RELAXED, CUDA_ERROR_INVALID_VALUE, "there is no such mode");
-}
+void check_mode(int mode) { check_value(mode >= 0 && mode <= CU_STREAM_CAPTURE_MODE_RELAXED, "there is no such mode"); }
 
 void extend_tail(Stream& stream, const std::vector<Node*>& nodes) {
   auto& tail = stream.capture_tail;
@@ -63,7 +61,7 @@ bool is_joined(const Capture& capture) {
 CUresult capture_info(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
                       const CUgraphNode** nodes, const EdgeData** edges, size_t* count) {
   Stream& stream = find_stream(handle);
-  out(status) = capture_status(stream);
+  pointee(status) = capture_status(stream);
   if (count) *count = stream.capture_tail.size();
   if (!stream.capture) return CUDA_SUCCESS;
   stream.tail_handles.clear();
@@ -152,7 +150,7 @@ CUresult cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode* depe
 }
 
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  check_mode(number_of(out(mode)));
+  check_mode(number_of(pointee(mode)));
   return give(mode, std::exchange(this_thread().capture_mode, *mode));
 }
 

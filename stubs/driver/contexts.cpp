@@ -8,7 +8,7 @@ void check_context_flags(unsigned flags) {
   constexpr unsigned known_flags = 0xff;
   check_flags(flags, known_flags);
   const unsigned policy = flags & CU_CTX_SCHED_MASK;
-  require((policy & (policy - 1)) == 0, CUDA_ERROR_INVALID_VALUE, "the flags name two scheduling policies");
+  check_value((policy & (policy - 1)) == 0, "the flags name two scheduling policies");
 }
 
 /// A primary context that was reset can still be current.
@@ -29,7 +29,7 @@ CUresult push(CUcontext handle) {
 CUresult create_and_push(CUcontext* handle, unsigned flags, CUdevice device, bool has_parameters) {
   if (has_parameters)
     fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "execution affinity and graphics contexts are not simulated");
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   check_context_flags(flags);
   Context& context = create_context(device);
   context.flags = flags;
@@ -50,7 +50,7 @@ std::size_t& limit_of(Context& context, CUlimit limit) {
 namespace driver {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice device) {
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   Context& context = primary_context(device);
   if (!context.legacy) check_fault(context);  // a reset does not cure a sticky error
   retain(context);
@@ -70,14 +70,15 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
-  out(flags) = primary_context(device).flags;
+  pointee(flags) = primary_context(device).flags;
   return give(active, primary_context(device).legacy != nullptr);
 }
 
 CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) {
   Context& context = primary_context(device);
   check_context_flags(flags);
-  return give(&context.flags, flags);
+  context.flags = flags;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuCtxCreate_v2(CUcontext* handle, unsigned flags, CUdevice device) {
@@ -96,7 +97,7 @@ CUresult cuCtxCreate_v4(CUcontext* handle, CUctxCreateParams* parameters, unsign
 #endif
 
 CUresult cuCtxDestroy_v2(CUcontext handle) {
-  require(handle != nullptr, CUDA_ERROR_INVALID_VALUE, "the context is null");
+  check_value(handle != nullptr, "the context is null");
   Context& context = live_context(handle);
   require(!context.primary, CUDA_ERROR_INVALID_CONTEXT, "a primary context is released, not destroyed");
   clear(context);
@@ -108,7 +109,7 @@ CUresult cuCtxDestroy_v2(CUcontext handle) {
 CUresult cuCtxAttach(CUcontext* handle, unsigned flags) {
   Context& context = current_context();
   check_flags(flags, 0);
-  out(handle) = context.handle;
+  pointee(handle) = context.handle;
   retain(context);
   return CUDA_SUCCESS;
 }
@@ -122,7 +123,7 @@ CUresult cuCtxDetach(CUcontext handle) {
 }
 
 CUresult cuCtxPushCurrent_v2(CUcontext handle) {
-  require(handle != nullptr, CUDA_ERROR_INVALID_VALUE, "the context is null");
+  check_value(handle != nullptr, "the context is null");
   return push(handle);
 }
 
@@ -151,7 +152,8 @@ CUresult cuCtxGetFlags(unsigned* flags) { return give(flags, current_context().f
 
 CUresult cuCtxSetFlags(unsigned flags) {
   check_context_flags(flags);
-  return give(&current_context().flags, flags);
+  current_context().flags = flags;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
@@ -160,7 +162,8 @@ CUresult cuCtxGetId(CUcontext handle, unsigned long long* id) {
 
 CUresult cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
   given_or_current(handle);
-  return give(version, 3020);
+  constexpr unsigned api_of_cuda_3_2 = 3020;  // which every context has had since
+  return give(version, api_of_cuda_3_2);
 }
 
 CUresult cuCtxSynchronize() {
@@ -187,22 +190,24 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   Context& context = current_context();
   std::size_t& setting = limit_of(context, limit);
   if (limit == CU_LIMIT_STACK_SIZE) {
-    require(value <= most_stack_bytes, CUDA_ERROR_INVALID_VALUE, "a thread's stack is at most 512 KiB");
+    check_value(value <= most_stack_bytes, "a thread's stack is at most 512 KiB");
     value = round_up(value, 16);
   }
   if (limit == CU_LIMIT_MALLOC_HEAP_SIZE) {
     finish_work(context);
-    require(context.heap_used == 0, CUDA_ERROR_INVALID_VALUE, "the heap is in use");
+    check_value(context.heap_used == 0, "the heap is in use");
   }
-  return give(&setting, value);
+  setting = value;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache* preference) { return give(preference, current_context().cache_preference); }
 
 CUresult cuCtxSetCacheConfig(CUfunc_cache preference) {
   const int number = number_of(preference);
-  require(number >= 0 && number <= CU_FUNC_CACHE_PREFER_EQUAL, CUDA_ERROR_INVALID_VALUE, "there is no such preference");
-  return give(&current_context().cache_preference, preference);
+  check_value(number >= 0 && number <= CU_FUNC_CACHE_PREFER_EQUAL, "there is no such preference");
+  current_context().cache_preference = preference;
+  return CUDA_SUCCESS;
 }
 
 // No GPU since Kepler has a choice of bank size.
@@ -214,8 +219,7 @@ CUresult cuCtxGetSharedMemConfig(CUsharedconfig* config) {
 CUresult cuCtxSetSharedMemConfig(CUsharedconfig config) {
   current_context();
   const int number = number_of(config);
-  require(number >= 0 && number <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE, CUDA_ERROR_INVALID_VALUE,
-          "there is no such bank size");
+  check_value(number >= 0 && number <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE, "there is no such bank size");
   return CUDA_SUCCESS;
 }
 

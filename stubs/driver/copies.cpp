@@ -58,8 +58,7 @@ End destination_of(const Description& d) {
 /// Checks that it may be touched. Another device's memory may: the real driver copies between devices.
 Range checked_range(End end, const Extent& extent, Range::Use use, const char* what) {
   if (end.type == CU_MEMORYTYPE_ARRAY) fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "CUDA arrays are not simulated");
-  require(end.type >= CU_MEMORYTYPE_HOST && end.type <= CU_MEMORYTYPE_UNIFIED, CUDA_ERROR_INVALID_VALUE,
-          "there is no such memory type");
+  check_value(end.type >= CU_MEMORYTYPE_HOST && end.type <= CU_MEMORYTYPE_UNIFIED, "there is no such memory type");
   if (end.address == 0) fail_and_explain(CUDA_ERROR_INVALID_VALUE, cat(what, " is null"));
   // Rows and layers with no size of their own lie back to back.
   if (end.pitch == 0 && end.x == 0) end.pitch = extent.width;
@@ -69,9 +68,9 @@ Range checked_range(End end, const Extent& extent, Range::Use use, const char* w
   if (end.pitch != 0 && extent.width > end.pitch)
     fail(CUDA_ERROR_INVALID_VALUE, cat("the pitch of ", what, ", ", end.pitch, ", is below the width"));
   if (extent.height > 1 || extent.depth > 1) {
-    require(
+    check_value(
         end.pitch < most_rows && extent.height < most_rows && extent.depth < most_rows && end.layer_height < most_rows,
-        CUDA_ERROR_INVALID_VALUE, "the pitch, height or depth is too large");
+        "the pitch, height or depth is too large");
     if (end.x > end.pitch || extent.width > end.pitch - end.x)
       fail(CUDA_ERROR_INVALID_VALUE, cat("the pitch of ", what, ", ", end.pitch, ", is below its x offset and width"));
     range.axes.push_back({extent.height, end.pitch});
@@ -167,13 +166,13 @@ std::vector<Context*> peers_between(CUdeviceptr to, CUdeviceptr from) {
 }
 
 CUresult copy_2d(const CUDA_MEMCPY2D* description, MaybeStream handle = {}) {
-  const CUDA_MEMCPY2D& d = out(description);
+  const CUDA_MEMCPY2D& d = pointee(description);
   return copy(destination_of(d), source_of(d), {d.WidthInBytes, d.Height}, handle);
 }
 
 template <class Description>
 CUresult copy_3d(const Description* description, MaybeStream handle = {}, const std::vector<Context*>& peers = {}) {
-  const Description& d = out(description);
+  const Description& d = pointee(description);
   return copy(destination_of(d), source_of(d), {d.WidthInBytes, d.Height, d.Depth}, handle, peers);
 }
 
@@ -188,16 +187,16 @@ struct BatchEntry {
 /// All are checked before any is queued.
 CUresult copy_batch(const std::vector<BatchEntry>& entries, std::size_t* failed, CUstream handle) {
   Stream& stream = usable_stream(handle);
-  require(!entries.empty(), CUDA_ERROR_INVALID_VALUE, "the batch is empty");
-  require(!stream.is_legacy(), CUDA_ERROR_INVALID_VALUE, "a batch cannot be copied on the legacy stream");
+  check_value(!entries.empty(), "the batch is empty");
+  check_value(!stream.is_legacy(), "a batch cannot be copied on the legacy stream");
   if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a batch cannot be captured");
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const BatchEntry& entry = entries[i];
     if (failed) *failed = i;
-    require(
+    check_value(
         entry.source_order >= CU_MEMCPY_SRC_ACCESS_ORDER_STREAM && entry.source_order <= CU_MEMCPY_SRC_ACCESS_ORDER_ANY,
-        CUDA_ERROR_INVALID_VALUE, "a copy has no valid srcAccessOrder");
-    require(!entry.extent.is_empty(), CUDA_ERROR_INVALID_VALUE, "a copy is empty");
+        "a copy has no valid srcAccessOrder");
+    check_value(!entry.extent.is_empty(), "a copy is empty");
     checked_copy(entry.to, entry.from, entry.extent);
   }
   if (failed) *failed = SIZE_MAX;
@@ -213,8 +212,7 @@ CUresult copy_batch(const std::vector<BatchEntry>& entries, std::size_t* failed,
 
 End operand_end(const CUmemcpy3DOperand& operand) {
   if (number_of(operand.type) == CU_MEMCPY_OPERAND_TYPE_ARRAY) return {CU_MEMORYTYPE_ARRAY, 0};
-  require(number_of(operand.type) == CU_MEMCPY_OPERAND_TYPE_POINTER, CUDA_ERROR_INVALID_VALUE,
-          "there is no such type of operand");
+  check_value(number_of(operand.type) == CU_MEMCPY_OPERAND_TYPE_POINTER, "there is no such type of operand");
   const auto& memory = operand.op.ptr;
   return {CU_MEMORYTYPE_UNIFIED, memory.ptr, memory.rowLength, memory.layerHeight};
 }
@@ -235,7 +233,7 @@ bool wants_synchronous_copies(const Range& range) {
 
 Copy make_copy(const CUDA_MEMCPY3D& d) {
   const Extent extent{d.WidthInBytes, d.Height, d.Depth};
-  require(!extent.is_empty(), CUDA_ERROR_INVALID_VALUE, "the copy is empty");
+  check_value(!extent.is_empty(), "the copy is empty");
   return checked_copy(destination_of(d), source_of(d), extent);
 }
 
@@ -256,7 +254,7 @@ CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D* what) { return copy_2d(what); }
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D* what) { return copy_2d(what); }
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D* what) { return copy_3d(what); }
 CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* what) {
-  return copy_3d(what, {}, peers_of(out(what).dstContext, out(what).srcContext));
+  return copy_3d(what, {}, peers_of(pointee(what).dstContext, pointee(what).srcContext));
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t n, CUstream stream) {
@@ -282,10 +280,10 @@ CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* what, CUstream stream) { 
 CUresult cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
                             CUmemcpyAttributes* attributes, size_t* firsts, size_t attribute_count, size_t* failed,
                             CUstream stream) {
-  require(to && from && sizes && attributes && firsts, CUDA_ERROR_INVALID_VALUE, "a list is null");
-  require(attribute_count > 0 && attribute_count <= count && firsts[0] == 0 && firsts[attribute_count - 1] < count &&
-              std::is_sorted(firsts, firsts + attribute_count),
-          CUDA_ERROR_INVALID_VALUE, "attrsIdxs must start at 0, and rise within the batch");
+  check_value(to && from && sizes && attributes && firsts, "a list is null");
+  check_value(attribute_count > 0 && attribute_count <= count && firsts[0] == 0 &&
+                  firsts[attribute_count - 1] < count && std::is_sorted(firsts, firsts + attribute_count),
+              "attrsIdxs must start at 0, and rise within the batch");
   std::vector<BatchEntry> entries;
   for (std::size_t i = 0; i < count; ++i) {
     const CUmemcpyAttributes& own = attributes[std::upper_bound(firsts, firsts + attribute_count, i) - firsts - 1];

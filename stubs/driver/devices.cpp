@@ -1,5 +1,6 @@
 // Devices: their names, attributes and peers.
 #include <algorithm>
+#include <climits>
 #include <cstdio>
 
 #include "base/text.hpp"
@@ -19,7 +20,7 @@ int attribute_value(int attribute, const Device& device) {
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 1024},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 1024},
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 64},
-      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 2147483647},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, INT_MAX},
       {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
       {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 65535},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 49152},
@@ -28,7 +29,7 @@ int attribute_value(int attribute, const Device& device) {
       {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, profile.reserved_shared()},
       {CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, 65536},
       {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
-      {CU_DEVICE_ATTRIBUTE_MAX_PITCH, 2147483647},
+      {CU_DEVICE_ATTRIBUTE_MAX_PITCH, INT_MAX},
       {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, 65536},
       {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
       {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, profile.threads_per_multiprocessor},
@@ -41,7 +42,7 @@ int attribute_value(int attribute, const Device& device) {
       {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, profile.memory_bus_bits},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, l2_bytes},
       {CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE, profile.sm >= 80 ? l2_bytes / 8 * 5 : 0},
-      {CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE, profile.sm >= 80 ? 134217728 : 0},
+      {CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE, profile.sm >= 80 ? 128 << 20 : 0},
       {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, has_fast_doubles ? 2 : profile.sm == 75 ? 32 : 64},
       {CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 512},
       {CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT, 32},
@@ -88,7 +89,7 @@ int attribute_value(int attribute, const Device& device) {
 }
 
 CUresult write_text(char* buffer, int length, const std::string& value) {
-  require(buffer && length > 0, CUDA_ERROR_INVALID_VALUE, "there is no room for the text");
+  check_value(buffer && length > 0, "there is no room for the text");
   std::snprintf(buffer, static_cast<std::size_t>(length), "%s", value.c_str());
   return CUDA_SUCCESS;
 }
@@ -122,13 +123,13 @@ CUresult cuDeviceGetPCIBusId(char* id, int length, CUdevice device) {
 
 // It is [domain:]bus:device[.function], in hexadecimal.
 CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* id) {
-  const std::string spelled = lowercase(&out(id));
+  const std::string spelled = lowercase(&pointee(id));
   std::vector<std::string> fields = split(spelled, ":.");
   const bool has_function = contains(spelled, ".");
   if (fields.size() == (has_function ? 3 : 2)) fields.insert(fields.begin(), "0");
   if (!has_function) fields.emplace_back("0");
-  require(fields.size() == 4 && spelled.find_first_not_of("0123456789abcdef:.") == std::string::npos,
-          CUDA_ERROR_INVALID_VALUE, "a bus id is such as 0000:01:00.0");
+  check_value(fields.size() == 4 && spelled.find_first_not_of("0123456789abcdef:.") == std::string::npos,
+              "a bus id is such as 0000:01:00.0");
   for (std::string& field : fields) field.erase(0, field.find_first_not_of('0'));
   for (CUdevice ordinal = 0; ordinal < std::ssize(gpu().devices); ++ordinal) {
     const std::string bus = hex(static_cast<std::uint64_t>(pci_bus_of_gpu(device_at(ordinal).index)));
@@ -138,7 +139,7 @@ CUresult cuDeviceGetByPCIBusId(CUdevice* device, const char* id) {
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
-  std::memcpy(out(uuid).bytes, uuid_of_gpu(device_at(device).index).data(), sizeof uuid->bytes);
+  std::memcpy(pointee(uuid).bytes, uuid_of_gpu(device_at(device).index).data(), sizeof uuid->bytes);
   return CUDA_SUCCESS;
 }
 
@@ -151,19 +152,19 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   constexpr int attribute_limit = std::max<int>(CU_DEVICE_ATTRIBUTE_MAX, 160);
   const Device& device = device_at(ordinal);
   const int number = number_of(attribute);
-  require(number > 0 && number < attribute_limit, CUDA_ERROR_INVALID_VALUE, "there is no such attribute");
+  check_value(number > 0 && number < attribute_limit, "there is no such attribute");
   return give(value, attribute_value(number, device));
 }
 
 CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
   const int sm = device_at(device).profile->sm;
-  out(major) = sm / 10;
+  pointee(major) = sm / 10;
   return give(minor, sm % 10);
 }
 
 CUresult cuDeviceGetProperties(CUdevprop* properties, CUdevice ordinal) {
   const auto value = [&device = device_at(ordinal)](int attribute) { return attribute_value(attribute, device); };
-  CUdevprop& all = out(properties);
+  CUdevprop& all = pointee(properties);
   for (int axis = 0; axis < 3; ++axis) {
     all.maxThreadsDim[axis] = value(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);
     all.maxGridSize[axis] = value(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
@@ -184,7 +185,7 @@ CUresult cuDeviceGetProperties(CUdevprop* properties, CUdevice ordinal) {
 CUresult cuDeviceGetHostAtomicCapabilities(unsigned* capabilities, const CUatomicOperation* operations, unsigned count,
                                            CUdevice device) {
   device_at(device);
-  require(capabilities && operations && count > 0, CUDA_ERROR_INVALID_VALUE, "a list is null or empty");
+  check_value(capabilities && operations && count > 0, "a list is null or empty");
   std::fill_n(capabilities, count, 0);
   return CUDA_SUCCESS;
 }
@@ -211,8 +212,8 @@ CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CU
   require(from != to, CUDA_ERROR_INVALID_DEVICE, "the two devices are the same");
   constexpr int partial_atomics = 5;
   const int number = number_of(attribute);
-  require(number >= CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK && number <= partial_atomics, CUDA_ERROR_INVALID_VALUE,
-          "there is no such attribute");
+  check_value(number >= CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK && number <= partial_atomics,
+              "there is no such attribute");
   return give(value, peers && (number == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED ||
                                number == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED));
 }

@@ -19,10 +19,10 @@ Event uncaptured_event(CUevent handle) {
 namespace driver {
 
 CUresult cuEventCreate(CUevent* handle, unsigned flags) {
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   check_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
-  require((flags & CU_EVENT_INTERPROCESS) == 0 || (flags & CU_EVENT_DISABLE_TIMING) != 0, CUDA_ERROR_INVALID_VALUE,
-          "an event for other processes cannot keep time");
+  check_value((flags & CU_EVENT_INTERPROCESS) == 0 || (flags & CU_EVENT_DISABLE_TIMING) != 0,
+              "an event for other processes cannot keep time");
   auto event = std::make_shared<Event>();
   event->context = &current_context();
   event->flags = flags;

@@ -25,13 +25,13 @@ bool has_cycle(const Graph& graph) {
 
 CUresult instantiate(CUgraphExec* handle, CUgraph graph_handle, std::uint64_t flags) {
   Context& context = current_context();
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   Graph& graph = find_graph(graph_handle);
   unsafe_during_capture();
   if ((flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0)
     fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "launching a graph from a kernel is not simulated");
   check_flags(flags, CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY);
-  require(!has_cycle(graph), CUDA_ERROR_INVALID_VALUE, "the graph has a cycle");
+  check_value(!has_cycle(graph), "the graph has a cycle");
   require(graph.instance.expired() || can_be_cloned(graph), CUDA_ERROR_NOT_SUPPORTED,
           "a graph with memory or conditional nodes has one executable at a time");
   auto executable = std::make_shared<Executable>();
@@ -134,7 +134,7 @@ void update_graph(Graph& graph, const Graph& wanted) {
 Node& instance_of(CUgraphExec executable, CUgraphNode original) {
   const auto& nodes = find_executable(executable).by_original;
   const auto found = nodes.find(find_node(original).handle);
-  require(found != nodes.end(), CUDA_ERROR_INVALID_VALUE, "the node was not in the graph when that was instantiated");
+  check_value(found != nodes.end(), "the node was not in the graph when that was instantiated");
   return *found->second;
 }
 
@@ -146,11 +146,12 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, uns
 
 CUresult cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph,
                                       CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
-  out(parameters).hErrNode_out = nullptr;
+  pointee(parameters).hErrNode_out = nullptr;
   parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
   if (has_cycle(find_graph(graph))) parameters->result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
   instantiate(executable, graph, parameters->flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD});
-  return give(&parameters->result_out, CUDA_GRAPH_INSTANTIATE_SUCCESS);
+  parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuGraphInstantiate_v2(CUgraphExec* executable, CUgraph graph, CUgraphNode* error_node, char* log,
@@ -195,7 +196,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
 CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph_handle, CUgraphExecUpdateResultInfo* info) {
   Graph& graph = *find_executable(handle).graph;
   const Graph& wanted = find_graph(graph_handle);
-  out(info) = compare_graphs(graph, wanted);
+  pointee(info) = compare_graphs(graph, wanted);
   require(info->result == CU_GRAPH_EXEC_UPDATE_SUCCESS, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE,
           "the graph differs in more than an update may change");
   update_graph(graph, wanted);
@@ -206,21 +207,22 @@ CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph graph, CUgraphNode* error
                            CUgraphExecUpdateResult* result) {
   CUgraphExecUpdateResultInfo info = compare_graphs(*find_executable(handle).graph, find_graph(graph));
   if (error_node) *error_node = info.errorNode;
-  out(result) = info.result;
+  pointee(result) = info.result;
   return driver::cuGraphExecUpdate_v2(handle, graph, &info);
 }
 
 CUresult cuGraphNodeGetEnabled(CUgraphExec executable, CUgraphNode node, unsigned* enabled) {
   const Node& instance = instance_of(executable, node);
-  require(type_of(instance.contents.work) <= CU_GRAPH_NODE_TYPE_MEMSET, CUDA_ERROR_INVALID_VALUE,
-          "only kernels, copies and memsets can be disabled");
+  check_value(type_of(instance.contents.work) <= CU_GRAPH_NODE_TYPE_MEMSET,
+              "only kernels, copies and memsets can be disabled");
   return give(enabled, instance.enabled);
 }
 
 CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode node, unsigned enabled) {
   unsigned before = 0;
   driver::cuGraphNodeGetEnabled(executable, node, &before);
-  return give(&instance_of(executable, node).enabled, enabled != 0);
+  instance_of(executable, node).enabled = enabled != 0;
+  return CUDA_SUCCESS;
 }
 
 }  // namespace driver

@@ -48,7 +48,7 @@ std::int64_t get_attribute(const CompiledKernel& of, const FunctionSettings& set
       {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, settings.required_cluster[2]},
       {CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, settings.non_portable_clusters},
       {CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, settings.cluster_policy}};
-  require(values.contains(attribute), CUDA_ERROR_INVALID_VALUE, "there is no such attribute");
+  check_value(values.contains(attribute), "there is no such attribute");
   return values.at(attribute);
 }
 
@@ -60,20 +60,20 @@ void set_attribute(const CompiledKernel& of, FunctionSettings& settings, int att
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: {
       const int limit = of.profile.shared_per_block_opt_in() - static_cast<int>(of.kernel.shared_bytes);
-      require(value >= 0 && value <= limit, CUDA_ERROR_INVALID_VALUE,
-              cat("this device allows the kernel ", limit, " bytes of dynamic shared memory"));
+      check_value(value >= 0 && value <= limit,
+                  cat("this device allows the kernel ", limit, " bytes of dynamic shared memory"));
       settings.max_dynamic_shared = value;
       return;
     }
     case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
-      require(value >= -1 && value <= 100, CUDA_ERROR_INVALID_VALUE, "the carve-out is a percentage, or -1");
+      check_value(value >= -1 && value <= 100, "the carve-out is a percentage, or -1");
       settings.carveout = value;
       return;
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
     case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
       require(!of.kernel.required_cluster, CUDA_ERROR_NOT_PERMITTED, "the kernel was compiled with its cluster size");
-      require(value >= 0, CUDA_ERROR_INVALID_VALUE, "a cluster's size cannot be negative");
+      check_value(value >= 0, "a cluster's size cannot be negative");
       settings.required_cluster.at(attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH) = value;
       return;
     case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: settings.non_portable_clusters = value != 0; return;
@@ -91,7 +91,7 @@ void check_cache_preference(const CUfunc_cache& preference) {
 }
 
 CUresult describe_parameter(const ptx::Kernel& kernel, std::size_t index, std::size_t* offset, std::size_t* size) {
-  require(index < kernel.parameters.size(), CUDA_ERROR_INVALID_VALUE, "the kernel has no such parameter");
+  check_value(index < kernel.parameters.size(), "the kernel has no such parameter");
   if (size) *size = kernel.parameters[index].size;
   return give(offset, kernel.parameters[index].offset);
 }

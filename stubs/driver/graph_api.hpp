@@ -34,7 +34,7 @@ inline CUgraph handle_of_child(const std::shared_ptr<Graph>& child) {
 template <class Kind>
 Kind& work_of(CUgraphNode handle) {
   auto* work = std::get_if<Kind>(&find_node(handle).contents.work);
-  require(work != nullptr, CUDA_ERROR_INVALID_VALUE, "the node is of another type");
+  check_value(work != nullptr, "the node is of another type");
   return *work;
 }
 

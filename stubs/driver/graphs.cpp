@@ -34,9 +34,9 @@ UserObject::~UserObject() {
 
 std::shared_ptr<UserObject> find_user_object(CUuserObject handle, unsigned count) {
   constexpr unsigned most_references = 0x7fffffff;
-  require(count > 0 && count <= most_references, CUDA_ERROR_INVALID_VALUE, "the count must be from 1 to INT_MAX");
+  check_value(count > 0 && count <= most_references, "the count must be from 1 to INT_MAX");
   const auto found = user_objects().find(handle);
-  require(found != user_objects().end(), CUDA_ERROR_INVALID_VALUE, "the user object was destroyed, or never made");
+  check_value(found != user_objects().end(), "the user object was destroyed, or never made");
   return found->second.lock();
 }
 
@@ -55,12 +55,12 @@ EdgeKind data_of_edge(const Node& from, const Node& to) {
 
 /// With no array it only counts. The rest of an array that is too long is cleared.
 CUresult give_nodes(const std::vector<Node*>& nodes, CUgraphNode* array, std::size_t* count) {
-  for (std::size_t i = 0; array && i < out(count); ++i) array[i] = i < nodes.size() ? nodes[i]->handle : nullptr;
-  return give(count, array ? std::min(out(count), nodes.size()) : nodes.size());
+  for (std::size_t i = 0; array && i < pointee(count); ++i) array[i] = i < nodes.size() ? nodes[i]->handle : nullptr;
+  return give(count, array ? std::min(pointee(count), nodes.size()) : nodes.size());
 }
 
 void write_edge_data(const std::vector<EdgeKind>& kinds, EdgeData* array, std::size_t room, bool wants_nodes) {
-  require(wants_nodes || !array, CUDA_ERROR_INVALID_VALUE, "edge data comes only with the nodes");
+  check_value(wants_nodes || !array, "edge data comes only with the nodes");
 #if CUDA_VERSION >= 12030
   const bool has_data = std::ranges::any_of(kinds, [](const EdgeKind& kind) { return kind != EdgeKind{}; });
   require(array || !wants_nodes || !has_data, CUDA_ERROR_LOSSY_QUERY, "an edge has data that would be left out");
@@ -95,9 +95,9 @@ std::vector<Node*> nodes_in(const Graph& graph, const CUgraphNode* handles, std:
   std::vector<Node*> nodes;
   for (CUgraphNode handle : list_of(handles, count)) {
     nodes.push_back(&find_node(handle));
-    require(nodes.back()->graph == &graph, CUDA_ERROR_INVALID_VALUE, "a node is in another graph");
+    check_value(nodes.back()->graph == &graph, "a node is in another graph");
   }
-  require(std::set(nodes.begin(), nodes.end()).size() == count, CUDA_ERROR_INVALID_VALUE, "a node is listed twice");
+  check_value(std::set(nodes.begin(), nodes.end()).size() == count, "a node is listed twice");
   return nodes;
 }
 
@@ -137,14 +137,14 @@ bool can_be_cloned(const Graph& graph) {
 namespace driver {
 
 CUresult cuGraphCreate(CUgraph* handle, unsigned flags) {
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   check_flags(flags, 0);
   return give(handle, add_graph(std::make_shared<Graph>()));
 }
 
 CUresult cuGraphDestroy(CUgraph handle) {
   const Graph& graph = find_graph(handle);
-  require(!graph.is_child, CUDA_ERROR_INVALID_VALUE, "a child graph goes with its node");
+  check_value(!graph.is_child, "a child graph goes with its node");
   for (const std::shared_ptr<Capture>& capture : gpu().captures)
     require(capture->graph.get() != &graph, CUDA_ERROR_ILLEGAL_STATE, "the graph is being captured");
   gpu().graphs.remove(handle);
@@ -152,7 +152,7 @@ CUresult cuGraphDestroy(CUgraph handle) {
 }
 
 CUresult cuGraphClone(CUgraph* copy, CUgraph handle) {
-  out(copy) = nullptr;
+  pointee(copy) = nullptr;
   const Graph& graph = find_graph(handle);
   require(can_be_cloned(graph), CUDA_ERROR_NOT_SUPPORTED, "a graph with memory or conditional nodes cannot be cloned");
   return give(copy, add_graph(clone(graph)));
@@ -198,8 +198,8 @@ CUresult cuGraphGetEdges_v2(CUgraph handle, CUgraphNode* from, CUgraphNode* to, 
       kinds.push_back(data_of_edge(*dependency, *node));
     }
   }
-  require(!from == !to, CUDA_ERROR_INVALID_VALUE, "only one of the two lists is null");
-  std::size_t room = out(count);
+  check_value(!from == !to, "only one of the two lists is null");
+  std::size_t room = pointee(count);
   write_edge_data(kinds, data, room, from != nullptr);
   give_nodes(sources, from, &room);
   return give_nodes(targets, to, count);
@@ -210,7 +210,7 @@ CUresult cuGraphNodeGetDependencies_v2(CUgraphNode handle, CUgraphNode* nodes, E
   std::vector<EdgeKind> kinds;
   kinds.reserve(node.dependencies.size());
   for (const Node* dependency : node.dependencies) kinds.push_back(data_of_edge(*dependency, node));
-  write_edge_data(kinds, data, out(count), nodes != nullptr);
+  write_edge_data(kinds, data, pointee(count), nodes != nullptr);
   return give_nodes(node.dependencies, nodes, count);
 }
 
@@ -219,18 +219,18 @@ CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode* nodes,
   std::vector<EdgeKind> kinds;
   kinds.reserve(node.dependents.size());
   for (const Node* dependent : node.dependents) kinds.push_back(data_of_edge(node, *dependent));
-  write_edge_data(kinds, data, out(count), nodes != nullptr);
+  write_edge_data(kinds, data, pointee(count), nodes != nullptr);
   return give_nodes(node.dependents, nodes, count);
 }
 
 CUresult cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to, const EdgeData* data,
                                    size_t count) {
   const Graph& graph = find_graph(handle);
-  require(count == 0 || (from && to), CUDA_ERROR_INVALID_VALUE, "a list is null");
+  check_value(count == 0 || (from && to), "a list is null");
   for (std::size_t i = 0; i < count; ++i) {
     const CUgraphNode pair[] = {from[i], to[i]};
     const std::vector<Node*> ends = nodes_in(graph, pair, 2);
-    require(!has_edge(*ends[0], *ends[1]), CUDA_ERROR_INVALID_VALUE, "the graph has that edge already");
+    check_value(!has_edge(*ends[0], *ends[1]), "the graph has that edge already");
     add_edge(*ends[0], *ends[1], data ? data + i : nullptr);
   }
   return CUDA_SUCCESS;
@@ -240,13 +240,12 @@ CUresult cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, c
                                       const EdgeData* data, size_t count) {
   const Graph& graph = find_graph(handle);
   check_may_lose_parts(graph);
-  require(count == 0 || (from && to), CUDA_ERROR_INVALID_VALUE, "a list is null");
+  check_value(count == 0 || (from && to), "a list is null");
   for (std::size_t i = 0; i < count; ++i) {
     const CUgraphNode pair[] = {from[i], to[i]};
     const std::vector<Node*> ends = nodes_in(graph, pair, 2);
     const EdgeKind kind = kind_of(data ? data + i : nullptr);
-    require(has_edge(*ends[0], *ends[1]) && data_of_edge(*ends[0], *ends[1]) == kind, CUDA_ERROR_INVALID_VALUE,
-            "the graph has no such edge");
+    check_value(has_edge(*ends[0], *ends[1]) && data_of_edge(*ends[0], *ends[1]) == kind, "the graph has no such edge");
     remove_edge(*ends[0], *ends[1]);
   }
   return CUDA_SUCCESS;
@@ -280,14 +279,14 @@ CUresult cuGraphDebugDotPrint(CUgraph handle, const char* path, unsigned) {
     for (const Node* dependency : node->dependencies)
       dot += cat("  node", numbers[dependency], " -> node", numbers[node.get()], ";\n");
   }
-  const bool written = platform::append_to_file(&out(path), dot + "}\n", platform::Existing::discard);
+  const bool written = platform::append_to_file(&pointee(path), dot + "}\n", platform::Existing::discard);
   require(written, CUDA_ERROR_OPERATING_SYSTEM, cat("cannot write ", path));
   return CUDA_SUCCESS;
 }
 
 CUresult cuUserObjectCreate(CUuserObject* handle, void* pointer, CUhostFn destroy, unsigned count, unsigned flags) {
-  require(handle && destroy && count > 0 && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, CUDA_ERROR_INVALID_VALUE,
-          "it needs a destructor, a reference, and CU_USER_OBJECT_NO_DESTRUCTOR_SYNC");
+  check_value(handle && destroy && count > 0 && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC,
+              "it needs a destructor, a reference, and CU_USER_OBJECT_NO_DESTRUCTOR_SYNC");
   const auto object = std::make_shared<UserObject>(destroy, pointer);
   object->self = object;
   object->references = count;
@@ -304,7 +303,7 @@ CUresult cuUserObjectRetain(CUuserObject handle, unsigned count) {
 
 CUresult cuUserObjectRelease(CUuserObject handle, unsigned count) {
   const std::shared_ptr<UserObject> object = find_user_object(handle, count);
-  require(count <= object->references, CUDA_ERROR_INVALID_VALUE, "the caller has fewer references than that");
+  check_value(count <= object->references, "the caller has fewer references than that");
   object->references -= count;
   if (object->references == 0) object->self.reset();
   return CUDA_SUCCESS;
@@ -322,8 +321,7 @@ CUresult cuGraphRetainUserObject(CUgraph graph_handle, CUuserObject handle, unsi
 CUresult cuGraphReleaseUserObject(CUgraph graph_handle, CUuserObject handle, unsigned count) {
   auto& references = find_graph(graph_handle).user_objects;
   const auto found = references.find(find_user_object(handle, count));
-  require(found != references.end() && count <= found->second, CUDA_ERROR_INVALID_VALUE,
-          "the graph has fewer references than that");
+  check_value(found != references.end() && count <= found->second, "the graph has fewer references than that");
   found->second -= count;
   if (found->second == 0) references.erase(found);
   return CUDA_SUCCESS;

@@ -8,7 +8,7 @@
 namespace cushim::sim {
 
 JitOptions::JitOptions(unsigned count, const CUjit_option* options, void** values) {
-  require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
+  check_value(count == 0 || (options && values), "a list of options is null");
   Log information;
   for (unsigned index = 0; index < count; ++index) {
     const int option = number_of(options[index]);
@@ -38,13 +38,13 @@ ErrorLog JitOptions::error_log() const {
 }
 
 std::string read_code_file(const char* path) {
-  std::optional<std::string> bytes = platform::read_file(&out(path), code::limits::image_bytes);
+  std::optional<std::string> bytes = platform::read_file(&pointee(path), code::limits::image_bytes);
   if (!bytes) fail(CUDA_ERROR_FILE_NOT_FOUND, cat("cannot read ", path));
   return std::move(*bytes);
 }
 
 code::Image image_at(const void* start, const ErrorLog& log) {
-  require(start != nullptr, CUDA_ERROR_INVALID_VALUE, "the image is null");
+  check_value(start != nullptr, "the image is null");
   return read_or_refuse(log, [&] { return code::Image::at(start); });
 }
 

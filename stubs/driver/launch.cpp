@@ -8,9 +8,6 @@
 namespace cushim::sim {
 namespace {
 
-// Of CUlaunchAttributeID, in newer headers.
-constexpr int completion_event_attribute = 12, device_updatable_attribute = 13, last_known_attribute = 16;
-
 constexpr ptx::Dim3 largest_grid{0x7fffffff, 65535, 65535};
 constexpr ptx::Dim3 largest_block{1024, 1024, 64};
 
@@ -96,19 +93,19 @@ void check_shape(const Function& function, const LaunchShape& shape) {
 std::vector<std::byte> gather_parameters(const ptx::Kernel& kernel, void** pointers, void** extra) {
   std::vector<std::byte> bytes(kernel.parameter_bytes);
   if (bytes.empty()) return bytes;
-  require(!pointers != !extra, CUDA_ERROR_INVALID_VALUE, "the arguments must be given in exactly one of the two ways");
+  check_value(!pointers != !extra, "the arguments must be given in exactly one of the two ways");
   if (pointers) {
     for (const ptx::Parameter& parameter : kernel.parameters)
-      std::memcpy(bytes.data() + parameter.offset, &out(static_cast<const char*>(*pointers++)), parameter.size);
+      std::memcpy(bytes.data() + parameter.offset, &pointee(static_cast<const char*>(*pointers++)), parameter.size);
     return bytes;
   }
   const void* buffer = nullptr;
   std::size_t size = 0;
   for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
-    require(*extra == CU_LAUNCH_PARAM_BUFFER_POINTER || *extra == CU_LAUNCH_PARAM_BUFFER_SIZE, CUDA_ERROR_INVALID_VALUE,
-            "`extra` has an unknown key");
+    check_value(*extra == CU_LAUNCH_PARAM_BUFFER_POINTER || *extra == CU_LAUNCH_PARAM_BUFFER_SIZE,
+                "`extra` has an unknown key");
     if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = extra[1];
-    if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) size = out(static_cast<std::size_t*>(extra[1]));
+    if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE) size = pointee(static_cast<std::size_t*>(extra[1]));
   }
   if (!buffer || size < bytes.size()) {
     reject(CUDA_ERROR_INVALID_VALUE,
@@ -120,8 +117,8 @@ std::vector<std::byte> gather_parameters(const ptx::Kernel& kernel, void** point
 
 /// False for an attribute that leaves the shape alone.
 bool apply_to_shape(LaunchShape& shape, int id, const CUlaunchAttributeValue& value) {
-  require(id >= 0 && id <= last_known_attribute, CUDA_ERROR_INVALID_VALUE, "there is no such launch attribute");
-  if (id == device_updatable_attribute)
+  check_value(id >= 0 && id <= newer::last_launch_attribute, "there is no such launch attribute");
+  if (id == newer::device_updatable_kernel_node)
     fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "updating a graph from a kernel is not simulated");
   if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) shape.cooperative = value.cooperative != 0;
   if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
@@ -148,7 +145,7 @@ CUresult launch_kernel(CUfunction handle, const LaunchShape& shape, CUstream str
   for (const CUlaunchAttribute& hint : hints) {
     // Both are recorded when the kernel ends, which is as late as they may be.
     const int id = number_of(hint.id);
-    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT || id == completion_event_attribute)
+    if (id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT || id == newer::launch_completion_event)
       events.push_back(gpu().events.at(hint.value.programmaticEvent.event));
     launch.hints[hint.id] = hint.value;
   }
@@ -185,8 +182,7 @@ void copy_launch_attributes(KernelLaunch& to, const KernelLaunch& from) {
 }
 
 CUlaunchAttributeValue launch_attribute(const KernelLaunch& launch, CUlaunchAttributeID id) {
-  require(number_of(id) > 0 && number_of(id) <= last_known_attribute, CUDA_ERROR_INVALID_VALUE,
-          "there is no such launch attribute");
+  check_value(number_of(id) > 0 && number_of(id) <= newer::last_launch_attribute, "there is no such launch attribute");
   CUlaunchAttributeValue value{};
   if (const auto hint = launch.hints.find(id); hint != launch.hints.end()) value = hint->second;
   if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) value.cooperative = launch.shape.cooperative ? 1 : 0;
@@ -221,7 +217,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigne
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** pointers, void** extra) {
-  const LaunchShape shape = shape_of(out(config));
+  const LaunchShape shape = shape_of(pointee(config));
   return launch_kernel(function, shape, config->hStream, pointers, extra, list_of(config->attrs, config->numAttrs));
 }
 

@@ -15,7 +15,7 @@ CUlibrary add_library(code::Image image) {
 
 // The image is always copied, so CU_LIBRARY_BINARY_IS_PRESERVED has no effect.
 void check_library_options(const CUlibraryOption* options, void** values, unsigned count) {
-  require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
+  check_value(count == 0 || (options && values), "a list of options is null");
 }
 
 }  // namespace
@@ -24,14 +24,14 @@ namespace driver {
 
 CUresult cuLibraryLoadData(CUlibrary* handle, const void* image, CUjit_option* jit_options, void** jit_values,
                            unsigned jit_count, CUlibraryOption* options, void** values, unsigned count) {
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   check_library_options(options, values, count);
   return give(handle, add_library(image_at(image, JitOptions(jit_count, jit_options, jit_values).error_log())));
 }
 
 CUresult cuLibraryLoadFromFile(CUlibrary* handle, const char* path, CUjit_option* jit_options, void** jit_values,
                                unsigned jit_count, CUlibraryOption* options, void** values, unsigned count) {
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   check_library_options(options, values, count);
   const ErrorLog log = JitOptions(jit_count, jit_options, jit_values).error_log();
   return give(handle, add_library(image_of(read_code_file(path), log)));
@@ -45,7 +45,7 @@ CUresult cuLibraryUnload(CUlibrary handle) {
 }
 
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary handle, const char* name) {
-  return give(kernel, library_at(handle).kernel_named(&out(name)));
+  return give(kernel, library_at(handle).kernel_named(&pointee(name)));
 }
 
 CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary handle) {
@@ -65,17 +65,17 @@ CUresult cuLibraryGetModule(CUmodule* module, CUlibrary handle) {
 }
 
 CUresult cuLibraryGetGlobal(CUdeviceptr* address, size_t* size, CUlibrary handle, const char* name) {
-  require(address || size, CUDA_ERROR_INVALID_VALUE, "both results are null");
+  check_value(address || size, "both results are null");
   const std::shared_ptr<Module> module = library_at(handle).module_in(current_context());
-  const std::size_t index = variable_index(module->code, &out(name));
+  const std::size_t index = variable_index(module->code, &pointee(name));
   if (address) *address = module->variable_addresses[index];
   if (size) *size = module->code.variables()[index].size;
   return CUDA_SUCCESS;
 }
 
 CUresult cuLibraryGetManaged(CUdeviceptr* address, size_t* size, CUlibrary handle, const char* name) {
-  require(address || size, CUDA_ERROR_INVALID_VALUE, "both results are null");
-  const std::uint64_t found = library_at(handle).managed_address(&out(name));
+  check_value(address || size, "both results are null");
+  const std::uint64_t found = library_at(handle).managed_address(&pointee(name));
   if (address) *address = found;
   if (size) *size = gpu().memory.find(found)->size;
   return CUDA_SUCCESS;

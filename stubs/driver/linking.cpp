@@ -12,10 +12,10 @@ class LinkState {
   LinkState(const Profile& profile, ErrorLog log) : profile_(profile), log_(std::move(log)) {}
 
   void add(int type, std::string bytes, const std::string& name) {
-    require(cubin_.empty(), CUDA_ERROR_INVALID_VALUE, "the link is complete");
+    check_value(cubin_.empty(), "the link is complete");
     if (type == CU_JIT_INPUT_NVVM)
       refuse_code(CUDA_ERROR_NOT_SUPPORTED, "NVVM IR is not simulated; link it with nvJitLink", log_);
-    require(type >= 0 && type < CU_JIT_INPUT_NVVM, CUDA_ERROR_INVALID_VALUE, "there is no such type of input");
+    check_value(type >= 0 && type < CU_JIT_INPUT_NVVM, "there is no such type of input");
     if (!bytes.starts_with(magic_of(type)))
       refuse_code(CUDA_ERROR_INVALID_IMAGE, cat(name, " is not of the type that it was added as"), log_);
 
@@ -83,7 +83,7 @@ namespace driver {
 
 CUresult cuLinkCreate_v2(unsigned count, CUjit_option* options, void** values, CUlinkState* state) {
   const Profile& profile = *current_context().profile;
-  out(state) = nullptr;
+  pointee(state) = nullptr;
   const ErrorLog log = JitOptions(count, options, values).error_log();
   return give(state, link_states.add(std::make_shared<LinkState>(profile, log)));
 }
@@ -91,8 +91,8 @@ CUresult cuLinkCreate_v2(unsigned count, CUjit_option* options, void** values, C
 CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, size_t size, const char* name,
                           unsigned count, CUjit_option* options, void** values) {
   LinkState& link = *link_states.at(state);
-  require(data && size > 0, CUDA_ERROR_INVALID_VALUE, "the input is null or empty");
-  require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
+  check_value(data && size > 0, "the input is null or empty");
+  check_value(count == 0 || (options && values), "a list of options is null");
   if (size > code::limits::image_bytes)
     fail(CUDA_ERROR_INVALID_VALUE, cat("an input may have ", code::limits::image_bytes, " bytes"));
   link.add(number_of(type), std::string(static_cast<const char*>(data), size), name ? name : "an unnamed input");
@@ -102,7 +102,7 @@ CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, si
 CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char* path, unsigned count,
                           CUjit_option* options, void** values) {
   LinkState& link = *link_states.at(state);
-  require(count == 0 || (options && values), CUDA_ERROR_INVALID_VALUE, "a list of options is null");
+  check_value(count == 0 || (options && values), "a list of options is null");
   std::string bytes = read_code_file(path);
   link.add(number_of(type), std::move(bytes), path);
   return CUDA_SUCCESS;

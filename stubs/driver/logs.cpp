@@ -20,7 +20,7 @@ LogCallbacks& log_callbacks() {
 }  // namespace
 
 CUresult cuLogsRegisterCallback(CUlogsCallback callback, void*, CUlogsCallbackHandle* handle) {
-  require(callback != nullptr, CUDA_ERROR_INVALID_VALUE, "the callback is null");
+  check_value(callback != nullptr, "the callback is null");
   const std::uint64_t number = ++log_callbacks().last;
   log_callbacks().registered.insert(number);
   if (handle) *handle = reinterpret_cast<CUlogsCallbackHandle>(number);
@@ -29,7 +29,7 @@ CUresult cuLogsRegisterCallback(CUlogsCallback callback, void*, CUlogsCallbackHa
 
 CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
   const bool was_registered = log_callbacks().registered.erase(address_of(handle)) > 0;
-  require(was_registered, CUDA_ERROR_INVALID_VALUE, "no callback has that handle");
+  check_value(was_registered, "no callback has that handle");
   return CUDA_SUCCESS;
 }
 

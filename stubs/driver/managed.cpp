@@ -6,37 +6,33 @@
 namespace cushim::sim {
 namespace {
 
-// Of CUmemLocationType and CUmem_range_attribute, in newer headers.
-constexpr int type_none = 0, type_host = 2, type_host_node = 3, type_current_host_node = 4;
-constexpr int preferred_type = 5, preferred_id = 6, prefetch_type = 7, prefetch_id = 8;
-
 using Place = Advice::Place;
 
 Place place_of_device(CUdevice device) {
-  if (device == CU_DEVICE_CPU) return {type_host, 0};
+  if (device == CU_DEVICE_CPU) return {newer::location_host, 0};
   device_at(device);
   return {CU_MEM_LOCATION_TYPE_DEVICE, device};
 }
 
 Place place_at(const CUmemLocation& location) {
   const int type = number_of(location.type);
-  if (type == type_host) return {type_host, 0};
-  if (type == type_current_host_node) return {type_host_node, 0};
+  if (type == newer::location_host) return {newer::location_host, 0};
+  if (type == newer::location_host_numa_current) return {newer::location_host_numa, 0};
   const bool on_device = type == CU_MEM_LOCATION_TYPE_DEVICE;
-  require(on_device || type == type_host_node, CUDA_ERROR_INVALID_VALUE, "there is no such type of location");
-  require(location.id >= 0, CUDA_ERROR_INVALID_VALUE, "the location's id is negative");
+  check_value(on_device || type == newer::location_host_numa, "there is no such type of location");
+  check_value(location.id >= 0, "the location's id is negative");
   return on_device ? place_of_device(location.id) : Place{type, location.id};
 }
 
 int processor_at(Place place) {
-  if (place.type == type_none) return CU_DEVICE_INVALID;
+  if (place.type == newer::location_none) return CU_DEVICE_INVALID;
   return place.type == CU_MEM_LOCATION_TYPE_DEVICE ? place.id : CU_DEVICE_CPU;
 }
 
 Allocation& managed_allocation(std::uint64_t address, std::size_t size) {
   Allocation* found = gpu().memory.find(address);
-  require(found && found->kind == Allocation::Kind::managed, CUDA_ERROR_INVALID_VALUE, "the memory is not managed");
-  require(size > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
+  check_value(found && found->kind == Allocation::Kind::managed, "the memory is not managed");
+  check_value(size > 0, "the size is 0");
   if (size > found->address + found->size - address)
     fail(CUDA_ERROR_INVALID_VALUE, cat("the range overruns ", found->summary()));
   return *found;
@@ -110,8 +106,8 @@ Advice common_advice(std::uint64_t address, std::size_t size) {
 void check_batch(const CUdeviceptr* addresses, const size_t* sizes, std::size_t count, std::uint64_t flags,
                  CUstream stream) {
   check_flags(flags, 0);
-  require(addresses && sizes && count > 0, CUDA_ERROR_INVALID_VALUE, "the batch is empty");
-  require(!usable_stream(stream).is_legacy(), CUDA_ERROR_INVALID_VALUE, "a batch cannot use the legacy stream");
+  check_value(addresses && sizes && count > 0, "the batch is empty");
+  check_value(!usable_stream(stream).is_legacy(), "a batch cannot use the legacy stream");
   for (std::size_t i = 0; i < count; ++i) managed_allocation(addresses[i], sizes[i]);
 }
 
@@ -142,9 +138,9 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation l
 CUresult cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count, CUmemLocation* locations,
                                  size_t* firsts, size_t location_count, unsigned long long flags, CUstream stream) {
   check_batch(addresses, sizes, count, flags, stream);
-  require(locations && firsts && location_count > 0 && firsts[0] == 0 && firsts[location_count - 1] < count &&
-              std::is_sorted(firsts, firsts + location_count),
-          CUDA_ERROR_INVALID_VALUE, "prefetchLocIdxs must start at 0, and rise within the batch");
+  check_value(locations && firsts && location_count > 0 && firsts[0] == 0 && firsts[location_count - 1] < count &&
+                  std::is_sorted(firsts, firsts + location_count),
+              "prefetchLocIdxs must start at 0, and rise within the batch");
   for (std::size_t i = 0; i < count; ++i) {
     const CUmemLocation& own = locations[std::upper_bound(firsts, firsts + location_count, i) - firsts - 1];
     prefetch(addresses[i], sizes[i], place_at(own), stream);
@@ -168,12 +164,12 @@ CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes
 // Every simulated GPU has concurrent managed access, so the host and all streams may use the memory in any case.
 CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size, unsigned flags) {
   const Allocation& allocation = managed_allocation(address, 1);
-  require(address == allocation.address && (size == 0 || size == allocation.size), CUDA_ERROR_INVALID_VALUE,
-          "only a whole allocation can be attached");
-  require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST || flags == CU_MEM_ATTACH_SINGLE,
-          CUDA_ERROR_INVALID_VALUE, "the flags must be one of CU_MEM_ATTACH_GLOBAL, _HOST and _SINGLE");
-  require(flags != CU_MEM_ATTACH_SINGLE || !usable_stream(stream).is_legacy(), CUDA_ERROR_INVALID_VALUE,
-          "memory cannot be attached to the legacy stream alone");
+  check_value(address == allocation.address && (size == 0 || size == allocation.size),
+              "only a whole allocation can be attached");
+  check_value(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST || flags == CU_MEM_ATTACH_SINGLE,
+              "the flags must be one of CU_MEM_ATTACH_GLOBAL, _HOST and _SINGLE");
+  check_value(flags != CU_MEM_ATTACH_SINGLE || !usable_stream(stream).is_legacy(),
+              "memory cannot be attached to the legacy stream alone");
   return enqueue_marker(stream);
 }
 
@@ -182,17 +178,19 @@ CUresult cuMemRangeGetAttribute(void* data, size_t room, CUmem_range_attribute a
   const Advice advice = common_advice(address, size);
   const int number = number_of(attribute);
   const bool is_list = number == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY;
-  require(data && room > 0 && (is_list ? room % sizeof(int) == 0 : room == sizeof(int)), CUDA_ERROR_INVALID_VALUE,
-          "the size of the data must be 4, or a multiple of 4 for a list");
-  const auto id_of = [](Place place) { return place.type == type_host_node ? place.id : processor_at(place); };
+  check_value(data && room > 0 && (is_list ? room % sizeof(int) == 0 : room == sizeof(int)),
+              "the size of the data must be 4, or a multiple of 4 for a list");
+  const auto id_of = [](Place place) {
+    return place.type == newer::location_host_numa ? place.id : processor_at(place);
+  };
   switch (number) {
     case CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY: return give_as(data, advice.read_mostly ? 1 : 0);
     case CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION: return give_as(data, processor_at(advice.preferred));
     case CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION: return give_as(data, processor_at(advice.prefetched));
-    case preferred_type: return give_as(data, advice.preferred.type);
-    case preferred_id: return give_as(data, id_of(advice.preferred));
-    case prefetch_type: return give_as(data, advice.prefetched.type);
-    case prefetch_id: return give_as(data, id_of(advice.prefetched));
+    case newer::preferred_location_type: return give_as(data, advice.preferred.type);
+    case newer::preferred_location_id: return give_as(data, id_of(advice.preferred));
+    case newer::last_prefetch_location_type: return give_as(data, advice.prefetched.type);
+    case newer::last_prefetch_location_id: return give_as(data, id_of(advice.prefetched));
     case CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY: {
       std::vector<int> processors(advice.accessed_by.begin(), advice.accessed_by.end());
       processors.resize(room / sizeof(int), CU_DEVICE_INVALID);
@@ -205,7 +203,7 @@ CUresult cuMemRangeGetAttribute(void* data, size_t room, CUmem_range_attribute a
 
 CUresult cuMemRangeGetAttributes(void** data, size_t* rooms, CUmem_range_attribute* attributes, size_t count,
                                  CUdeviceptr address, size_t size) {
-  require(data && rooms && attributes && count > 0, CUDA_ERROR_INVALID_VALUE, "a list is null or empty");
+  check_value(data && rooms && attributes && count > 0, "a list is null or empty");
   for (std::size_t i = 0; i < count; ++i)
     driver::cuMemRangeGetAttribute(data[i], rooms[i], attributes[i], address, size);
   return CUDA_SUCCESS;

@@ -9,7 +9,7 @@ using Kind = Allocation::Kind;
 Allocation& allocate_now(Kind kind, std::size_t size, unsigned flags, void* host = nullptr) {
   Context& context = current_context();
   unsafe_during_capture();
-  require(size > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
+  check_value(size > 0, "the size is 0");
   if (kind == Kind::device) make_room(context.device, size);
   Allocation& allocation = gpu().memory.allocate(kind, size, context, host);
   allocation.flags = flags;
@@ -52,7 +52,7 @@ CUresult free_now(Allocation& to_free) {
 
 const Allocation& pinned_allocation(const void* pointer) {
   const Allocation* found = gpu().memory.find(address_of(pointer));
-  require(found && found->on_host(), CUDA_ERROR_INVALID_VALUE, "the memory is not pinned");
+  check_value(found && found->on_host(), "the memory is not pinned");
   return *found;
 }
 
@@ -80,22 +80,21 @@ CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
 }
 
 CUresult cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
-  out(address) = 0;
+  pointee(address) = 0;
   return give(address, allocate_now(Kind::device, size, 0).address);
 }
 
 CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
-  out(address) = 0;
-  require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, CUDA_ERROR_INVALID_VALUE,
-          "the flags must be CU_MEM_ATTACH_GLOBAL or CU_MEM_ATTACH_HOST");
+  pointee(address) = 0;
+  check_value(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST,
+              "the flags must be CU_MEM_ATTACH_GLOBAL or CU_MEM_ATTACH_HOST");
   return give(address, allocate_now(Kind::managed, size, flags).address);
 }
 
 CUresult cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element) {
-  require(element == 4 || element == 8 || element == 16, CUDA_ERROR_INVALID_VALUE,
-          "the element size must be 4, 8 or 16");
+  check_value(element == 4 || element == 8 || element == 16, "the element size must be 4, 8 or 16");
   require(width < (1ULL << 31) && height < (1ULL << 31), CUDA_ERROR_OUT_OF_MEMORY, "the width or height is too large");
-  out(pitch) = round_up(width, 512);
+  pointee(pitch) = round_up(width, 512);
   return driver::cuMemAlloc_v2(address, *pitch * height);
 }
 
@@ -108,7 +107,7 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
 
 CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
   current_context();
-  out(pointer) = nullptr;
+  pointee(pointer) = nullptr;
   check_flags(flags, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED);
   if (size == 0) return CUDA_SUCCESS;
   return give(pointer, reinterpret_cast<void*>(allocate_now(Kind::pinned, size, flags).address));
@@ -124,12 +123,12 @@ CUresult cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
   current_context();
   const AddressSpace& memory = gpu().memory;
   const std::uint64_t address = address_of(pointer);
-  require(pointer && size > 0, CUDA_ERROR_INVALID_VALUE, "the range is empty");
+  check_value(pointer && size > 0, "the range is empty");
   check_flags(flags, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_IOMEMORY |
                          CU_MEMHOSTREGISTER_READ_ONLY);
   memory.check_host({address, 1, {}, Range::Use::read, "the range"});
   if (const Allocation* found = memory.find(address))
-    require(found->kind == Kind::registered, CUDA_ERROR_INVALID_VALUE, "the memory is the driver's own");
+    check_value(found->kind == Kind::registered, "the memory is the driver's own");
   const auto next = memory.all().lower_bound(address);
   const bool overlaps = memory.find(address) || (next != memory.all().end() && next->first - address < size);
   require(!overlaps, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "some of the range is pinned already");

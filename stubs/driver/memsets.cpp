@@ -22,7 +22,7 @@ CUresult fill(CUdeviceptr address, T value, std::size_t count, std::optional<CUs
 
 Range checked_word(CUdeviceptr address, bool wide, Range::Use use, const Context& context) {
   Range word{address, wide ? sizeof(cuuint64_t) : sizeof(cuuint32_t), {}, use, "the word"};
-  require(address % word.width == 0, CUDA_ERROR_INVALID_VALUE, "the address is misaligned");
+  check_value(address % word.width == 0, "the address is misaligned");
   gpu().memory.check(word, &context);
   return word;
 }
@@ -53,15 +53,14 @@ CUresult queue_word(CUstreamBatchMemOpType type, CUstream stream, CUdeviceptr ad
 
 Memset make_memset(const CUDA_MEMSET_NODE_PARAMS& description, const Context& context) {
   const auto& [address, pitch, value, size, count, height] = description;
-  require(size == 1 || size == 2 || size == 4, CUDA_ERROR_INVALID_VALUE, "the element size must be 1, 2 or 4");
-  require(count > 0 && height > 0 && count < (1ULL << 60), CUDA_ERROR_INVALID_VALUE, "the size is 0, or too large");
-  require(address % size == 0 && (height == 1 || pitch % size == 0), CUDA_ERROR_INVALID_VALUE,
-          "the address or pitch is misaligned");
+  check_value(size == 1 || size == 2 || size == 4, "the element size must be 1, 2 or 4");
+  check_value(count > 0 && height > 0 && count < (1ULL << 60), "the size is 0, or too large");
+  check_value(address % size == 0 && (height == 1 || pitch % size == 0), "the address or pitch is misaligned");
   if (address == 0) fail_and_explain(CUDA_ERROR_INVALID_VALUE, "the destination is null");
   Range to{address, count * size, {}, Range::Use::write, "the destination"};
   if (height > 1) {
-    require(pitch >= to.width && pitch < (1ULL << 31) && height < (1ULL << 31), CUDA_ERROR_INVALID_VALUE,
-            "the pitch is below the width, or too large");
+    check_value(pitch >= to.width && pitch < (1ULL << 31) && height < (1ULL << 31),
+                "the pitch is below the width, or too large");
     to.axes.push_back({height, pitch});
   }
   gpu().memory.check(to, &context);
@@ -71,8 +70,7 @@ Memset make_memset(const CUDA_MEMSET_NODE_PARAMS& description, const Context& co
 MemoryBatch make_batch(std::span<const CUstreamBatchMemOpParams> steps, const Context& context) {
   constexpr std::size_t most_steps = 256;
   constexpr unsigned test_bits = 3;
-  require(!steps.empty() && steps.size() <= most_steps, CUDA_ERROR_INVALID_VALUE,
-          "a batch has from 1 to 256 operations");
+  check_value(!steps.empty() && steps.size() <= most_steps, "a batch has from 1 to 256 operations");
   MemoryBatch batch{{}, {steps.begin(), steps.end()}};
   for (const CUstreamBatchMemOpParams& step : steps) {
     const int type = number_of(step.operation);
@@ -93,7 +91,7 @@ MemoryBatch make_batch(std::span<const CUstreamBatchMemOpParams> steps, const Co
     } else {
       require(type != CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES, CUDA_ERROR_NOT_SUPPORTED,
               "the device cannot flush remote writes");
-      require(type == CU_STREAM_MEM_OP_BARRIER, CUDA_ERROR_INVALID_VALUE, "there is no such operation");
+      check_value(type == CU_STREAM_MEM_OP_BARRIER, "there is no such operation");
     }
   }
   return batch;

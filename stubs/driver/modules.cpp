@@ -15,7 +15,7 @@ namespace driver {
 
 CUresult cuModuleLoadDataEx(CUmodule* handle, const void* image, unsigned count, CUjit_option* options, void** values) {
   Context& context = current_context();
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   const ErrorLog log = JitOptions(count, options, values).error_log();
   return give(handle, load_image(context, image_at(image, log), log));
 }
@@ -28,7 +28,7 @@ CUresult cuModuleLoadFatBinary(CUmodule* handle, const void* image) { return dri
 
 CUresult cuModuleLoad(CUmodule* handle, const char* path) {
   Context& context = current_context();
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   return give(handle, load_image(context, image_of(read_code_file(path), nullptr), nullptr));
 }
 
@@ -46,7 +46,7 @@ CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) { return give(mode, C
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* name) {
   const std::shared_ptr<Module>& module = loaded_code().modules.at(handle);
   check_fault(*module->context);
-  return give(function, function_of(module, kernel_index(module->code, &out(name)))->handle);
+  return give(function, function_of(module, kernel_index(module->code, &pointee(name)))->handle);
 }
 
 CUresult cuModuleGetFunctionCount(unsigned* count, CUmodule handle) {
@@ -62,7 +62,7 @@ CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned count, CUmod
 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
   const Module& module = *loaded_code().modules.at(handle);
-  const std::size_t index = variable_index(module.code, &out(name));
+  const std::size_t index = variable_index(module.code, &pointee(name));
   if (address) *address = module.variable_addresses[index];
   if (size) *size = module.code.variables()[index].size;
   return CUDA_SUCCESS;

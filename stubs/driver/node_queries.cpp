@@ -19,7 +19,7 @@ CUresult describe_kernel(CUgraphNode handle, Description* description) {
   pointers.clear();
   for (const ptx::Parameter& parameter : launch.function->kernel().parameters)
     pointers.push_back(launch.parameters.data() + parameter.offset);
-  Description& d = out(description);
+  Description& d = pointee(description);
   d = {};
   d.func = launch.function->handle;
   d.gridDimX = launch.shape.grid[0];
@@ -104,7 +104,7 @@ CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id, 
 }
 
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id, const CUkernelNodeAttrValue* value) {
-  set_launch_attribute(launch_of(node), id, out(value));
+  set_launch_attribute(launch_of(node), id, pointee(value));
   return CUDA_SUCCESS;
 }
 
@@ -121,12 +121,12 @@ CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* description
 CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* description) {
   const Memset& memset = work_of<Memset>(node);
   const Range& to = memset.to;
-  out(description) = {to.address,
-                      pitch_of(to),
-                      static_cast<unsigned>(memset.value),
-                      memset.element_size,
-                      to.width / memset.element_size,
-                      count_along(to, 0)};
+  pointee(description) = {to.address,
+                          pitch_of(to),
+                          static_cast<unsigned>(memset.value),
+                          memset.element_size,
+                          to.width / memset.element_size,
+                          count_along(to, 0)};
   return CUDA_SUCCESS;
 }
 
@@ -149,7 +149,8 @@ CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode node, CUevent* event) {
 
 CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_NODE_PARAMS* description) {
   std::vector<CUstreamBatchMemOpParams>& steps = work_of<MemoryBatch>(node).given;
-  out(description) = {find_node(node).contents.context->handle, static_cast<unsigned>(steps.size()), steps.data(), 0};
+  pointee(description) = {find_node(node).contents.context->handle, static_cast<unsigned>(steps.size()), steps.data(),
+                          0};
   return CUDA_SUCCESS;
 }
 
@@ -161,7 +162,7 @@ CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARA
     const CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device};
     access.push_back({location, flags_at(location, allocation.access)});
   }
-  out(description) = {{}, access.data(), access.size(), allocation.size, allocation.address};
+  pointee(description) = {{}, access.data(), access.size(), allocation.size, allocation.address};
   description->poolProps.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   description->poolProps.location = {CU_MEM_LOCATION_TYPE_DEVICE, allocation.device};
   return CUDA_SUCCESS;
@@ -174,7 +175,7 @@ CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {
 #if CUDA_VERSION >= 13000
 CUresult cuGraphNodeGetParams(CUgraphNode handle, CUgraphNodeParams* parameters) {
   Node& node = find_node(handle);
-  CUgraphNodeParams& d = out(parameters);
+  CUgraphNodeParams& d = pointee(parameters);
   d = {};
   d.type = type_of(node.contents.work);
   // The second revisions of these structures begin as the first ones do.

@@ -13,7 +13,7 @@ Contents contents_with(Work work, Context* context = nullptr) {
 /// For each revision of CUDA_KERNEL_NODE_PARAMS.
 template <class Description>
 Contents kernel_node(const Description* description) {
-  const Description& d = out(description);
+  const Description& d = pointee(description);
   CUfunction handle = d.func;
   Context* context = nullptr;
   if constexpr (requires { d.kern; }) {
@@ -29,24 +29,24 @@ Contents kernel_node(const Description* description) {
 }
 
 Contents copy_node(const CUDA_MEMCPY3D* description, Context* context) {
-  Contents contents = contents_with(make_copy(out(description)), context);
+  Contents contents = contents_with(make_copy(pointee(description)), context);
   contents.copy_given = *description;
   return contents;
 }
 
 Contents memset_node(const CUDA_MEMSET_NODE_PARAMS* description, Context& context) {
-  return contents_with(make_memset(out(description), context), &context);
+  return contents_with(make_memset(pointee(description), context), &context);
 }
 
 template <class Description>
 Contents host_node(const Description* description) {
-  require(out(description).fn != nullptr, CUDA_ERROR_INVALID_VALUE, "the function is null");
+  check_value(pointee(description).fn != nullptr, "the function is null");
   return contents_with(HostFunction{description->fn, nullptr, nullptr, description->userData});
 }
 
 template <class Description>
 Contents batch_node(const Description* description) {
-  const Description& d = out(description);
+  const Description& d = pointee(description);
   check_flags(d.flags, 0);
   Context& context = given_or_current(d.ctx);
   return contents_with(make_batch(list_of(d.paramArray, d.count), context), &context);
@@ -67,12 +67,12 @@ Contents child_node(CUgraph handle) {
 /// Leaves the address in the description.
 template <class Description>
 Contents allocation_node(Description* description) {
-  Description& d = out(description);
+  Description& d = pointee(description);
   const CUmemPoolProps& pool = d.poolProps;
-  require(d.bytesize > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
-  require(number_of(pool.allocType) == CU_MEM_ALLOCATION_TYPE_PINNED &&
-              number_of(pool.location.type) == CU_MEM_LOCATION_TYPE_DEVICE,
-          CUDA_ERROR_INVALID_VALUE, "a graph allocates memory of CU_MEM_ALLOCATION_TYPE_PINNED on a device");
+  check_value(d.bytesize > 0, "the size is 0");
+  check_value(number_of(pool.allocType) == CU_MEM_ALLOCATION_TYPE_PINNED &&
+                  number_of(pool.location.type) == CU_MEM_LOCATION_TYPE_DEVICE,
+              "a graph allocates memory of CU_MEM_ALLOCATION_TYPE_PINNED on a device");
   require(number_of(pool.handleTypes) == CU_MEM_HANDLE_TYPE_NONE, CUDA_ERROR_NOT_SUPPORTED,
           "a graph's memory cannot be shared between processes");
   std::map<int, Access> access = access_by_device(list_of(d.accessDescs, d.accessDescCount), pool.location.id);
@@ -96,13 +96,12 @@ Contents free_node(const Graph& graph, CUdeviceptr address) {
 Contents conditional_node(const CUDA_CONDITIONAL_NODE_PARAMS& d) {
   constexpr unsigned most_bodies[] = {2, 1, 1 << 16};  // by Conditional::Type, which is in CUDA's order
   const int type = number_of(d.type);
-  require(type >= 0 && type < std::ssize(most_bodies), CUDA_ERROR_INVALID_VALUE, "there is no such type of condition");
-  require(d.size > 0 && d.size <= most_bodies[type], CUDA_ERROR_INVALID_VALUE,
-          "an IF has one or two bodies, a WHILE one, and a SWITCH at least one");
+  check_value(type >= 0 && type < std::ssize(most_bodies), "there is no such type of condition");
+  check_value(d.size > 0 && d.size <= most_bodies[type],
+              "an IF has one or two bodies, a WHILE one, and a SWITCH at least one");
   Context& context = given_or_current(d.ctx);
   Conditional work{find_condition(d.handle), static_cast<Conditional::Type>(type), {}};
-  require(work.condition && !work.condition->has_node, CUDA_ERROR_INVALID_VALUE,
-          "the handle is no condition's, or has a node already");
+  check_value(work.condition && !work.condition->has_node, "the handle is no condition's, or has a node already");
   work.condition->has_node = true;
   for (unsigned i = 0; i < d.size; ++i) work.bodies.emplace_back(std::make_shared<Graph>())->is_child = true;
   return contents_with(std::move(work), &context);
@@ -120,7 +119,7 @@ class Placement {
  public:
   Placement(CUgraphNode* handle, CUgraph graph, const CUgraphNode* dependencies, std::size_t count,
             const EdgeData* edges = nullptr)
-      : handle_(out(handle)),
+      : handle_(pointee(handle)),
         graph_(find_graph(graph)),
         dependencies_(nodes_in(graph_, dependencies, count)),
         edges_(edges) {}
@@ -142,7 +141,7 @@ class Placement {
 };
 
 void check_same_type(const Node& node, const Contents& wanted) {
-  require(type_of(node.contents.work) == type_of(wanted.work), CUDA_ERROR_INVALID_VALUE, "the node is of another type");
+  check_value(type_of(node.contents.work) == type_of(wanted.work), "the node is of another type");
 }
 
 CUresult replace_contents(Node& node, Contents wanted) {
@@ -164,19 +163,19 @@ CUresult set_in_executable(CUgraphExec executable, CUgraphNode original, Content
   check_same_type(node, wanted);
   if (const auto* child = std::get_if<ChildGraph>(&node.contents.work)) {
     const Graph& graph = *std::get<ChildGraph>(wanted.work).graph;
-    require(compare_graphs(*child->graph, graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS, CUDA_ERROR_INVALID_VALUE,
-            "the child graph differs in more than an update may change");
+    check_value(compare_graphs(*child->graph, graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS,
+                "the child graph differs in more than an update may change");
     update_graph(*child->graph, graph);
     return CUDA_SUCCESS;
   }
-  require(can_update(node.contents.work, wanted.work), CUDA_ERROR_INVALID_VALUE,
-          "an executable's node cannot move to other memory, nor change a 2D shape");
+  check_value(can_update(node.contents.work, wanted.work),
+              "an executable's node cannot move to other memory, nor change a 2D shape");
   if (const auto* copy = std::get_if<Copy>(&wanted.work)) {
-    require(copy->to.axes.empty() && std::get<Copy>(node.contents.work).to.axes.empty(), CUDA_ERROR_INVALID_VALUE,
-            "only a 1D copy can be set in an executable");
+    check_value(copy->to.axes.empty() && std::get<Copy>(node.contents.work).to.axes.empty(),
+                "only a 1D copy can be set in an executable");
   }
   if (std::holds_alternative<KernelLaunch>(wanted.work))
-    require(wanted.context == node.contents.context, CUDA_ERROR_INVALID_VALUE, "the kernel is of another context");
+    check_value(wanted.context == node.contents.context, "the kernel is of another context");
   return replace_contents(node, std::move(wanted));
 }
 
@@ -211,8 +210,8 @@ Contents new_node(CUgraph graph, CUgraphNodeParams& d) {
 #if CUDA_VERSION >= 12090
   if (type == CU_GRAPH_NODE_TYPE_GRAPH && number_of(d.graph.ownership) == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE) {
     const std::shared_ptr<Graph>& child = gpu().graphs.at(d.graph.graph);
-    require(!child->is_child && d.graph.graph != graph && !find_graph(graph).is_child, CUDA_ERROR_INVALID_VALUE,
-            "a graph is moved once, and into another that is no child");
+    check_value(!child->is_child && d.graph.graph != graph && !find_graph(graph).is_child,
+                "a graph is moved once, and into another that is no child");
     child->is_child = true;
     return contents_with(ChildGraph{child});
   }
@@ -344,29 +343,29 @@ CUresult cuGraphAddNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* 
                            size_t count, CUgraphNodeParams* parameters) {
   const Placement placement(node, graph, after, count, edges);
 #if CUDA_VERSION >= 12030
-  if (number_of(out(parameters).type) == conditional_node_type) {
+  if (number_of(pointee(parameters).type) == conditional_node_type) {
     placement.add(conditional_node(parameters->conditional));
     return give(&parameters->conditional.phGraph_out, handles_of_bodies(find_node(*node)));
   }
 #endif
-  return placement.add(new_node(graph, out(parameters)));
+  return placement.add(new_node(graph, pointee(parameters)));
 }
 CUresult cuGraphAddNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
                         CUgraphNodeParams* parameters) {
   return driver::cuGraphAddNode_v2(node, graph, after, nullptr, count, parameters);
 }
 CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams* parameters) {
-  return set_in_graph(node, settable_node(out(parameters)));
+  return set_in_graph(node, settable_node(pointee(parameters)));
 }
 CUresult cuGraphExecNodeSetParams(CUgraphExec executable, CUgraphNode node, CUgraphNodeParams* parameters) {
-  return set_in_executable(executable, node, settable_node(out(parameters)));
+  return set_in_executable(executable, node, settable_node(pointee(parameters)));
 }
 #endif
 
 CUresult cuGraphConditionalHandleCreate(cuuint64_t* handle, CUgraph graph, CUcontext context, unsigned value,
                                         unsigned flags) {
   constexpr unsigned assigns_default = 1;
-  out(handle) = 0;
+  pointee(handle) = 0;
   given_or_current(context);
   check_flags(flags, assigns_default);
   return give(handle, add_condition(find_graph(graph), flags != 0 ? std::optional(value) : std::nullopt));

@@ -41,7 +41,7 @@ int max_block_size(const ptx::Kernel& kernel) {
 }
 
 int resident_blocks(const Function& function, int block_size, std::size_t dynamic_shared) {
-  require(block_size > 0, CUDA_ERROR_INVALID_VALUE, "the block size must be above 0");
+  check_value(block_size > 0, "the block size must be above 0");
   const Profile& profile = profile_of(function);
   const ptx::Kernel& kernel = function.kernel();
   if (block_size > max_block_size(kernel) || dynamic_shared > static_cast<std::size_t>(function.max_dynamic_shared))
@@ -59,7 +59,8 @@ std::optional<ptx::Dim3> required_cluster(const Function& function) {
 }
 
 std::uint32_t max_cluster_size(const Function& function) {
-  constexpr std::uint32_t portable = 8, largest = 16;
+  constexpr std::uint32_t portable = 8;
+  constexpr std::uint32_t largest = 16;
   const Profile& profile = profile_of(function);
   if (!profile.has_clusters()) return 1;
   const std::uint32_t most = function.non_portable_clusters && profile.sm < 120 ? largest : portable;
@@ -84,7 +85,7 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid_size, int* block_si
                                                    unsigned flags) {
   const std::shared_ptr<Function> function = find_function(handle);
   check_flags(flags, CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE);
-  require(limit >= 0, CUDA_ERROR_INVALID_VALUE, "the limit is negative");
+  check_value(limit >= 0, "the limit is negative");
   int best_blocks = 0;
   int best_size = 0;
   const int largest = std::min(limit > 0 ? limit : 1024, max_block_size(function->kernel()));
@@ -94,7 +95,7 @@ CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid_size, int* block_si
     best_blocks = blocks;
     best_size = size;
   }
-  out(block_size) = best_size;
+  pointee(block_size) = best_size;
   return give(grid_size, best_blocks * profile_of(*function).multiprocessors);
 }
 
@@ -105,8 +106,8 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* grid_size, int* block_size, CUfun
 
 CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, CUfunction handle, int blocks, int block_size) {
   const Function& function = *find_function(handle);
-  require(blocks > 0 && blocks <= resident_blocks(function, block_size, 0), CUDA_ERROR_INVALID_VALUE,
-          "that many blocks do not fit on a multiprocessor");
+  check_value(blocks > 0 && blocks <= resident_blocks(function, block_size, 0),
+              "that many blocks do not fit on a multiprocessor");
   const int share = profile_of(function).shared_kib * 1024 / blocks / shared_granularity * shared_granularity;
   const int taken = static_cast<int>(function.kernel().shared_bytes) + profile_of(function).reserved_shared();
   return give(bytes, std::min(share - taken, function.max_dynamic_shared));
@@ -114,14 +115,14 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, CUfunction handl
 
 CUresult cuOccupancyMaxPotentialClusterSize(int* size, CUfunction handle, const CUlaunchConfig* config) {
   const Function& function = *find_function(handle);
-  if (resident_blocks_on_device(function, shape_of(out(config))) == 0) return give(size, 0);
+  if (resident_blocks_on_device(function, shape_of(pointee(config))) == 0) return give(size, 0);
   const std::optional<ptx::Dim3> required = required_cluster(function);
   return give(size, required ? volume(*required) : max_cluster_size(function));
 }
 
 CUresult cuOccupancyMaxActiveClusters(int* clusters, CUfunction handle, const CUlaunchConfig* config) {
   const Function& function = *find_function(handle);
-  const LaunchShape shape = shape_of(out(config));
+  const LaunchShape shape = shape_of(pointee(config));
   const std::optional<ptx::Dim3> required = required_cluster(function);
   const std::uint64_t size = volume(shape.cluster.value_or(required.value_or(ptx::Dim3{})));
   require(

@@ -78,16 +78,16 @@ CUresult cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdevi
 }
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** data, CUdeviceptr address) {
-  require(attributes && data, CUDA_ERROR_INVALID_VALUE, "a list is null");
+  check_value(attributes && data, "a list is null");
   for (unsigned i = 0; i < count; ++i) write_pointer_attribute(data[i], number_of(attributes[i]), address);
   return CUDA_SUCCESS;
 }
 
 CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
-  require(number_of(attribute) == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, CUDA_ERROR_INVALID_VALUE,
-          "only CU_POINTER_ATTRIBUTE_SYNC_MEMOPS can be set");
-  require(held_allocation(address) != nullptr, CUDA_ERROR_INVALID_VALUE, "the address is in no allocation");
-  gpu().memory.find(address)->synchronous_copies = out(static_cast<const char*>(value)) != 0;
+  check_value(number_of(attribute) == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+              "only CU_POINTER_ATTRIBUTE_SYNC_MEMOPS can be set");
+  check_value(held_allocation(address) != nullptr, "the address is in no allocation");
+  gpu().memory.find(address)->synchronous_copies = pointee(static_cast<const char*>(value)) != 0;
   return CUDA_SUCCESS;
 }
 

@@ -7,10 +7,6 @@ namespace {
 /// The real driver takes memory for a pool in steps of this size.
 constexpr std::uint64_t pool_growth = 32 << 20;
 
-// Of CUmemLocationType and CUmemAllocationType, in newer headers.
-constexpr int location_none = 0, location_host = 2, location_current_host_node = 4;
-constexpr int allocation_managed = 2;
-
 /// Where a pool's memory is, and of which kind.
 using PoolPlace = std::pair<Allocation::Kind, int>;
 
@@ -26,19 +22,19 @@ Pools& pools() {
 }
 
 PoolPlace device_place(CUdevice device) {
-  require(device >= 0 && device < std::ssize(gpu().devices), CUDA_ERROR_INVALID_VALUE, "there is no such device");
+  check_value(device >= 0 && device < std::ssize(gpu().devices), "there is no such device");
   return {Allocation::Kind::device, device};
 }
 
 PoolPlace place_of(const CUmemLocation& location, int type) {
   const int where = number_of(location.type);
   const bool on_device = where == CU_MEM_LOCATION_TYPE_DEVICE;
-  const bool on_host = where >= location_host && where < location_current_host_node;
+  const bool on_host = where == newer::location_host || where == newer::location_host_numa;
   const int device = on_device ? device_place(location.id).second : 0;
-  if (type == allocation_managed && (on_device || on_host || where == location_none))
+  if (type == newer::allocation_managed && (on_device || on_host || where == newer::location_none))
     return {Allocation::Kind::managed, device};
-  require(type == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_INVALID_VALUE, "there is no such type of allocation");
-  require(on_device || on_host, CUDA_ERROR_INVALID_VALUE, "there is no such type of location");
+  check_value(type == CU_MEM_ALLOCATION_TYPE_PINNED, "there is no such type of allocation");
+  check_value(on_device || on_host, "there is no such type of location");
   return {on_device ? Allocation::Kind::device : Allocation::Kind::pinned, device};
 }
 
@@ -70,7 +66,7 @@ const std::shared_ptr<MemoryPool>& find_pool(CUmemoryPool handle) { return pools
 
 CUresult choose_pool(PoolPlace place, CUmemoryPool handle) {
   const std::shared_ptr<MemoryPool>& pool = find_pool(handle);
-  require(PoolPlace(pool->kind, pool->device) == place, CUDA_ERROR_INVALID_VALUE, "the pool's memory is elsewhere");
+  check_value(PoolPlace(pool->kind, pool->device) == place, "the pool's memory is elsewhere");
   pools().chosen[place] = pool;
   return CUDA_SUCCESS;
 }
@@ -89,7 +85,7 @@ MemoryPool& up_to_date(MemoryPool& pool) {
 
 CUresult allocate_in_order(CUdeviceptr* address, std::size_t size, const std::shared_ptr<MemoryPool>& pool,
                            Stream& stream) {
-  out(address) = 0;
+  pointee(address) = 0;
   if (size == 0) return CUDA_SUCCESS;
   std::shared_ptr<Allocation> allocation;
   if (stream.capture) {
@@ -113,7 +109,7 @@ CUresult allocate_in_order(CUdeviceptr* address, std::size_t size, const std::sh
 }
 
 CUresult reset_high_mark(Usage& usage, const void* value) {
-  require(out(static_cast<const cuuint64_t*>(value)) == 0, CUDA_ERROR_INVALID_VALUE, "it can only be reset to 0");
+  check_value(pointee(static_cast<const cuuint64_t*>(value)) == 0, "it can only be reset to 0");
   usage.high = usage.current;
   return CUDA_SUCCESS;
 }
@@ -149,8 +145,8 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
 }
 
 CUresult cuMemPoolCreate(CUmemoryPool* handle, const CUmemPoolProps* properties) {
-  out(handle) = nullptr;
-  const PoolPlace place = place_of(out(properties).location, number_of(out(properties).allocType));
+  pointee(handle) = nullptr;
+  const PoolPlace place = place_of(pointee(properties).location, number_of(pointee(properties).allocType));
   if (number_of(properties->handleTypes) != CU_MEM_HANDLE_TYPE_NONE)
     fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "memory that is shared between processes is not simulated");
   const std::shared_ptr<MemoryPool> pool = make_pool(place);
@@ -161,7 +157,7 @@ CUresult cuMemPoolCreate(CUmemoryPool* handle, const CUmemPoolProps* properties)
 }
 
 CUresult cuMemPoolDestroy(CUmemoryPool handle) {
-  require(!find_pool(handle)->is_default, CUDA_ERROR_INVALID_VALUE, "a default pool cannot be destroyed");
+  check_value(!find_pool(handle)->is_default, "a default pool cannot be destroyed");
   std::erase_if(pools().chosen, [handle](const auto& entry) { return entry.second->handle == handle; });
   pools().all.remove(handle);
   return CUDA_SUCCESS;
@@ -179,15 +175,15 @@ CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice device) {
 CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool) { return choose_pool(device_place(device), pool); }
 
 CUresult cuMemGetDefaultMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
-  return give(pool, default_pool(place_of(out(location), number_of(type)))->handle);
+  return give(pool, default_pool(place_of(pointee(location), number_of(type)))->handle);
 }
 
 CUresult cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
-  return give(pool, current_pool(place_of(out(location), number_of(type)))->handle);
+  return give(pool, current_pool(place_of(pointee(location), number_of(type)))->handle);
 }
 
 CUresult cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemoryPool pool) {
-  return choose_pool(place_of(out(location), number_of(type)), pool);
+  return choose_pool(place_of(pointee(location), number_of(type)), pool);
 }
 
 CUresult cuMemPoolTrimTo(CUmemoryPool handle, size_t keep) {
@@ -217,8 +213,11 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
     case CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES:
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC:
     case CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES:
-      return give(&pool.reuse_policies[attribute], out(static_cast<int*>(value)) != 0);
-    case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD: return give(&pool.release_threshold, out(static_cast<cuuint64_t*>(value)));
+      pool.reuse_policies[attribute] = pointee(static_cast<int*>(value)) != 0;
+      return CUDA_SUCCESS;
+    case CU_MEMPOOL_ATTR_RELEASE_THRESHOLD:
+      pool.release_threshold = pointee(static_cast<cuuint64_t*>(value));
+      return CUDA_SUCCESS;
     case CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: return reset_high_mark(pool.reserved, value);
     case CU_MEMPOOL_ATTR_USED_MEM_HIGH: return reset_high_mark(pool.used, value);
     default: fail(CUDA_ERROR_INVALID_VALUE, "there is no such attribute that can be set");
@@ -237,7 +236,7 @@ CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc* descript
 
 CUresult cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool handle, CUmemLocation* location) {
   const MemoryPool& pool = *find_pool(handle);
-  if (number_of(out(location).type) == CU_MEM_LOCATION_TYPE_DEVICE)
+  if (number_of(pointee(location).type) == CU_MEM_LOCATION_TYPE_DEVICE)
     return give(flags, flags_at(*location, pool.access));
   return give(flags, pool.kind == Allocation::Kind::device ? CU_MEM_ACCESS_FLAGS_PROT_NONE
                                                            : CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
@@ -256,8 +255,8 @@ CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
 
 CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void* value) {
   const int number = number_of(attribute);
-  require(number == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || number == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH,
-          CUDA_ERROR_INVALID_VALUE, "there is no such attribute that can be set");
+  check_value(number == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || number == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH,
+              "there is no such attribute that can be set");
   return reset_high_mark(device_at(device).graph_memory, value);
 }
 

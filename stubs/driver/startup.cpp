@@ -6,13 +6,12 @@ namespace cushim::sim {
 namespace {
 
 CUresult write_status_name(int status, const char** name) {
-  out(name) = status_name(status);
+  pointee(name) = status_name(status);
   return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUdriverProcAddressQueryResult look_up(const char* symbol, void** function, int version, cuuint64_t flags) {
-  require(symbol && version <= gpu().config.driver_version, CUDA_ERROR_INVALID_VALUE,
-          "the version is above the driver's");
+  check_value(symbol && version <= gpu().config.driver_version, "the version is above the driver's");
   const bool per_thread = (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0;
   const Export* best = nullptr;
   bool known = false;
@@ -23,7 +22,7 @@ CUdriverProcAddressQueryResult look_up(const char* symbol, void** function, int 
     if (entry.since > version || (entry.per_thread && !per_thread)) continue;
     if (!best || entry.per_thread || !best->entry.per_thread) best = &candidate;
   }
-  out(function) = best ? reinterpret_cast<void*>(best->address) : nullptr;
+  pointee(function) = best ? reinterpret_cast<void*>(best->address) : nullptr;
   if (best) return CU_GET_PROC_ADDRESS_SUCCESS;
   return known ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
 }
@@ -33,7 +32,7 @@ CUdriverProcAddressQueryResult look_up(const char* symbol, void** function, int 
 namespace driver {
 
 CUresult cuInit(unsigned flags) {
-  require(flags == 0, CUDA_ERROR_INVALID_VALUE, "the flags must be 0");
+  check_value(flags == 0, "the flags must be 0");
   start_driver();
   return CUDA_SUCCESS;
 }
@@ -63,8 +62,8 @@ CUresult cuGetProcAddress(const char* symbol, void** function, int version, cuui
 // NVRTC asks for other tables and does without them, which is no problem to report.
 CUresult cuGetExportTable(const void** table, const CUuuid* id) {
   constexpr char first_of_cudart[] = "\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a\x89\x87\xd9\x39\x12\xfd\x9d\xf9";
-  out(table) = nullptr;
-  if (std::memcmp(out(id).bytes, first_of_cudart, sizeof id->bytes) == 0) {
+  pointee(table) = nullptr;
+  if (std::memcmp(pointee(id).bytes, first_of_cudart, sizeof id->bytes) == 0) {
     report_problem(
         {ProblemKind::setup,
          "this program has NVIDIA's own cudart, statically linked as a rule, which cannot run on the simulated GPU\n"

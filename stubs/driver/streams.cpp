@@ -10,7 +10,7 @@ void check_stream_attribute(int id) {
   const bool known = id == CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW ||
                      id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY || id == CU_LAUNCH_ATTRIBUTE_PRIORITY ||
                      id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP || id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN;
-  require(known, CUDA_ERROR_INVALID_VALUE, "a stream has no such attribute");
+  check_value(known, "a stream has no such attribute");
 }
 
 }  // namespace
@@ -18,7 +18,7 @@ void check_stream_attribute(int id) {
 namespace driver {
 
 CUresult cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) {
-  out(handle) = nullptr;
+  pointee(handle) = nullptr;
   check_flags(flags, CU_STREAM_NON_BLOCKING);
   priority = std::clamp(priority, greatest_stream_priority, 0);
   return give(handle, gpu().streams.add(make_stream(current_context(), flags, priority)));
@@ -66,7 +66,7 @@ CUresult cuStreamGetPriority(CUstream handle, int* priority) { return give(prior
 CUresult cuStreamGetAttribute(CUstream handle, CUstreamAttrID id, CUstreamAttrValue* value) {
   Stream& stream = usable_stream(handle);
   check_stream_attribute(number_of(id));
-  out(value) = stream.hints[id];
+  pointee(value) = stream.hints[id];
   if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY) value->priority = stream.priority;
   if (id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY && number_of(value->syncPolicy) == 0)
     value->syncPolicy = CU_SYNC_POLICY_AUTO;
@@ -76,7 +76,7 @@ CUresult cuStreamGetAttribute(CUstream handle, CUstreamAttrID id, CUstreamAttrVa
 CUresult cuStreamSetAttribute(CUstream handle, CUstreamAttrID id, const CUstreamAttrValue* value) {
   Stream& stream = usable_stream(handle);
   check_stream_attribute(number_of(id));
-  stream.hints[id] = out(value);
+  stream.hints[id] = pointee(value);
   if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY) stream.priority = std::clamp(value->priority, greatest_stream_priority, 0);
   return CUDA_SUCCESS;
 }
@@ -103,13 +103,13 @@ CUresult cuStreamSynchronize(CUstream handle) {
 }
 
 CUresult cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
-  require(function != nullptr, CUDA_ERROR_INVALID_VALUE, "the function is null");
+  check_value(function != nullptr, "the function is null");
   enqueue(usable_stream(handle), HostFunction{function, nullptr, handle, data});
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data, unsigned flags) {
-  require(callback && flags == 0, CUDA_ERROR_INVALID_VALUE, "the callback is null, or the flags are not 0");
+  check_value(callback && flags == 0, "the callback is null, or the flags are not 0");
   Stream& stream = usable_stream(handle);
   if (stream.capture)
     invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a callback cannot be captured");

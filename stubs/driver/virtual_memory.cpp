@@ -40,10 +40,10 @@ void check_granular(std::uint64_t value, const char* what) {
 }
 
 void check_properties(const CUmemAllocationProp& properties) {
-  require(number_of(properties.type) == CU_MEM_ALLOCATION_TYPE_PINNED, CUDA_ERROR_INVALID_VALUE,
-          "the type must be CU_MEM_ALLOCATION_TYPE_PINNED");
+  check_value(number_of(properties.type) == CU_MEM_ALLOCATION_TYPE_PINNED,
+              "the type must be CU_MEM_ALLOCATION_TYPE_PINNED");
   const int where = number_of(properties.location.type);
-  require(where != CU_MEM_LOCATION_TYPE_INVALID, CUDA_ERROR_INVALID_VALUE, "the location has no type");
+  check_value(where != CU_MEM_LOCATION_TYPE_INVALID, "the location has no type");
   if (where != CU_MEM_LOCATION_TYPE_DEVICE)
     fail_not_simulated(CUDA_ERROR_NOT_SUPPORTED, "virtual memory on the host is not simulated");
   device_at(properties.location.id);
@@ -62,12 +62,12 @@ bool has_mappings(std::uint64_t address, std::size_t size) {
 
 /// Those that make up the range exactly.
 std::vector<std::shared_ptr<Allocation>> whole_mappings(std::uint64_t address, std::size_t size) {
-  require(size > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
+  check_value(size > 0, "the size is 0");
   std::vector<std::shared_ptr<Allocation>> mappings;
   for (std::size_t done = 0; done < size; done += mappings.back()->size) {
     Allocation* mapping = mapping_at(address + done);
-    require(mapping && mapping->address == address + done && mapping->size <= size - done, CUDA_ERROR_INVALID_VALUE,
-            "the range is not made of whole mappings");
+    check_value(mapping && mapping->address == address + done && mapping->size <= size - done,
+                "the range is not made of whole mappings");
     mappings.push_back(mapping->shared_from_this());
   }
   return mappings;
@@ -85,8 +85,7 @@ void finish_work_that_may_use(const Allocation& mapping) {
 std::map<int, Access> access_by_device(std::span<const CUmemAccessDesc> descriptions, int owner) {
   std::map<int, Access> by_device;
   for (const CUmemAccessDesc& description : descriptions) {
-    require(number_of(description.location.type) == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_INVALID_VALUE,
-            "access is given to a device");
+    check_value(number_of(description.location.type) == CU_MEM_LOCATION_TYPE_DEVICE, "access is given to a device");
     const int device = description.location.id;
     const Profile* model = device_at(device).profile;
     require(owner < 0 || model == device_at(owner).profile, CUDA_ERROR_INVALID_DEVICE,
@@ -102,8 +101,7 @@ std::map<int, Access> access_by_device(std::span<const CUmemAccessDesc> descript
 }
 
 CUmemAccess_flags flags_at(const CUmemLocation& location, const std::map<int, Access>& by_device) {
-  require(number_of(location.type) == CU_MEM_LOCATION_TYPE_DEVICE, CUDA_ERROR_INVALID_VALUE,
-          "the location is no device");
+  check_value(number_of(location.type) == CU_MEM_LOCATION_TYPE_DEVICE, "the location is no device");
   device_at(location.id);
   const auto found = by_device.find(location.id);
   if (found == by_device.end() || found->second == Access::none) return CU_MEM_ACCESS_FLAGS_PROT_NONE;
@@ -114,19 +112,18 @@ namespace driver {
 
 CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* properties,
                                        CUmemAllocationGranularity_flags option) {
-  out(properties);
+  pointee(properties);
   check_flags(static_cast<unsigned>(number_of(option)), CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
   return give(granularity, device_page_size);
 }
 
 CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment, CUdeviceptr wanted,
                              unsigned long long flags) {
-  out(address) = 0;
+  pointee(address) = 0;
   check_flags(flags, 0);
   check_granular(size, "the size");
   check_granular(wanted, "the address");
-  require(size > 0 && (alignment & (alignment - 1)) == 0, CUDA_ERROR_INVALID_VALUE,
-          "the size is 0, or the alignment is no power of 2");
+  check_value(size > 0 && (alignment & (alignment - 1)) == 0, "the size is 0, or the alignment is no power of 2");
   *address = gpu().memory.add_reservation(size, alignment, wanted);
   track(*address, "reserved range of addresses");
   return CUDA_SUCCESS;
@@ -134,9 +131,9 @@ CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment
 
 CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
   const std::optional<AddressSpace::Span> reservation = gpu().memory.reservation_of(address);
-  require(reservation && reservation->address == address && reservation->size == size, CUDA_ERROR_INVALID_VALUE,
-          "the range is not one that was reserved");
-  require(!has_mappings(address, size), CUDA_ERROR_INVALID_VALUE, "some of the range is still mapped");
+  check_value(reservation && reservation->address == address && reservation->size == size,
+              "the range is not one that was reserved");
+  check_value(!has_mappings(address, size), "some of the range is still mapped");
   gpu().memory.remove_reservation(address);
   untrack(address);
   return CUDA_SUCCESS;
@@ -144,11 +141,11 @@ CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* properties,
                      unsigned long long flags) {
-  out(handle) = 0;
+  pointee(handle) = 0;
   check_flags(flags, 0);
-  check_properties(out(properties));
+  check_properties(pointee(properties));
   check_granular(size, "the size");
-  require(size > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
+  check_value(size > 0, "the size is 0");
   const PhysicalMemory memory{next_id(), *properties, AddressSpace::make_backing(properties->location.id, size)};
   return give(handle, publish(std::make_shared<PhysicalMemory>(memory)));
 }
@@ -162,7 +159,7 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
 
 CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* address) {
   const Allocation* mapping = mapping_at(address_of(address));
-  require(handle && mapping, CUDA_ERROR_INVALID_VALUE, "the address is not mapped");
+  check_value(handle && mapping, "the address is not mapped");
   const std::shared_ptr<PhysicalMemory>& memory = virtual_memory().by_mapping.at(mapping->address);
   ++memory->references;
   return give(handle, publish(memory));
@@ -178,16 +175,16 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset, CUmemGenericA
   check_flags(flags, 0);
   check_granular(address, "the address");
   check_granular(size, "the size");
-  require(size > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
+  check_value(size > 0, "the size is 0");
   require(offset == 0 && size == memory->backing->size(), CUDA_ERROR_NOT_SUPPORTED,
           "physical memory is mapped as a whole");
   for (std::uint64_t next = address; next < address + size;) {
     const std::optional<AddressSpace::Span> reservation = gpu().memory.reservation_of(next);
-    require(reservation.has_value(), CUDA_ERROR_INVALID_VALUE, "the range is not reserved");
+    check_value(reservation.has_value(), "the range is not reserved");
     next = reservation->address + reservation->size;
   }
-  require(AddressSpace::is_device_address(address) && !has_mappings(address, size), CUDA_ERROR_INVALID_VALUE,
-          "some of the range is mapped already");
+  check_value(AddressSpace::is_device_address(address) && !has_mappings(address, size),
+              "some of the range is mapped already");
 
   auto mapping = std::make_shared<Allocation>();
   mapping->kind = Allocation::Kind::mapped;
@@ -210,7 +207,7 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t size) {
 }
 
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* descriptions, size_t count) {
-  require(count > 0, CUDA_ERROR_INVALID_VALUE, "no access is described");
+  check_value(count > 0, "no access is described");
   for (const std::shared_ptr<Allocation>& mapping : whole_mappings(address, size)) {
     for (const auto& [device, access] : access_by_device(list_of(descriptions, count), mapping->device)) {
       if (access < mapping->access[device]) finish_work_that_may_use(*mapping);
@@ -222,8 +219,8 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc*
 
 CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr address) {
   const Allocation* mapping = mapping_at(address);
-  require(mapping != nullptr, CUDA_ERROR_INVALID_VALUE, "the address is not mapped");
-  return give(flags, flags_at(out(location), mapping->access));
+  check_value(mapping != nullptr, "the address is not mapped");
+  return give(flags, flags_at(pointee(location), mapping->access));
 }
 
 }  // namespace driver

@@ -210,7 +210,7 @@ CUSHIM_SIM_EXPORT void cushimSimReleaseTensorPool(int device, uint64_t graph_id,
 }
 
 CUSHIM_SIM_EXPORT int cushimSimTensorMemoryUse(int device, CushimSimMemoryUse* use) {
-  return in_allocator([&] { out(use) = tensor_allocator().use_of(device); });
+  return in_allocator([&] { pointee(use) = tensor_allocator().use_of(device); });
 }
 
 CUSHIM_SIM_EXPORT void cushimSimResetTensorMemoryUse(int device, int peaks) {

@@ -135,7 +135,7 @@ CUSHIM_SIM_EXPORT int cushimSimNextOperator(int device, CUstream handle, uint64_
     waiting_nodes().end_given();
     const std::shared_ptr<Operation> last = tensor_stream(device, handle).last;
     const bool has_finished = !last || gpu().scheduler.run_unseen(last);
-    out(number) = waiting_nodes().give_next();
+    pointee(number) = waiting_nodes().give_next();
     require(has_finished || *number != 0, CUDA_ERROR_NOT_READY, "the stream waits for other work");
   });
 }
