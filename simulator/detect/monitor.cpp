@@ -24,7 +24,9 @@ class Detectors final : public sim::Monitor {
   }
 
   void annotate(const sim::Allocation& allocation, ptx::Region& region) override {
-    if (written_) region.written = written_->flags(allocation, region.address, region.size);
+    if (!written_) return;
+    written_->give_to_kernel(allocation);
+    region.written = written_->flags(allocation, region.address, region.size);
   }
 
   void queued(const sim::Operation& operation) override {
@@ -53,8 +55,13 @@ class Detectors final : public sim::Monitor {
     KernelRaces* races = watch ? watch.mapped().races.get() : nullptr;
     // A load that came before its store is a race, in whichever order they ran.
     if (races) watch.mapped().uses.drop_if([&](u32 load) { return races->findings().has_racing_read(load); });
+    if (watch && written_ && written_->end_kernel(operation)) watch.mapped().uses.drop_if([](u32) { return true; });
     if (races_) races_->finished(operation, races);
     if (watch) watch.mapped().uses.report(*std::get<sim::KernelLaunch>(operation.work).function, reporter_);
+  }
+
+  void host_ordered(const sim::Clock& host, bool has_waited) override {
+    if (races_) races_->host_ordered(host, has_waited);
   }
 
  private:

@@ -21,7 +21,9 @@ bool can_race(const sim::Operation& operation) {
 
 void Races::released(const sim::Allocation& allocation) {
   shadows_.forget(allocation);
-  if (allocation.on_host()) uploads_.forget_allocation(allocation.id);
+  if (!allocation.on_host()) return;
+  uploads_.forget_allocation(allocation.id);
+  downloads_.forget_overlapping(allocation.address, allocation.size);
 }
 
 void Races::queued(const sim::Operation& operation) {
@@ -33,6 +35,7 @@ void Races::queued(const sim::Operation& operation) {
   }
   queued_.emplace_hint(queued_.end(), operation.serial, operation.clock);
   uploads_.queued(operation);
+  downloads_.queued(operation);
 }
 
 void Races::started(const sim::Operation& operation) {
@@ -44,6 +47,7 @@ void Races::started(const sim::Operation& operation) {
   }
   running_[operation.serial] = &history_.start(operation, host.mapped());
   uploads_.started(operation);
+  downloads_.started(operation);
   if (const auto* allocate = std::get_if<sim::Allocate>(&operation.work)) {
     const sim::Allocation& allocation = *allocate->allocation;
     return touched(operation, {allocation.address, allocation.size, {}, sim::Range::Use::write});
@@ -66,7 +70,7 @@ CodeFacts& Races::facts_of(const std::shared_ptr<sim::Module>& module) {
 
 void Races::touched(const sim::Operation& operation, const sim::Range& range) {
   // A test's host function may use all or none of the memory that its kernel's arguments point to.
-  if (is_one_of<sim::KernelLaunch>(operation)) return uploads_.excuse_after(operation);
+  if (is_one_of<sim::KernelLaunch>(operation)) return excuse_host_after(operation);
   if (range.is_written()) uploads_.forget_overlapping(range);
 
   Source source{.task = running_.at(operation.serial)};
@@ -88,12 +92,22 @@ void Races::touched(const sim::Operation& operation, const sim::Range& range) {
 }
 
 void Races::finished(const sim::Operation& operation, KernelRaces* kernel) {
-  if (is_one_of<sim::HostFunction, sim::WaitForValue>(operation)) uploads_.excuse_after(operation);
+  if (is_one_of<sim::HostFunction, sim::WaitForValue>(operation)) excuse_host_after(operation);
   running_.erase(operation.serial);
   if (!kernel) return;
   kernel->findings().report(reporter_);
-  if (kernel->has_polled_host()) uploads_.excuse_after(operation);
+  if (kernel->has_polled_host()) excuse_host_after(operation);
   for (const u64 allocation : kernel->host_memory_written()) uploads_.forget_allocation(allocation);
+}
+
+void Races::host_ordered(const sim::Clock& host, bool has_waited) {
+  uploads_.host_ordered(host, has_waited);
+  downloads_.host_ordered(host, has_waited);
+}
+
+void Races::excuse_host_after(const sim::Operation& operation) {
+  uploads_.excuse_after(operation);
+  downloads_.forget_all();
 }
 
 }  // namespace cushim::detect

@@ -62,9 +62,7 @@ class Shadow {
 struct Window {
   bool holds(u64 address) const { return address - allocation->address < allocation->size; }
   /// An aligned address has an aligned position.
-  u64 position_of(u64 address) const {
-    return address - allocation->address + allocation->backing_offset + allocation->address % cell_size;
-  }
+  u64 position_of(u64 address) const { return address - allocation->address + allocation->address % cell_size; }
   Place place_of(u64 address) const { return {&allocation->name, address - allocation->address, position_of(address)}; }
 
   std::shared_ptr<const sim::Allocation> allocation;

@@ -39,42 +39,67 @@ bool PendingUploads::is_excused(const sim::Operation& upload) const {
   });
 }
 
-void PendingUploads::check(const Upload& upload, const sim::Operation& operation) {
+std::optional<u64> PendingUploads::first_change(const Upload& upload) {
   const std::byte* expected = upload.snapshot->data();
-  bool is_unchanged = true;
+  std::optional<u64> changed;
   for_each_piece(upload.source, [&](const sim::Allocation& allocation, u64 address, u64 size) {
     const std::byte* first = allocation.bytes(address, size);
-    if (is_unchanged && std::memcmp(first, expected, size) != 0) {
-      is_unchanged = false;
-      if (is_excused(operation)) return;
-      const auto same = static_cast<u64>(std::mismatch(first, first + size, expected).first - first);
-      const std::string message =
-          cat("race condition between the host and an upload, on ", allocation.name, " (offset ",
-              address - allocation.address + same, ")\n  write by the host\n  read by ", describe(upload.origin),
-              "\n  hint: a copy reads pinned memory after its call has returned; wait for the stream or "
-              "for an event before the buffer is written again");
-      reporter_.report(cat("host|", upload.origin.call, "|", allocation.name),
-                       problem_of_call(sim::ProblemKind::stream_race, upload.origin, allocation.name, message));
-    }
+    if (!changed && std::memcmp(first, expected, size) != 0)
+      changed = address + static_cast<u64>(std::mismatch(first, first + size, expected).first - first);
     expected += size;
   });
+  return changed;
+}
+
+void PendingUploads::report(const Upload& upload, u64 address) {
+  const sim::Allocation& allocation = *sim::gpu().memory.find(address);
+  const std::string message =
+      cat("race condition between the host and an upload, on ", allocation.name, " (offset ",
+          address - allocation.address, ")\n  write by the host\n  read by ", describe(upload.origin),
+          "\n  hint: a copy reads pinned memory after its call has returned; wait for the stream or "
+          "for an event before the buffer is written again");
+  reporter_.report(cat("host|", upload.origin.call, "|", allocation.name),
+                   problem_of_call(sim::ProblemKind::stream_race, upload.origin, allocation.name, message));
 }
 
 void PendingUploads::forget_overlapping(const sim::Range& written) {
   const sim::Allocation* allocation = sim::gpu().memory.find(written.address);
   if (!allocation || !allocation->on_host()) return;
-  std::erase_if(uploads_, [&](const auto& entry) {
-    const sim::Range& source = entry.second.source;
+  forget_if([&](const Upload& upload) {
+    const sim::Range& source = upload.source;
     return source.address < written.address + written.extent() && written.address < source.address + source.extent();
   });
 }
 
 void PendingUploads::started(const sim::Operation& operation) {
-  if (const auto upload = uploads_.extract(operation.serial)) check(upload.mapped(), operation);
+  constexpr std::size_t most_unattended = 64;
+  const auto found = uploads_.extract(operation.serial);
+  if (!found) return;
+  Upload& upload = found.mapped();
+  if (const std::optional<u64> address = first_change(upload)) {
+    if (!is_excused(operation)) report(upload, *address);
+  } else if (operation.unattended && unattended_.size() < most_unattended) {
+    upload.moment = operation.moment;
+    unattended_.push_back(std::move(upload));
+  }
+}
+
+void PendingUploads::host_ordered(const sim::Clock& host, bool has_waited) {
+  std::erase_if(unattended_, [&](const Upload& upload) {
+    if (!host.includes(upload.moment)) return false;
+    const std::optional<u64> address = has_waited ? first_change(upload) : std::nullopt;
+    if (address) report(upload, *address);
+    return true;
+  });
 }
 
 void PendingUploads::forget_allocation(u64 id) {
-  std::erase_if(uploads_, [&](const auto& entry) { return entry.second.allocation == id; });
+  forget_if([&](const Upload& upload) { return upload.allocation == id; });
+}
+
+void PendingUploads::forget_if(detail::FunctionRef<bool(const Upload&)> matches) {
+  std::erase_if(uploads_, [&](const auto& entry) { return matches(entry.second); });
+  std::erase_if(unattended_, matches);
 }
 
 }  // namespace cushim::detect

@@ -61,8 +61,9 @@ void UninitializedUses::report(const sim::Function& function, Reporter& reporter
 
 void WrittenBytes::allocated(const sim::Allocation& allocation) {
   using enum sim::Allocation::Kind;
-  if (!allocation.backing || (allocation.kind != device && allocation.kind != heap && allocation.kind != mapped))
-    return;
+  if (!allocation.backing) return;
+  const bool is_watched_managed = allocation.kind == managed && allocation.backing->host_view();
+  if (allocation.kind == variable || (allocation.on_host() && !is_watched_managed)) return;
   Plane& plane = planes_[allocation.backing.get()];
   if (!plane.backing.expired()) return;
   plane = {allocation.backing, std::make_unique<sim::Backing>(allocation.backing->size())};
@@ -82,7 +83,31 @@ sim::Backing* WrittenBytes::plane_of(const sim::Allocation& allocation) {
 std::uint8_t* WrittenBytes::flags(const sim::Allocation& allocation, u64 address, std::size_t size) {
   sim::Backing* plane = plane_of(allocation);
   if (!plane) return nullptr;
-  return reinterpret_cast<std::uint8_t*>(plane->bytes(address - allocation.address + allocation.backing_offset, size));
+  return reinterpret_cast<std::uint8_t*>(plane->bytes(address - allocation.address, size));
+}
+
+bool WrittenBytes::mark_host_touches(const sim::Allocation& allocation) {
+  sim::HostView* view = allocation.backing ? allocation.backing->host_view() : nullptr;
+  if (!view || !plane_of(allocation)) return false;
+  const std::vector<sim::HostView::Pages> touched = view->take_first_touches();
+  for (const auto& [begin, end] : touched)
+    mark({allocation.address + begin, std::min(end, allocation.size) - begin}, true);
+  return !touched.empty();
+}
+
+void WrittenBytes::give_to_kernel(const sim::Allocation& allocation) {
+  if (allocation.kind != sim::Allocation::Kind::managed) return;
+  const sim::Operation* running = sim::gpu().scheduler.running();
+  const bool is_kernel = running && running->is_kernel;
+  if (is_kernel && !managed_in_use_[running->serial].insert(allocation.shared_from_this()).second) return;
+  mark_host_touches(allocation);
+}
+
+bool WrittenBytes::end_kernel(const sim::Operation& kernel) {
+  bool has_new_touches = false;
+  for (const auto& memory : managed_in_use_[kernel.serial]) has_new_touches |= mark_host_touches(*memory);
+  managed_in_use_.erase(kernel.serial);
+  return has_new_touches;
 }
 
 void WrittenBytes::mark(const sim::Range& range, bool written) {
@@ -96,7 +121,10 @@ void WrittenBytes::mark(const sim::Range& range, bool written) {
 
 void WrittenBytes::copy(const sim::Range& to, const sim::Range& from) {
   const sim::Allocation* source = sim::gpu().memory.find(from.address);
-  if (!source || !plane_of(*source)) return mark(to, true);
+  // What the host does with the bytes later cannot be seen, so they are not left unwritten where it can reach them.
+  const bool stays_on_device = sim::AddressSpace::is_device_address(to.address);
+  if (!source || !plane_of(*source) || !stays_on_device) return mark(to, true);
+  mark_host_touches(*source);
   for (u64 row = 0, rows = to.row_count(); row < rows; ++row) {
     const u64 to_row = to.row_address(row);
     const u64 from_row = from.row_address(row);
@@ -134,6 +162,7 @@ void WrittenBytes::call(const sim::Operation& operation, const std::vector<sim::
   // An output may also be an input, under another name, so all are checked before any is marked.
   const sim::Range* copied = nullptr;
   for (const sim::Range& range : ranges) {
+    if (const sim::Allocation* allocation = sim::gpu().memory.find(range.address)) mark_host_touches(*allocation);
     if (range.is_read() && !range.only_copied && !range.scratch) check(operation, range);
     if (!range.is_written() && range.only_copied) copied = &range;
   }

@@ -15,11 +15,17 @@ class WrittenBytes {
  public:
   explicit WrittenBytes(Reporter& reporter) : reporter_(reporter) {}
 
-  /// Memory that the host writes unseen is not followed, and neither is a variable, which starts as zeros.
+  /// Pinned memory is not followed, and neither is a variable, which starts as zeros. A page of managed memory counts
+  /// as written once the host has touched it.
   void allocated(const sim::Allocation& allocation);
   void released(const sim::Allocation& allocation);
   /// A 1 for each byte that has been written. Null for memory that is not followed.
   std::uint8_t* flags(const sim::Allocation& allocation, u64 address, std::size_t size);
+
+  /// For memory that the running kernel is about to be given.
+  void give_to_kernel(const sim::Allocation& allocation);
+  /// Whether the host has touched new pages of what the kernel was given, which the kernel may have seen it write.
+  bool end_kernel(const sim::Operation& kernel);
 
   void started(const sim::Operation& operation);
   void touched(const sim::Operation& operation, const sim::Range& range);
@@ -30,6 +36,8 @@ class WrittenBytes {
     std::unique_ptr<sim::Backing> flags;
   };
 
+  /// Whether there were any.
+  bool mark_host_touches(const sim::Allocation& allocation);
   sim::Backing* plane_of(const sim::Allocation& allocation);
   void mark(const sim::Range& range, bool written);
   void copy(const sim::Range& to, const sim::Range& from);
@@ -38,6 +46,7 @@ class WrittenBytes {
 
   Reporter& reporter_;
   std::unordered_map<const sim::Backing*, Plane> planes_;
+  std::map<u64, std::set<std::shared_ptr<const sim::Allocation>>> managed_in_use_;  ///< by the serial of a kernel
 };
 
 /// What the interpreter tells of one launch, which follows uninitialised values through its registers and memory.

@@ -55,7 +55,7 @@ void check_again(Range range, const char* what, const Context* context) {
 
 /// A graph keeps the addresses of its copies, and the program may have given up the host memory behind them.
 void check_host_memory_is_alive(const Copy& copy) {
-  constexpr std::string_view hint = "\n  hint: a graph's copy uses its host memory at each launch, so keep that alive";
+  constexpr std::string_view hint = "\n  hint: a graph uses its host memory at each launch, so keep that alive";
   for (const std::shared_ptr<const Allocation>& memory : copy.host_memory) {
     if (memory->freed) reject(CUDA_ERROR_INVALID_VALUE, cat("a graph's copy uses ", memory->summary(), hint));
   }

@@ -132,17 +132,22 @@ void check_allocations(const Executable& executable) {
 }
 
 /// The stack that the driver's own functions are using now can hold no variable of the program.
-void check_no_copy_uses_a_dead_local(const Graph& graph) {
+void check_is_no_dead_local(std::uint64_t address, std::size_t size, const std::string& what) {
   constexpr std::string_view stand_ins[] = {"libcuda.so", "libcudart.so"};
+  if (!platform::overlaps_stack_frames_of(stand_ins, address, size)) return;
+  reject(CUDA_ERROR_INVALID_VALUE, what +
+                                       " is a local variable of a function that has returned\n"
+                                       "  hint: a graph uses its host memory at each launch, so keep that alive");
+}
+
+void check_host_memory(const Graph& graph) {
   for (const Node* node : all_nodes(graph)) {
+    if (const auto* host = std::get_if<HostFunction>(&node->contents.work))
+      check_is_no_dead_local(address_of(host->data), 1, "the argument of a graph's host function");
     const auto* copy = std::get_if<Copy>(&node->contents.work);
     if (!copy || !node->enabled) continue;
     for (const Range* end : {&copy->to, &copy->from}) {
-      if (!is_pageable(*end) || !platform::overlaps_stack_frames_of(stand_ins, end->address, end->extent())) continue;
-      reject(CUDA_ERROR_INVALID_VALUE,
-             cat(end->what,
-                 " of a graph's copy is a local variable of a function that has returned\n"
-                 "  hint: a graph's copy uses its host memory at each launch, so keep that alive"));
+      if (is_pageable(*end)) check_is_no_dead_local(end->address, end->extent(), end->what + " of a graph's copy");
     }
   }
 }
@@ -260,7 +265,7 @@ std::vector<const Node*> all_nodes(const Graph& graph) {
 
 void launch(Executable& executable, Stream& stream) {
   check_allocations(executable);
-  check_no_copy_uses_a_dead_local(*executable.graph);
+  check_host_memory(*executable.graph);
   ResetConditions resets;
   Marker end;
   for (const Graph* part : all_graphs(*executable.graph)) {

@@ -27,10 +27,9 @@ class RunningKernel final : public ptx::DeviceMemory {
 
     // The rest of a large allocation is committed as the kernel comes to it.
     found->bytes(address, 1);
-    const std::size_t first = found->backing_offset;
-    const Backing::Run run = found->backing->committed_around(first + (address - found->address));
-    const std::uint64_t begin = std::max(found->address + (std::max(run.begin, first) - first), bounds->begin);
-    const std::uint64_t end = std::min(found->address + std::min(run.end - first, found->size), bounds->end);
+    const Backing::Run run = found->backing->committed_around(address - found->address);
+    const std::uint64_t begin = std::max(found->address + run.begin, bounds->begin);
+    const std::uint64_t end = std::min(found->address + run.end, bounds->end);
     ptx::Region region{begin, end - begin, found->bytes(begin, 1), found->read_only || access == Access::read};
     region.host_visible = found->on_host();
     if (gpu().monitor) gpu().monitor->annotate(*found, region);

@@ -97,7 +97,7 @@ std::shared_ptr<Backing> make_host_backing(Allocation::Kind kind, std::size_t si
 }  // namespace
 
 std::byte* Allocation::bytes(std::uint64_t from, std::size_t count) const {
-  return backing->bytes(backing_offset + (from - address), count);
+  return backing->bytes(from - address, count);
 }
 
 std::string Allocation::summary() const { return cat(name, " (", size, " bytes", freed ? ", freed)" : ")"); }

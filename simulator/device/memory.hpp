@@ -69,7 +69,6 @@ struct Allocation : std::enable_shared_from_this<Allocation> {
   int device = 0;
   Context* context = nullptr;        ///< null for what is the device's: a pool's, a graph's and mapped memory
   std::shared_ptr<Backing> backing;  ///< null once it is freed
-  std::size_t backing_offset = 0;
   std::shared_ptr<MemoryPool> pool;
   std::map<int, Access> access;            ///< by device, for mapped memory and a graph's
   std::map<std::uint64_t, Advice> advice;  ///< by the offset from which it holds

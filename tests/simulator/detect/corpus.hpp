@@ -20,6 +20,8 @@ inline constexpr const char* kernel_files[] = {"shared.cu",   "global.cu",      
 std::vector<Case> kernel_cases(const std::string& folder, const std::string& file);
 /// Mistakes of the host, with streams, events, graphs and libraries.
 std::vector<Case> host_cases();
+/// Those that show only in which pages of pinned or managed memory the host has touched.
+std::vector<Case> host_memory_cases();
 std::vector<Case> dependent_launch_cases();
 
 }  // namespace corpus

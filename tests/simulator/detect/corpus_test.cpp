@@ -1,5 +1,6 @@
 #include "simulator/detect/corpus.hpp"
 
+#include "platform/pages.hpp"
 #include "simulator/detect/detecting.hpp"
 
 namespace {
@@ -43,4 +44,13 @@ TEST_CASE("corpus: mistakes with streams, graphs and libraries are reported, and
 TEST_CASE("corpus: mistakes with dependent launches are reported, and their twins are not") {
   need_compiler();
   check_cases(corpus::dependent_launch_cases());
+}
+
+TEST_CASE("corpus: the host's mistakes with pinned and managed memory are reported, and their twins are not") {
+  need_compiler();
+  const auto pages = platform::map_mirrored_pages(platform::page_size());
+  if (pages) *static_cast<volatile std::byte*>(pages->watched) = std::byte{1};
+  const bool is_seen = pages && platform::touched_pages(pages->watched, platform::page_size()) == std::vector{true};
+  if (!is_seen) skip("the OS does not tell which pages the host has touched");
+  check_cases(corpus::host_memory_cases());
 }

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "cushim/api/blas.hpp"
 #include "simulator/detect/corpus.hpp"
 #include "simulator/detect/rig.hpp"
@@ -208,6 +210,100 @@ void device_copy_of_fresh_memory(Host& host, bool correct) {
   host.twice(host.first, host.b, host.a);
 }
 
+/// For longer than the simulated GPU leaves work alone.
+void take_a_pause() { std::this_thread::sleep_for(std::chrono::milliseconds(300)); }
+
+int peek(const int& word) { return *static_cast<const volatile int*>(&word); }
+
+/// Managed memory that nothing has written.
+struct Managed {
+  explicit Managed(std::size_t bytes) { must(driver().cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL)); }
+  Managed(const Managed&) = delete;
+  Managed& operator=(const Managed&) = delete;
+  ~Managed() { driver().cuMemFree(address); }
+
+  int* words() const { return reinterpret_cast<int*>(address); }
+
+  CUdeviceptr address = 0;
+};
+
+// The old value is the same as the new one.
+void host_reads_under_a_download(Host& host, bool correct) {
+  must(driver().cuMemcpyDtoHAsync(host.pinned, host.a, Host::bytes, host.first));
+  if (correct) must(driver().cuStreamSynchronize(host.first));
+  must(peek(host.pinned[7]));
+}
+
+void host_reads_under_a_download_and_pauses(Host& host, bool correct) {
+  host_reads_under_a_download(host, correct);
+  take_a_pause();
+}
+
+void host_reads_under_a_download_of_a_graph(Host& host, bool correct) {
+  host.run_as_graph([&] { must(driver().cuMemcpyDtoHAsync(host.pinned, host.a, Host::bytes, host.first)); });
+  if (correct) must(driver().cuStreamSynchronize(host.first));
+  must(peek(host.pinned[7]));
+}
+
+void host_uses_the_wrong_half_of_a_double_buffer(Host& host, bool correct) {
+  constexpr std::size_t half = 1 << 16;
+  const Managed halves(2 * half);
+  CUdeviceptr source = 0;
+  must(driver().cuMemAlloc(&source, half));
+  must(driver().cuMemsetD8Async(source, 0, half, host.first));
+  must(driver().cuMemcpyAsync(halves.address + half, source, half, host.first));
+  must(peek(halves.words()[half / sizeof(int) - (correct ? 1 : 0)]));
+  must(driver().cuMemFree(source));
+}
+
+// In the twin, the host polls the word until it has come.
+void host_looks_once_at_a_downloaded_flag(Host& host, bool correct) {
+  must(driver().cuMemsetD32Async(host.a, 1, Host::count, host.first));
+  must(driver().cuMemcpyDtoHAsync(host.pinned, host.a, Host::bytes, host.first));
+  while (peek(host.pinned[Host::count - 1]) == 0 && correct) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+void pinned_buffer_rewritten_after_a_pause(Host& host, bool correct) {
+  must(driver().cuMemcpyHtoDAsync(host.a, host.pinned, Host::bytes, host.first));
+  take_a_pause();
+  if (correct) must(driver().cuStreamSynchronize(host.first));
+  host.pinned[25] = 1;
+}
+
+void pause_in_place_of_an_event(Host& host, bool correct) {
+  const Managed values(Host::bytes);
+  host.fill(host.first, values.address, 1);
+  take_a_pause();
+  if (correct) host.order(host.first, host.second);
+  host.twice(host.second, host.b, values.address);
+}
+
+void pause_in_place_of_polling_a_flag(Host& host, bool correct) {
+  host.fill(host.first, host.a, 1);
+  host.launch(host.first, "raise_flag", 1, 1, host.pinned);
+  if (!correct) take_a_pause();
+  while (correct && peek(host.pinned[0]) == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  host.twice(host.second, host.b, host.a);
+}
+
+void managed_input_never_written(Host& host, bool correct) {
+  const Managed values(Host::bytes);
+  if (correct) std::fill_n(values.words(), Host::count, 0);
+  host.twice(host.first, host.b, values.address);
+}
+
+void managed_input_filled_in_part(Host& host, bool correct) {
+  const Managed values(Host::bytes);
+  must(driver().cuMemsetD32Async(values.address, 1, correct ? 128 : 127, host.first));
+  host.twice(host.first, host.b, values.address);
+}
+
+void managed_gemm_input_never_written(Host& host, bool correct) {
+  const Managed matrix(Host::bytes);
+  if (correct) std::fill_n(matrix.words(), Host::count, 0);
+  Host::square(host.first, host.a, matrix.address);
+}
+
 std::function<void(bool)> on_host(void (*body)(Host&, bool)) {
   return [body](bool correct) {
     Host host;
@@ -269,6 +365,29 @@ std::vector<Case> host_cases() {
        on_host(upload_counts_elements_as_bytes),
        {"uninitialized", twice, "offset 128 of"}},
       {"device_copy_of_fresh_memory", on_host(device_copy_of_fresh_memory), {"uninitialized", twice}},
+  };
+}
+
+std::vector<Case> host_memory_cases() {
+  const std::string download = "race condition between the host and a download";
+  const std::string race = "race condition between operations";
+  const std::string twice = "host.cu:3 ";
+  return {
+      {"host_reads_under_a_download", on_host(host_reads_under_a_download), {download, "pinned1", "cuMemcpyDtoHAsync"}},
+      {"host_reads_under_a_download_and_pauses", on_host(host_reads_under_a_download_and_pauses), {download}},
+      {"host_reads_under_a_download_of_a_graph", on_host(host_reads_under_a_download_of_a_graph), {download, "graph"}},
+      {"host_uses_the_wrong_half_of_a_double_buffer",
+       on_host(host_uses_the_wrong_half_of_a_double_buffer),
+       {download, "managed1 (offset 65536)"}},
+      {"host_looks_once_at_a_downloaded_flag", on_host(host_looks_once_at_a_downloaded_flag), {download}},
+      {"pinned_buffer_rewritten_after_a_pause",
+       on_host(pinned_buffer_rewritten_after_a_pause),
+       {"the host and an upload", "(offset 100)"}},
+      {"pause_in_place_of_an_event", on_host(pause_in_place_of_an_event), {race, "managed1", twice}},
+      {"pause_in_place_of_polling_a_flag", on_host(pause_in_place_of_polling_a_flag), {race, twice}},
+      {"managed_input_never_written", on_host(managed_input_never_written), {"uninitialized", "managed1", twice}},
+      {"managed_input_filled_in_part", on_host(managed_input_filled_in_part), {"uninitialized", "offset 508 of"}},
+      {"managed_gemm_input_never_written", on_host(managed_gemm_input_never_written), {"uninitialized", "cublasSgemm"}},
   };
 }
 

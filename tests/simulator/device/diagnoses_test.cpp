@@ -41,6 +41,16 @@ CUgraphExec captured_upload_of_a_local(const Diagnoses& test) {
   return test.captured_upload(values, sizeof values);
 }
 
+CUgraph host_node_with_a_local() {
+  int argument[512] = {};
+  const CUDA_HOST_NODE_PARAMS parameters{[](void*) {}, argument};
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr;
+  MUST(cu().cuGraphCreate(&graph, 0));
+  MUST(cu().cuGraphAddHostNode(&node, graph, nullptr, 0, &parameters));
+  return graph;
+}
+
 }  // namespace
 
 TEST_CASE_FIXTURE(Diagnoses, "a refused launch names the kernel and the limit") {
@@ -109,4 +119,12 @@ TEST_CASE_FIXTURE(Diagnoses, "a graph that outlives a local variable is reported
   GIVES(CUDA_ERROR_INVALID_VALUE, cuGraphLaunch(dead, first));
   CHECK_HAS(problem(), "is a local variable of a function that has returned");
   MUST(cu().cuGraphExecDestroy(dead));
+
+  const volatile auto make_graph = host_node_with_a_local;
+  CUgraph graph = make_graph();
+  MUST(cu().cuGraphInstantiateWithFlags(&dead, graph, 0));
+  GIVES(CUDA_ERROR_INVALID_VALUE, cuGraphLaunch(dead, first));
+  CHECK_HAS(problem(), "the argument of a graph's host function is a local variable");
+  MUST(cu().cuGraphExecDestroy(dead));
+  MUST(cu().cuGraphDestroy(graph));
 }
