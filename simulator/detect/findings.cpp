@@ -13,10 +13,6 @@ constexpr std::size_t most_without_lines = 10;
 const std::string& tensor_memory_name =
     *new std::string("tensor memory");  // never freed, since kernels may run at exit
 
-std::string coordinates(u64 index, const ptx::Dim3& size) {
-  return cat("(", index % size[0], ",", index / size[0] % size[1], ",", index / size[0] / size[1], ")");
-}
-
 std::string describe_place(const std::string& name, u64 offset, bool is_shared) {
   if (name != tensor_memory_name) return cat(is_shared ? "shared variable " : "", name, " (offset ", offset, ")");
   const u64 lane = offset / ptx::tensor_memory_columns * ptx::tensor_lanes_per_byte;
@@ -88,6 +84,10 @@ const char* hint_for(Cause cause) {
 }
 
 }  // namespace
+
+std::string coordinates(u64 index, const ptx::Dim3& size) {
+  return cat("(", index % size[0], ",", index / size[0] % size[1], ",", index / size[0] / size[1], ")");
+}
 
 std::string describe(const sim::Origin& origin) { return cat(origin.call, on_stream(origin)); }
 

@@ -52,6 +52,8 @@ struct Conflict {
 /// "cuMemsetD8Async on stream1", or "kernel add on stream2 (graph node 3)".
 std::string describe(const Task& task);
 std::string describe(const sim::Origin& origin);
+/// "(x,y,z)" of a block or a thread.
+std::string coordinates(u64 index, const ptx::Dim3& size);
 
 /// The races that one operation has run into.
 class Findings {

@@ -146,6 +146,7 @@ KernelRaces::BlockState& KernelRaces::flushed_block(u64 block) {
 }
 
 void KernelRaces::access(const ptx::MemoryAccess& access) {
+  uses_.access(access);
   if (access.kind != ptx::Access::write || !has_duplicates(access)) return check_lanes(access);
   // Lanes that hold one sum, but for its rounding, store it as one.
   ptx::MemoryAccess distinct = access;

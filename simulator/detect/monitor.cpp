@@ -1,6 +1,7 @@
 // Connects the detectors that were asked for to the device.
 #include "device/monitor.hpp"
 
+#include "detect/pool_overruns.hpp"
 #include "detect/races.hpp"
 #include "detect/written.hpp"
 
@@ -40,8 +41,9 @@ class Detectors final : public sim::Monitor {
 
   ptx::Observer* observer_for(const sim::Operation& kernel) override {
     Watch& watch = watches_[kernel.serial];
-    if (!races_) return &watch.uses;
-    watch.races = races_->watch(kernel, watch.uses);
+    PoolOverruns& overruns = watch.overruns.emplace(kernel, watch.uses);
+    if (!races_) return &overruns;
+    watch.races = races_->watch(kernel, overruns);
     return watch.races.get();
   }
 
@@ -57,7 +59,9 @@ class Detectors final : public sim::Monitor {
     if (races) watch.mapped().uses.drop_if([&](u32 load) { return races->findings().has_racing_read(load); });
     if (watch && written_ && written_->end_kernel(operation)) watch.mapped().uses.drop_if([](u32) { return true; });
     if (races_) races_->finished(operation, races);
-    if (watch) watch.mapped().uses.report(*std::get<sim::KernelLaunch>(operation.work).function, reporter_);
+    if (!watch) return;
+    if (const auto& overruns = watch.mapped().overruns) overruns->report(reporter_);
+    watch.mapped().uses.report(*std::get<sim::KernelLaunch>(operation.work).function, reporter_);
   }
 
   void host_ordered(const sim::Clock& host, bool has_waited) override {
@@ -67,6 +71,7 @@ class Detectors final : public sim::Monitor {
  private:
   struct Watch {
     UninitializedUses uses;
+    std::optional<PoolOverruns> overruns;
     std::unique_ptr<KernelRaces> races;
   };
 

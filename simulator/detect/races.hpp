@@ -14,7 +14,7 @@ class Races {
   void released(const sim::Allocation& allocation);
   void queued(const sim::Operation& operation);
   void started(const sim::Operation& operation);
-  /// For a kernel that has started. Uses of uninitialised values are passed on to `uses`.
+  /// For a kernel that has started. Accesses and uses of uninitialised values are passed on to `uses`.
   std::unique_ptr<KernelRaces> watch(const sim::Operation& kernel, ptx::Observer& uses);
   void touched(const sim::Operation& operation, const sim::Range& range);
   /// `kernel` is what watch() gave, if it was called.

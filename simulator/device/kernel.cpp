@@ -15,22 +15,20 @@ namespace cushim::sim {
 /// A grid, and the device's memory as it sees it.
 class RunningKernel final : public ptx::DeviceMemory {
  public:
-  explicit RunningKernel(const Operation& launch) : context_(*launch.context), serial_(launch.serial) {}
+  explicit RunningKernel(Context& context) : context_(context) {}
 
   std::optional<ptx::Region> find(std::uint64_t address) override {
     const Allocation* found = gpu().memory.find(address);
     const Access access = found && !found->freed ? access_to(*found, context_) : Access::none;
-    const std::optional<Suballocations::Bounds> bounds = gpu().memory.suballocations.bounds_at(address, serial_);
-    if (access == Access::none || !bounds) return std::nullopt;
+    if (access == Access::none) return std::nullopt;
     uses_host_memory |= found->on_host();
     gpu().scheduler.may_signal_through(*found);
 
     // The rest of a large allocation is committed as the kernel comes to it.
     found->bytes(address, 1);
     const Backing::Run run = found->backing->committed_around(address - found->address);
-    const std::uint64_t begin = std::max(found->address + run.begin, bounds->begin);
-    const std::uint64_t end = std::min(found->address + run.end, bounds->end);
-    ptx::Region region{begin, end - begin, found->bytes(begin, 1), found->read_only || access == Access::read};
+    const std::uint64_t begin = found->address + run.begin;
+    ptx::Region region{begin, run.end - run.begin, found->bytes(begin, 1), found->read_only || access == Access::read};
     region.host_visible = found->on_host();
     if (gpu().monitor) gpu().monitor->annotate(*found, region);
     return region;
@@ -38,8 +36,6 @@ class RunningKernel final : public ptx::DeviceMemory {
 
   std::string describe(std::uint64_t address) override {
     const Allocation* found = gpu().memory.find(address);
-    const Suballocations& pools = gpu().memory.suballocations;
-    if (found && !pools.bounds_at(address, serial_)) return pools.describe(address, serial_);
     std::string place = gpu().memory.describe(address);
     if (!found || found->freed || access_to(*found, context_) != Access::none) return place;
     return place + (found->kind == Allocation::Kind::mapped ? ", before cuMemSetAccess" : ", on another device");
@@ -74,7 +70,6 @@ class RunningKernel final : public ptx::DeviceMemory {
 
  private:
   Context& context_;
-  std::uint64_t serial_;
   std::vector<std::shared_ptr<Backing>> heap_freed_;  ///< which the grid may still remember
 };
 
@@ -208,7 +203,7 @@ Progress ended(const Function& function, Outcome outcome, std::vector<ProblemAcc
 Progress run_kernel(Operation& operation) {
   const Function& function = *std::get<KernelLaunch>(operation.work).function;
   if (!operation.kernel) {
-    operation.kernel = std::make_shared<RunningKernel>(operation);
+    operation.kernel = std::make_shared<RunningKernel>(*operation.context);
     const auto& host_kernels = gpu().overrides.kernels;
     if (const auto body = host_kernels.find(function.kernel().name); body != host_kernels.end())
       return ended(function, run_on_host(body->second, operation));

@@ -97,6 +97,7 @@ std::optional<Suballocations::Bounds> Suballocations::bounds_at(std::uint64_t ad
 }
 
 std::string Suballocations::describe(std::uint64_t address, std::uint64_t serial) const {
+  if (!heap_at(address, serial)) return gpu().memory.describe(address);  // it was freed meanwhile
   const Heap& heap = *heap_at(address, serial);
   const Region* nearest = nullptr;
   const auto consider = [&](const Region& region) {

@@ -68,12 +68,15 @@ struct Pool : SimulatedDevice {
 
 }  // namespace
 
-TEST_CASE_FIXTURE(Pool, "pools: a kernel may fill a region, and faults one word past it") {
+TEST_CASE_FIXTURE(Pool, "pools: a kernel may fill a region, and is reported one word past it, and goes on") {
   allocate(512, 400);
   store(a + 512, 100);
   MUST(cu().cuCtxSynchronize());
   store(a + 512, 101);
-  CHECK_HAS(problem_of_work(), "0 bytes past the end of the region at buffer1+512 (400 bytes)");
+  MUST(cu().cuCtxSynchronize());
+  const std::string report = problem();
+  CHECK_HAS(report, "0 bytes past the end of the region at buffer1+512 (400 bytes)");
+  CHECK_HAS(report, "write by block (0,0,0) thread (100,0,0) at PTX line 10");
 }
 
 TEST_CASE_FIXTURE(Pool, "pools: a region that is released serves the work that was queued before, and no later work") {
