@@ -270,12 +270,15 @@ void Scheduler::start(Operation& operation) {
 void Scheduler::finish(Operation& operation, Outcome outcome) {
   if (operation.state == State::started && gpu().monitor) gpu().monitor->finished(operation);
   if (outcome.status != 0 && operation.context->fault.status == 0) operation.context->fault = std::move(outcome);
-  if (std::holds_alternative<WaitForValue>(operation.work)) {
-    // It comes after whatever wrote the value, which may be anything that has run.
-    operation.clock.join(progress_);
+  const bool waits_for_value = std::holds_alternative<WaitForValue>(operation.work);
+  if (waits_for_value) {
+    operation.clock.join(progress_);  // anything that has run may have written the value
+    --value_waits_;
+  }
+  // Either may have waited for a thread of the host, and so for all that the host has waited for.
+  if (waits_for_value || std::holds_alternative<HostFunction>(operation.work)) {
     operation.clock.join(host_);
     operation.moment = operation.clock.advance();
-    --value_waits_;
   }
   order_pollers_after(operation);
   staged_bytes_ -= staged_size(operation.work);
