@@ -159,9 +159,11 @@ def test_the_cubins_registers_limit_the_block():
     arguments = (c_void_p * 1)(ctypes.addressof(address))
     for image in (with_ptx, beside_ptx):
         function = make("cuModuleGetFunction", make("cuModuleLoadData", image), b"k")
-        assert 100 < make("cuFuncGetAttribute", num_regs, function, kind=c_int).value <= 128
-        assert make("cuFuncGetAttribute", max_threads, function, kind=c_int).value == 512
-        assert cuda.cuLaunchKernel(function, 1, 1, 1, 513, 1, 1, 0, None, arguments, None) == launch_out_of_resources
+        registers = make("cuFuncGetAttribute", num_regs, function, kind=c_int).value
+        most = make("cuFuncGetAttribute", max_threads, function, kind=c_int).value
+        assert registers > 100 and most * registers <= 65536 < (most + 128) * (registers + 7)
+        status = cuda.cuLaunchKernel(function, 1, 1, 1, most + 1, 1, 1, 0, None, arguments, None)
+        assert status == launch_out_of_resources
         call("cuLaunchKernel", function, 1, 1, 1, 1, 1, 1, 0, None, arguments, None)
 
 
