@@ -18,7 +18,7 @@ std::uint8_t to_map_field(Value value) {
 
 void require_tensor_maps(const CUtensorMap* map) {
   require(current_context().profile->sm >= 90, CUDA_ERROR_NOT_SUPPORTED, "tensor maps need compute capability 9.0");
-  require(map != nullptr, CUDA_ERROR_INVALID_VALUE, "the tensor map is null");
+  check_value(map != nullptr, "the tensor map is null");
 }
 
 struct TensorArguments {
@@ -34,12 +34,9 @@ struct TensorArguments {
 };
 
 TensorMap describe_tensor(const TensorArguments& tensor) {
-  require(tensor.rank >= 1 && tensor.rank <= ptx::tensor::largest_rank, CUDA_ERROR_INVALID_VALUE,
-          "the rank is from 1 to 5");
-  require(tensor.sizes && tensor.strides && tensor.steps, CUDA_ERROR_INVALID_VALUE,
-          "globalDim, globalStrides or elementStrides is null");
-  require(to_map_field(tensor.promotion) <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CUDA_ERROR_INVALID_VALUE,
-          "there is no such L2 promotion");
+  check_value(tensor.rank >= 1 && tensor.rank <= ptx::tensor::largest_rank, "the rank is from 1 to 5");
+  check_value(tensor.sizes && tensor.strides && tensor.steps, "globalDim, globalStrides or elementStrides is null");
+  check_value(to_map_field(tensor.promotion) <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B, "there is no such L2 promotion");
   TensorMap map;
   map.address = address_of(tensor.address);
   map.last_axis = to_map_field(tensor.rank - 1);
@@ -48,8 +45,7 @@ TensorMap describe_tensor(const TensorArguments& tensor) {
   map.swizzle = to_map_field(tensor.swizzle);
   map.fills_with_nan = to_map_field(tensor.fill);
   for (unsigned axis = 0; axis < tensor.rank; ++axis) {
-    require(tensor.sizes[axis] - 1 <= UINT32_MAX, CUDA_ERROR_INVALID_VALUE,
-            cat("globalDim[", axis, "] is not from 1 to 2^32"));
+    check_value(tensor.sizes[axis] - 1 <= UINT32_MAX, cat("globalDim[", axis, "] is not from 1 to 2^32"));
     map.last_indices[axis] = static_cast<std::uint32_t>(tensor.sizes[axis] - 1);
     map.steps[axis] = to_map_field(tensor.steps[axis]);
     if (axis > 0) map.strides[axis - 1] = tensor.strides[axis - 1];
@@ -67,11 +63,10 @@ std::uint64_t nominal_box_bytes(const TensorMap& map) {
 
 CUresult encode_tensor_map(CUtensorMap* encoded, const TensorMap& map) {
   const std::string wrong = map.check(current_context().profile->sm);
-  require(wrong.empty(), CUDA_ERROR_INVALID_VALUE, "the tensor map is invalid: " + wrong);
-  const std::uint64_t bytes = nominal_box_bytes(map),
-                      room = std::uint64_t{1024} * current_context().profile->shared_kib;
-  require(bytes <= room, CUDA_ERROR_INVALID_VALUE,
-          cat("the box has ", bytes, " bytes, and shared memory has only ", room));
+  check_value(wrong.empty(), "the tensor map is invalid: " + wrong);
+  const std::uint64_t bytes = nominal_box_bytes(map);
+  const std::uint64_t room = std::uint64_t{1024} * current_context().profile->shared_kib;
+  check_value(bytes <= room, cat("the box has ", bytes, " bytes, and shared memory has only ", room));
   // The real driver takes a misaligned map, so the pointer is not used as a CUtensorMap's.
   void* bytes_out = encoded;
   std::memset(bytes_out, 0, TensorMap::size_in_memory);
@@ -89,7 +84,7 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* encoded, CUtensorMapDataType type, 
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   require_tensor_maps(encoded);
   TensorMap map = describe_tensor({type, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill});
-  require(box != nullptr, CUDA_ERROR_INVALID_VALUE, "boxDim is null");
+  check_value(box != nullptr, "boxDim is null");
   std::copy_n(box, rank, map.box.begin());
   return encode_tensor_map(encoded, map);
 }
@@ -101,14 +96,14 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type,
                                  CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   require_tensor_maps(encoded);
   TensorMap map = describe_tensor({type, rank, address, sizes, strides, steps, interleave, swizzle, promotion, fill});
-  require(lower_corner && upper_corner, CUDA_ERROR_INVALID_VALUE, "a corner of the pixel box is null");
+  check_value(lower_corner && upper_corner, "a corner of the pixel box is null");
   map.is_im2col = 1;
   map.box = {channels, pixels};
   for (unsigned axis = 0; axis + 2 < rank; ++axis) {
     const int limit = 1 << (16 / (rank - 2) - 1);  // the offsets share 16 bits
     const auto [least, most] = std::minmax(lower_corner[axis], upper_corner[axis]);
-    require(least >= -limit && most < limit, CUDA_ERROR_INVALID_VALUE,
-            cat("at this rank the corners of the pixel box are from ", -limit, " to ", limit - 1));
+    check_value(least >= -limit && most < limit,
+                cat("at this rank the corners of the pixel box are from ", -limit, " to ", limit - 1));
     map.lower_corner[axis] = static_cast<std::int16_t>(lower_corner[axis]);
     map.upper_corner[axis] = static_cast<std::int16_t>(upper_corner[axis]);
   }
@@ -117,10 +112,10 @@ CUresult cuTensorMapEncodeIm2col(CUtensorMap* encoded, CUtensorMapDataType type,
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap* encoded, void* address) {
   require_tensor_maps(encoded);
-  require(address != nullptr, CUDA_ERROR_INVALID_VALUE, "the address is null");
+  check_value(address != nullptr, "the address is null");
   const std::uint64_t value = address_of(address);
   const std::string wrong = ptx::tensor::check_tensor_address(value, CU_TENSOR_MAP_INTERLEAVE_NONE);
-  require(wrong.empty(), CUDA_ERROR_INVALID_VALUE, "the tensor map would be invalid: " + wrong);
+  check_value(wrong.empty(), "the tensor map would be invalid: " + wrong);
   std::memcpy(reinterpret_cast<std::byte*>(encoded) + offsetof(TensorMap, address), &value, sizeof value);
   return CUDA_SUCCESS;
 }
