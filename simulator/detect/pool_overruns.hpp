@@ -12,11 +12,12 @@ namespace cushim::detect {
 
 class PoolOverruns final : public ptx::Observer {
  public:
-  /// Uses of uninitialised values are passed on to `uses`.
+  /// Misuses, and uses of uninitialised values, are passed on to `uses`.
   PoolOverruns(const sim::Operation& kernel, ptx::Observer& uses);
 
   void access(const ptx::MemoryAccess& access) override;
   void uninitialized(const ptx::UninitializedUse& use) override { uses_.uninitialized(use); }
+  void misused(const ptx::Site& site, const std::string& report) override { uses_.misused(site, report); }
 
   void report(Reporter& reporter) const;
 
