@@ -78,6 +78,7 @@ bool matches_place(std::string_view pattern, const CodePlace& place) {
 /// Where its accesses themselves are. With none, the kernel stands for them.
 std::vector<CodePlace> places_of(const Problem& problem) {
   std::vector<CodePlace> places;
+  places.reserve(problem.accesses.size());
   for (const ProblemAccess& access : problem.accesses)
     places.push_back(access.frames.empty() ? CodePlace{problem.kernel} : access.frames.front());
   if (places.empty()) places.push_back({problem.kernel});

@@ -64,11 +64,11 @@ CUresult cuGetExportTable(const void** table, const CUuuid* id) {
   constexpr char first_of_cudart[] = "\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a\x89\x87\xd9\x39\x12\xfd\x9d\xf9";
   pointee(table) = nullptr;
   if (std::memcmp(pointee(id).bytes, first_of_cudart, sizeof id->bytes) == 0) {
-    report_problem(
-        {ProblemKind::setup,
-         "this program has NVIDIA's own cudart, statically linked as a rule, which cannot run on the simulated GPU\n"
-         "  hint: build it with nvcc -cudart shared (in CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared) and run it under "
-         "cushim simulate, or link it to cushim::cudart"});
+    const char* message =
+        "this program has NVIDIA's own cudart, statically linked as a rule, which cannot run on the simulated GPU\n"
+        "  hint: build it with nvcc -cudart shared (in CMake, -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared) and run it under "
+        "cushim simulate, or link it to cushim::cudart";
+    report_problem(problem_of_call(ProblemKind::not_simulated, "static cudart", message));
   }
   fail(CUDA_ERROR_NOT_SUPPORTED, "the driver's private tables are not simulated");
 }

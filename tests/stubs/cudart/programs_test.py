@@ -30,6 +30,7 @@ def test_static_cudart_is_told_the_flag():
     result = simulate(STATIC)
     assert result.returncode != 0
     assert "-cudart shared" in result.stderr, result
+    assert "to suppress: not-simulated:static cudart" in result.stderr, result
     assert "cuGetExportTable" not in result.stderr, result
 
 
