@@ -1,4 +1,4 @@
-"""Sorting, where a GPU keeps equal elements in their order even if it is not asked to. Tests of routing rely on that."""
+"""Sorting, where a GPU keeps equal elements in their order unasked. Tests of routing rely on that."""
 
 from __future__ import annotations
 
