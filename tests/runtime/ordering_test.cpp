@@ -242,15 +242,14 @@ TEST_CASE_FIXTURE(Gpu, "buffers and graphs are freed while another thread's capt
   const std::size_t eighth = device.memory()->free / 8;
   const Stream stream = device.create_stream().value();
   std::optional early = stream.allocate(5 * eighth).value();
-  REQUIRE_OK(stream.capture([&] {
-    std::thread([&] {
-      early.reset();
-      const Stream side = device.create_stream().value();
-      for (int i = 0; i < 10; ++i) {
-        const Buffer large = Buffer::allocate(4 * eighth).value();
-        const BufferView word = large.view(0, 4).value();
-        CHECK(side.capture([&] { return word.zero(); })->launch());
-      }
-    }).join();
-  }));
+  const auto allocate_and_drop = [&] {
+    early.reset();
+    const Stream side = device.create_stream().value();
+    for (int i = 0; i < 10; ++i) {
+      const Buffer large = Buffer::allocate(4 * eighth).value();
+      const BufferView word = large.view(0, 4).value();
+      CHECK(side.capture([&] { return word.zero(); })->launch());
+    }
+  };
+  REQUIRE_OK(stream.capture([&] { std::thread(allocate_and_drop).join(); }));
 }
