@@ -75,9 +75,9 @@ std::shared_ptr<Operation> Scheduler::add(Work work, Origin origin, Context& con
 void Scheduler::note_call() {
   ++calls_;
   // Host functions run on their own, so the queue stays bounded only if the host waits for them now and then.
-  const bool is_outrunning = host_functions_ > 0 && unfinished_.size() >= most_unfinished;
-  if (!is_outrunning || this_thread().lock_depth > 1 || this_thread().work_depth > 0) return;
-  if (Time::now() - host_function_started_ < brief_host_function) sleep(poll_interval);
+  if (this_thread().lock_depth > 1 || this_thread().work_depth > 0) return;
+  const auto is_outrunning = [this] { return host_functions_ > 0 && unfinished_.size() >= most_unfinished; };
+  while (is_outrunning() && Time::now() - host_function_started_ < brief_host_function) sleep(poll_interval);
 }
 
 std::uint64_t Scheduler::oldest_pending_serial() const {

@@ -107,7 +107,7 @@ std::string Suballocations::describe(std::uint64_t address, std::uint64_t serial
   for (const auto& [begin, region] : heap.regions) consider(region);
   std::ranges::for_each(heap.removed, consider);
 
-  const std::string place = cat(gpu().memory.describe(address), ", in no live region of the pool that NVTX declares");
+  std::string place = cat(gpu().memory.describe(address), ", in no live region of the pool that NVTX declares");
   if (!nearest) return place;
   return cat(place, ": it is ", address - nearest->bounds.end, " bytes past the end of the region at ",
              gpu().memory.name_of(nearest->bounds.begin), " (", nearest->bounds.end - nearest->bounds.begin, " bytes)");

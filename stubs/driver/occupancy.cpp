@@ -29,7 +29,8 @@ int threads_that_registers_allow(const ptx::Kernel& kernel) {
   constexpr int files = 4;
   constexpr int registers_in_a_file = 16384;
   constexpr int granularity = 256;
-  const auto for_a_warp = static_cast<int>(round_up(kernel.registers * warp_size, granularity));
+  const auto for_a_warp =
+      static_cast<int>(round_up(static_cast<std::uint64_t>(kernel.registers) * warp_size, granularity));
   // ptxas makes a kernel fit its bound. A count that does not is from machine code for another target than the PTX's.
   const auto bound = static_cast<int>(round_up(launch_bound(kernel), warp_size));
   return std::max(registers_in_a_file / for_a_warp * files * warp_size, bound);
