@@ -1,17 +1,13 @@
 // One of a large program's .cu files. It exports nothing, so that a program can link it many times.
 extern void (*last_launcher)();
 
-namespace {
+static __constant__ float factor;
+static __global__ void scale(float* values) { values[threadIdx.x] *= factor; }
+static __global__ void shift(float* values) { values[threadIdx.x] += factor; }
 
-__constant__ float factor;
-__global__ void scale(float* values) { values[threadIdx.x] *= factor; }
-__global__ void shift(float* values) { values[threadIdx.x] += factor; }
-
-void launch() {
+static void launch() {
   scale<<<1, 32>>>(nullptr);
   shift<<<1, 32>>>(nullptr);
 }
 
-const auto announced = last_launcher = launch;
-
-}  // namespace
+static const auto announced = last_launcher = launch;

@@ -1,5 +1,6 @@
 // Result's accessors, its chaining, and the two macros.
 #include <memory>
+#include <tuple>
 
 #include "support/harness.hpp"
 
@@ -32,7 +33,7 @@ TEST_CASE("every access to what a Result does not hold throws") {
   CHECK_THROWS_WITH_AS(*failed, "blas: invalid_argument: it is odd", BadResultAccess);
   CHECK_THROWS_AS(*std::as_const(failed), BadResultAccess);
   CHECK_THROWS_AS(failed->clear(), BadResultAccess);
-  CHECK_THROWS_AS(std::as_const(failed)->c_str(), BadResultAccess);
+  CHECK_THROWS_AS(std::ignore = std::as_const(failed)->c_str(), BadResultAccess);
   CHECK_THROWS_AS(*half(1), BadResultAccess);
   CHECK_THROWS_AS(*Result<void>(odd_number()), BadResultAccess);
   CHECK_THROWS_AS(half(2).error(), BadResultAccess);

@@ -169,7 +169,8 @@ TEST_CASE_FIXTURE(Limits, "cuBLASLt: block scales come in fours, and not in batc
 }
 
 TEST_CASE_FIXTURE(Limits, "cuBLASLt: the sizes of int8") {
-  CHECK(status_of({.input = s8, .output = s32, .m = 1, .k = 127}) == taken);
+  CHECK(status_of({.input = s8, .output = s32, .m = 1}) == taken);
+  CHECK(status_of({.input = s8, .output = s32, .k = 127}) == taken);
   CHECK(status_of({.input = s8, .output = s32, .lda = 258}) == refused);
   CHECK(status_of({.input = s8, .output = s32, .a_offset = 2}) == refused);
   CHECK(status_of({.input = s8, .output = s32, .n = 130, .transposes_b = true}) == refused);
