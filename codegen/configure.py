@@ -13,6 +13,7 @@ from pathlib import Path
 
 from codegen import catalogue, fetch_headers, find_headers, scan, stand_ins
 from codegen.declarations import Unreadable
+from codegen.library import Library
 from codegen.plan import Plan, write_if_changed
 
 BANNER = "Generated from codegen/catalogue.py. Do not edit."
@@ -33,11 +34,11 @@ def header_folders(options: argparse.Namespace) -> list[str]:
     return [fetched.as_posix()]
 
 
-def read_macro(library: catalogue.Library, macro: str, preprocessor: list[str]) -> int:
+def read_macro(library: Library, macro: str, preprocessor: list[str]) -> int:
     return scan.value_of(scan.preprocess(preprocessor, [*scan.includes(library.api), f"int cushim_value = {macro};"]))
 
 
-def check_same_toolkit(library: catalogue.Library, preprocessor: list[str]) -> None:
+def check_same_toolkit(library: Library, preprocessor: list[str]) -> None:
     """A header from a second toolkit, in a system folder, includes the cuBLAS beside it, and that clashes with ours."""
     for needed in (catalogue.BY_NAME[name] for name in library.needs):
         try:
@@ -49,12 +50,12 @@ def check_same_toolkit(library: catalogue.Library, preprocessor: list[str]) -> N
             raise Unreadable(f"it comes with {needed.title} {included}, and this build's headers have {own}")
 
 
-def is_disabled(library: catalogue.Library, features: dict[str, str]) -> bool:
+def is_disabled(library: Library, features: dict[str, str]) -> bool:
     return "disabled" in (features.get(library.option), features["cuda"])
 
 
 def find_versions(features: dict[str, str], preprocessor: list[str], cure: str) -> dict[str, int]:
-    def version_of(library: catalogue.Library) -> int | None:
+    def version_of(library: Library) -> int | None:
         feature = features.get(library.option, "auto")
         if is_disabled(library, features):
             return None
@@ -74,7 +75,7 @@ def find_versions(features: dict[str, str], preprocessor: list[str], cure: str) 
     return {name: version for name, version in versions if version is not None}
 
 
-def soname_of(library: catalogue.Library, versions: dict[str, int], preprocessor: list[str]) -> int:
+def soname_of(library: Library, versions: dict[str, int], preprocessor: list[str]) -> int:
     if library.major_macro and library.name in versions:
         return read_macro(library, library.major_macro, preprocessor)
     cuda = versions.get("driver", 0) // 1000
@@ -90,7 +91,7 @@ def config_header(version: str, plan: Plan) -> str:
     return "\n".join(lines) + "\n"
 
 
-def api_header(library: catalogue.Library) -> str:
+def api_header(library: Library) -> str:
     api = library.api
     headers = ", ".join(api.headers + api.optional_headers)
     lines = [f"// cushim::api::{library.name}(): every function of {headers}, loaded at first use. No slot is null."]
@@ -100,7 +101,7 @@ def api_header(library: catalogue.Library) -> str:
     return "\n".join([*lines, "", '#include "cushim/check.hpp"', f'#include "cushim_{library.name}_table.h"', ""])
 
 
-def version_notice(library: catalogue.Library, version: int) -> str:
+def version_notice(library: Library, version: int) -> str:
     """The linker would only say "undefined reference", so this stands in front of NVIDIA's header and says why."""
     header = library.api.headers[0]
     return f"""/* {BANNER} */

@@ -11,6 +11,7 @@ from typing import Iterator, Sequence
 
 from codegen import catalogue
 from codegen.declarations import Function
+from codegen.library import Library
 
 SHARED = """#ifndef CUSHIM_PRIVATE_HELPERS
 #define CUSHIM_PRIVATE_HELPERS
@@ -66,7 +67,7 @@ def pairs(functions: Sequence[Function], status_type: str) -> Iterator[Pair]:
                 break
 
 
-def overload(library: catalogue.Library, pair: Pair) -> str:
+def overload(library: Library, pair: Pair) -> str:
     """Each has a namespace of its own, so that two which take the same arguments are ambiguous, and can be named."""
     create, destroy = pair.create, pair.destroy
     name = without_revision(create.name)
@@ -90,7 +91,7 @@ Result<Owned<Made>> create({", ".join(parameters)}) {{
 """
 
 
-def status_traits(library: catalogue.Library, statuses: dict[str, int]) -> str:
+def status_traits(library: Library, statuses: dict[str, int]) -> str:
     status_type = library.api.statuses.type
     # The first library that has this type stands for all that do.
     index = [other.api.statuses.type for other in catalogue.LIBRARIES].index(status_type)
@@ -111,6 +112,6 @@ template <> struct detail::StatusTraits<{status_type}> {{
 """
 
 
-def declarations(library: catalogue.Library, functions: Sequence[Function], statuses: dict[str, int]) -> str:
+def declarations(library: Library, functions: Sequence[Function], statuses: dict[str, int]) -> str:
     overloads = "".join(overload(library, pair) for pair in pairs(functions, library.api.statuses.type))
     return f"{SHARED}\nnamespace cushim {{\n{status_traits(library, statuses)}\n{overloads}}}  // namespace cushim\n"

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from codegen import catalogue
+from codegen.library import Library
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Plan:
     def write(self, path: Path) -> None:
         write_if_changed(path, json.dumps(asdict(self), indent=2))
 
-    def libraries(self) -> list[catalogue.Library]:
+    def libraries(self) -> list[Library]:
         return [library for library in catalogue.LIBRARIES if library.name in self.versions]
 
 

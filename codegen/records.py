@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Iterable, Mapping
 
 from codegen import catalogue, scan, status_numbers
+from codegen.library import Build, Library
 from codegen.plan import Plan
 
 BANNER = "// Generated from codegen/catalogue.py. Do not edit.\n// NOLINTBEGIN"
@@ -46,7 +47,7 @@ def _version(parts: Iterable[int]) -> str:
     return "{" + ", ".join(map(str, parts)) + "}"
 
 
-def _statuses(library: catalogue.Library, header: scan.Header | None, arrays: Arrays) -> str:
+def _statuses(library: Library, header: scan.Header | None, arrays: Arrays) -> str:
     statuses = library.api.statuses
     known = header.statuses if header else status_numbers.NUMBERS
 
@@ -57,8 +58,8 @@ def _statuses(library: catalogue.Library, header: scan.Header | None, arrays: Ar
     return f"{{{absent}, {missing}, {numbers(statuses.out_of_memory)}, {numbers(statuses.unsupported_device)}}}"
 
 
-def _entry(library: catalogue.Library, plan: Plan, header: scan.Header | None, arrays: Arrays) -> str:
-    builds = [catalogue.Build(0, plan.sonames[library.name])] if library.major_macro else list(library.builds)
+def _entry(library: Library, plan: Plan, header: scan.Header | None, arrays: Arrays) -> str:
+    builds = [Build(0, plan.sonames[library.name])] if library.major_macro else list(library.builds)
     spelled = [f"{{{build.cuda}, {build.soname}, {_version(build.since)}}}" for build in builds]
     names = (library.name, library.title.split()[-1], library.option, library.stem, f"lib{library.stem}")
     words = dict.fromkeys(re.sub("[-_]", "", word).lower() for word in (*names, *library.words))
@@ -120,7 +121,7 @@ constinit const Entry entries[library_count] = {{
 """
 
 
-def _function_names(library: catalogue.Library, header: scan.Header | None, arrays: Arrays) -> str:
+def _function_names(library: Library, header: scan.Header | None, arrays: Arrays) -> str:
     functions = header.functions if header else ()
     renames = header.renames.items() if header else ()
     fallbacks = [

@@ -14,6 +14,7 @@ from typing import Iterable, Sequence
 
 from codegen import catalogue, declarations
 from codegen.declarations import Function, Unreadable
+from codegen.library import Api, Library
 
 # nvJitLink exports __nvJitLinkCreate_13_0, and its header wraps that in an inline nvJitLinkCreate.
 RELEASE_NAME = re.compile(r"__(\w+)_\d+_\d+")
@@ -50,7 +51,7 @@ def preprocess(preprocessor: Sequence[str], lines: Iterable[str]) -> str:
     return run.stdout
 
 
-def includes(api: catalogue.Api) -> list[str]:
+def includes(api: Api) -> list[str]:
     return [f"#include <{header}>" for header in dict.fromkeys(("cuda.h", *api.headers))]
 
 
@@ -60,7 +61,7 @@ def value_of(preprocessed: str) -> int:
     return declarations.evaluate(declarations.bare_code(expression))
 
 
-def scan(library: catalogue.Library, preprocessor: Sequence[str], defines: Sequence[str] = ()) -> Header:
+def scan(library: Library, preprocessor: Sequence[str], defines: Sequence[str] = ()) -> Header:
     api = library.api
     files = _read(api, preprocessor, defines)
     functions = _functions(library, files)
@@ -87,7 +88,7 @@ def write_depfile(path: Path, target: Path, files: Iterable[str]) -> None:
     path.write_text(f"{escaped[0]}: {' '.join(escaped[1:])}\n", encoding="utf-8")
 
 
-def _read(api: catalogue.Api, preprocessor: Sequence[str], defines: Sequence[str]) -> dict[str, str]:
+def _read(api: Api, preprocessor: Sequence[str], defines: Sequence[str]) -> dict[str, str]:
     lines = [f"#undef {macro}" for macro in (api.variant_macro, api.older_macro) if macro]
     lines += [f"#define {macro} 1" for macro in defines]
     lines += includes(api)
@@ -103,7 +104,7 @@ def _owner(function: str) -> str:
     return max(fitting, key=lambda other: len(other.api.prefix)).name if fitting else ""
 
 
-def _functions(library: catalogue.Library, files: dict[str, str]) -> dict[str, Function]:
+def _functions(library: Library, files: dict[str, str]) -> dict[str, Function]:
     """A file that declares one of the library's functions must declare nothing else, or something has been misread."""
     api = library.api
     mention = re.compile(rf"{api.statuses.type}\s[^;{{}}()]*\b\w*{api.prefix}[A-Z]\w*\s*\(")
@@ -121,7 +122,7 @@ def _functions(library: catalogue.Library, files: dict[str, str]) -> dict[str, F
     return found
 
 
-def _with_plain_types(function: Function, api: catalogue.Api) -> Function:
+def _with_plain_types(function: Function, api: Api) -> Function:
     def plain_type(word: re.Match[str]) -> str:
         return api.plain_types.get(word[1], word[0])
 
@@ -129,7 +130,7 @@ def _with_plain_types(function: Function, api: catalogue.Api) -> Function:
     return replace(function, parameters=tuple(plain))
 
 
-def _renames(api: catalogue.Api, files: Iterable[str], functions: dict[str, Function]) -> dict[str, str]:
+def _renames(api: Api, files: Iterable[str], functions: dict[str, Function]) -> dict[str, str]:
     """Preprocessors have no common way to list macros, so this reads the headers' own text."""
     declaring = {function.header for function in functions.values()}
     renames = {}

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from codegen import catalogue, cudart_functions, declarations, scan, stand_in_names, stand_ins
 from codegen.declarations import Function, Unreadable
+from codegen.library import Library
 from codegen.plan import Plan, write_if_changed
 from codegen.stand_ins import StandIn
 
@@ -45,7 +46,7 @@ def without_variant(export: str) -> str:
     return export[:-5] if export.endswith(VARIANTS) else export
 
 
-def read_header(library: catalogue.Library, plan: Plan) -> scan.Header:
+def read_header(library: Library, plan: Plan) -> scan.Header:
     """With the older revisions of each function. It is empty where the build has no such header."""
     if library.name not in plan.versions:
         return scan.Header((), {}, {}, 0, ())

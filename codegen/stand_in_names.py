@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from codegen import catalogue
+from codegen.library import Library
 
 # The simulated driver reports CUDA 13.2, so programs call these, even if it was built with the headers of 13.0.
 # Each has the version that brought it, and its parameters.
@@ -84,6 +84,6 @@ def _expand(pattern: str) -> list[str]:
     return [name for choice in braces[1].split(",") for name in _expand(pattern.replace(braces[0], choice, 1))]
 
 
-def of(library: catalogue.Library) -> list[str]:
+def of(library: Library) -> list[str]:
     patterns = _NAMES.get(library.name, "").split()
     return [library.api.prefix + name for pattern in patterns for name in _expand(pattern)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Mapping
 
 from codegen import catalogue
+from codegen.library import Library
 from codegen.plan import Plan
 
 # The stand-ins that a build has whatever the major of its headers, and the version that each then answers with.
@@ -80,7 +81,7 @@ FOLDERS = {
 
 @dataclass(frozen=True)
 class StandIn:
-    library: catalogue.Library
+    library: Library
     major: int
     is_linked: bool  # of two majors, the one that goes with the build's headers, and that a linker finds
     release: int  # its answer to a query of its version

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from codegen import catalogue, helpers, scan
 from codegen.declarations import Function
+from codegen.library import ErrorText, Library
 
 # With per-thread streams cuda.h renames cuGetProcAddress to an inline function of its own, which is no export.
 PER_THREAD_LOOKUP = "cuGetProcAddress_v2_ptsz"
@@ -16,7 +17,7 @@ PER_THREAD_LOOKUP_BODY = """[](const char* symbol, void** function, int version,
       return driver().cuGetProcAddress_v2(symbol, function, version, flags, status);
     }"""
 
-ERROR_TEXT_BODIES: dict[catalogue.ErrorText, str] = {
+ERROR_TEXT_BODIES: dict[ErrorText, str] = {
     "by_pointer": "error_text_by_pointer<names>",
     "returned": "error_text<names>",
     "last_returned": "no_last_error",
@@ -37,7 +38,7 @@ ABSENT_CUDART_BODIES = {
 
 @dataclass(frozen=True)
 class Table:
-    library: catalogue.Library
+    library: Library
     header: scan.Header
 
     @property

@@ -126,6 +126,7 @@ TEST_CASE_FIXTURE(Host, "the C interface gives answers, reasons and the report")
 }
 
 TEST_CASE_FIXTURE(Host, "a misspelt variable is a warning that names the right one") {
+  set_env("CUSHIM_SEARCH_PATH", std::nullopt);  // on Windows the fixture's folders are warned of
   for (const auto& [typed, meant] : {std::pair{"CUSHIM_DISABLED", "CUSHIM_DISABLE"},
                                      {"CUSHIM_CUDNN_PATH", "CUSHIM_DNN_PATH"},
                                      {"CUSHIM_SEARCHPATH", "CUSHIM_SEARCH_PATH"},

@@ -1,4 +1,4 @@
-// The records of codegen/catalogue.py, which says what each field means.
+// The records of codegen/catalogue.py. codegen/library.py says what each field means.
 #pragma once
 
 #include <optional>
