@@ -130,7 +130,8 @@ def test_the_static_libraries_give_a_plug_in_nothing_to_export():
         line.split() for line in symbols.splitlines() if " GLOBAL " in line or " WEAK " in line or " UNIQUE " in line
     ]
     assert len(rows) > 2000
-    assert [row[7] for row in rows if row[5] != "HIDDEN" and row[6] != "UND"] == []
+    # The list of modules that share a cudart is the one exception, and only a plug-in that calls cudart links it.
+    assert [row[7] for row in rows if row[5] != "HIDDEN" and row[6] != "UND"] == ["cushim_cudart_modules_1"]
 
 
 def test_check_runs_real_work():
