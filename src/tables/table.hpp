@@ -41,16 +41,16 @@ Binding bind_slots(Library library, void* table, const char* const* names, OnLoa
 /// Publishes the library's table, unless its failure to load may pass. `missing` has what a slot does when the
 /// loaded library lacks its function.
 template <class Table>
-const Table& load_table(Library library, std::atomic<const Table*>& published, const Table& absent,
+const Table& load_table(Library library, std::atomic<const Table*>& published, const Table* absent,
                         const Table& missing, const char* const* names, OnLoad on_load) noexcept {
   Table slots = missing;
   const Binding binding = bind_slots(library, &slots, names, on_load);
-  if (binding == Binding::absent_for_now) return absent;
-  const Table* table = binding == Binding::bound ? new (std::nothrow) Table(slots) : &absent;
-  if (!table) return absent;
+  if (binding == Binding::absent_for_now) return *absent;
+  const Table* table = binding == Binding::bound ? new (std::nothrow) Table(slots) : absent;
+  if (!table) return *absent;
   const Table* earlier = nullptr;
   if (published.compare_exchange_strong(earlier, table)) return *table;
-  if (table != &absent) delete table;
+  if (table != absent) delete table;
   return *earlier;
 }
 

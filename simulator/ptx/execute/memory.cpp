@@ -110,7 +110,7 @@ std::string describe_address(const Warp& warp, unsigned lane, Space named, u64 r
   const auto [space, address] = resolve(named, raw);
   if (space == Space::shared) {
     const unsigned rank = rank_named(warp.block, named, address);
-    const std::string place = describe_shared(launch, map_shared(address, 0));
+    std::string place = describe_shared(launch, map_shared(address, 0));
     if (rank == warp.block.rank) return place;
     if (named != Space::cluster && rank >= volume(launch.cluster))
       return describe_shared(launch, address - warp.block.shared_base());
