@@ -3,6 +3,8 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cudnn.h>
+#include <cushim/config.h>
+#include <cushim/cushim.h>
 #include <nvrtc.h>
 #include <stdio.h>
 
@@ -35,6 +37,9 @@ int main(void) {
   cublasHandle_t blas = NULL;
   cublasLtHandle_t lt = NULL;
   cudnnHandle_t dnn = NULL;
+#ifdef CUSHIM_HAVE_CUDART
+  cushim_allow_missing(CUSHIM_NVRTC); /* the upgrade step, which that commit lacks */
+#endif
   cuGetErrorName(cuInit(0), &name);
   printf("%s\n", name);
   cuDevicePrimaryCtxRetain(&context, 0);
