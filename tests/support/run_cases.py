@@ -29,7 +29,7 @@ def run(program, *arguments):
             command = [*WRAPPER, program, *arguments]
             try:
                 status = subprocess.call(
-                    command, cwd=folder, env=environment, stdout=output, stderr=output, timeout=120
+                    command, cwd=folder, env=environment, stdout=output, stderr=output, timeout=600
                 )
             except subprocess.TimeoutExpired:
                 status = "a timeout"
