@@ -42,5 +42,7 @@ def adapt_plugin(plugin: Any) -> None:
         flags.append(f"--{DEPENDENT_LAUNCH_FLAG}=false")
     # Of two flags with one name the later counts, so the program's own come last.
     os.environ["XLA_FLAGS"] = " ".join([*flags, own_flags])
+    # The check asks CUPTI for its version, which the newest one tells only on a real driver.
+    os.environ.setdefault("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1")
     # XLA's pool would hide where one array ends, and that a fresh one is unwritten.
     os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")

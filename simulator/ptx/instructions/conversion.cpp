@@ -99,7 +99,7 @@ u64 two_floats_to_finite(Op op, u64 high, u64 low) {
 u64 finite_to_halves(Op op, u64 pair) {
   const Type& from = op.source_type();
   const auto half = [&](unsigned part) {
-    return from_double(op, finite_value(part_of(from, pair, part), from.format), sim::f16_format, false);
+    return from_double(op, finite_value(part_of(from, pair, part), from.format), op.type().format, false);
   };
   return half(1) << 16 | half(0);
 }
@@ -172,7 +172,7 @@ Family conversion_forms() {
       {"cvt rn|rz {relu} {satfinite} f16x2|bf16x2 f32", "=T U U", lanewise<two_floats_to_pair>},
       {"cvt rn satfinite {relu} $f8x2 f32", "=T U U", lanewise<two_floats_to_pair>},
       {"cvt rn satfinite {relu} $f8x2 f16x2", "=T U", lanewise<pair_to_pair>},
-      {"cvt rn {relu} f16x2 $f8x2", "=T U", lanewise<pair_to_pair>},
+      {"cvt rn {relu} f16x2|bf16x2 $f8x2", "=T U", lanewise<pair_to_pair>},
       {"cvt.pack sat u16|s16 s32", "=u32 U U", lanewise<pack_two>},
       {"cvt.pack sat u8|s8 s32 b32", "=u32 U U V", lanewise<pack_onto>},
   };
@@ -185,7 +185,7 @@ Family narrow_conversion_forms() {
       {"cvt $whole u8|s8 bf16", "=~T ~U", lanewise<float_to_integer>},
       {"cvt.pack sat u4|s4|u2|s2 s32 b32", "=u32 T T U", lanewise<pack_small_onto>},
       {"cvt rn satfinite {relu} e2m1x2|$f6x2 f32", "=T U U", lanewise<two_floats_to_finite>},
-      {"cvt rn {relu} f16x2 e2m1x2|$f6x2", "=T U", lanewise<finite_to_halves>},
+      {"cvt rn {relu} f16x2|bf16x2 e2m1x2|$f6x2", "=T U", lanewise<finite_to_halves>},
       {"cvt rz|rp {satfinite} ue8m0x2 f32", "=T U U", lanewise<two_floats_to_scales>},
       {"cvt rz|rp {satfinite} ue8m0x2 bf16x2", "=T U", lanewise<bfloats_to_scales>},
       {"cvt rn bf16x2 ue8m0x2", "=T U", lanewise<scales_to_bfloats>},

@@ -147,9 +147,9 @@ class ContractionFinder {
   std::vector<Contraction> choose() {
     std::erase_if(found_, [](const Contraction& each) { return each.has_other_use || each.additions.empty(); });
     const auto rank = [](const Contraction& each) {
-      return std::pair(each.additions.size(), each.additions[0].position);
+      return std::tuple(each.additions.size(), each.additions[0].position, each.multiply);
     };
-    std::stable_sort(found_.begin(), found_.end(), [&](auto& a, auto& b) { return rank(a) < rank(b); });
+    std::ranges::sort(found_, {}, rank);
     std::vector<Contraction> chosen;
     std::vector<bool> is_taken(code_.size());
     for (const Contraction& contraction : found_) {
