@@ -41,7 +41,7 @@ Result<void> check_fft() {
   CUSHIM_CALL(fft, cufftExecC2C, plan.get(), values, values, CUFFT_FORWARD);
   return compare(signal, {10, 0, -2, 2, -2, 0, -2, -2});
 #else
-  return availability(Library::fft).error();
+  return without_header(Library::fft);
 #endif
 }
 
@@ -56,7 +56,7 @@ Result<void> check_rand() {
   if (values == std::vector<unsigned>{0, 0x80000000, 0xc0000000, 0x40000000}) return {};
   return Error(Reason::call_failed, Library::rand, "the numbers are not Sobol's sequence");
 #else
-  return availability(Library::rand).error();
+  return without_header(Library::rand);
 #endif
 }
 
@@ -82,7 +82,7 @@ Result<void> check_sparse() {
               &zero, output.get(), CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, scratch.data());
   return compare(y, {14, 15});
 #else
-  return availability(Library::sparse).error();
+  return without_header(Library::sparse);
 #endif
 }
 
@@ -99,7 +99,7 @@ Result<void> check_solver() {
               static_cast<int*>(outcome.data()));
   return compare(matrix, {4, 2, 2, 2});  // L and U, without pivoting
 #else
-  return availability(Library::solver).error();
+  return without_header(Library::solver);
 #endif
 }
 
@@ -117,7 +117,7 @@ Result<void> check_nccl() {
   CUSHIM_CALL(nccl, ncclCommDestroy, alone);  // which ends its threads
   return {};
 #else
-  return availability(Library::nccl).error();
+  return without_header(Library::nccl);
 #endif
 }
 
@@ -138,7 +138,7 @@ Result<void> check_nvml() {
   }
   return {};
 #else
-  return availability(Library::nvml).error();
+  return without_header(Library::nvml);
 #endif
 }
 
@@ -160,7 +160,7 @@ Result<void> check_jit_link() {
   if (cubin.starts_with("\177ELF") && contains(cubin, "caller")) return {};
   return Error(Reason::call_failed, Library::jit_link, "what was linked is no cubin");
 #else
-  return availability(Library::jit_link).error();
+  return without_header(Library::jit_link);
 #endif
 }
 

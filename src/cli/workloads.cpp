@@ -61,7 +61,7 @@ Result<void> check_gemm() {
               scratch.get().size, nullptr);
   return compare(c, {23, 34, 31, 46});
 #else
-  return availability(Library::blas_lt).error();
+  return without_header(Library::blas_lt);
 #endif
 }
 
@@ -85,7 +85,7 @@ Result<void> check_convolution() {
               operation.get(), CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, nullptr, 0, &zero, output.get(), y.data());
   return compare(y, {37, 47, 67, 77});
 #else
-  return availability(Library::dnn).error();
+  return without_header(Library::dnn);
 #endif
 }
 

@@ -8,6 +8,11 @@
 
 namespace cushim::cli {
 
+/// What a check gives if this build cannot call its library. The doctor then reports it as skipped.
+inline Error without_header(Library library) {
+  return Error(Reason::compiled_out, library, "cushim was built without this library's header");
+}
+
 using Floats = std::vector<float>;
 
 /// The jobs use small whole numbers, so that every precision that a library may choose is exact.
