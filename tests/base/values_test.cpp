@@ -66,7 +66,7 @@ TEST_CASE("a PTX target suits the driver and the GPU") {
 }
 
 TEST_CASE("a build without CUDA answers compiled_out to everything") {
-  if (CUSHIM_HAVE_DRIVER) skip("this build has CUDA");
+  if (!platform::environment("BUILT_WITHOUT_CUDA")) skip("this build has CUDA");
   for (const Library library : core_libraries) CHECK(outcome(availability(library)) == "compiled_out");
   for (const std::string& reason :
        {outcome(context()), outcome(blas()), outcome(blas_lt()), outcome(dnn()), outcome(blas_lt_workspace()),
