@@ -176,7 +176,8 @@ constinit const {name} private_absent_{library} = {{
 constinit std::atomic<const {name}*> private_{library}_table = nullptr;
 
 const {name}& private_load_{library}() noexcept {{
-  return load_table(Library{{{index}}}, private_{library}_table, &private_absent_{library}, missing, exports, {on_load});
+  const {name}* absent = &private_absent_{library};
+  return load_table(Library{{{index}}}, private_{library}_table, absent, missing, exports, {on_load});
 }}
 
 }}  // namespace {self.namespace}
