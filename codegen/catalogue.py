@@ -1,6 +1,6 @@
 """One record for each of NVIDIA's libraries. Both builds, the generators and, through them, the loader read it.
 
-The order is that of cushim::Library, and never changes.
+The order is that of cushim::Library, and never changes. Run as a program, it prints the libraries' build options.
 """
 
 from __future__ import annotations
@@ -405,3 +405,6 @@ LIBRARIES = (
 )
 
 BY_NAME = {library.name: library for library in LIBRARIES}
+
+if __name__ == "__main__":
+    print(*dict.fromkeys(library.option for library in LIBRARIES), sep="|")

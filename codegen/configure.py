@@ -1,7 +1,7 @@
 """The part of configuring that Meson and CMake share.
 
 It decides which libraries are supported, writes plan.json and the headers that depend on that, and prints NAME=VALUE
-lines for the build. With --list-options it prints only the libraries' options. A list's items are separated by "|".
+lines for the build. A list's items are separated by "|".
 """
 
 from __future__ import annotations
@@ -168,9 +168,6 @@ def print_results(plan: Plan, include_dirs: list[str]) -> None:
 
 
 def main() -> None:
-    if sys.argv[1:] == ["--list-options"]:
-        print(*dict.fromkeys(library.option for library in catalogue.LIBRARIES), sep="|")
-        return
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("--version", required=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -23,6 +24,10 @@ class Function:
     parameters: tuple[str, ...]  # declarations, such as "size_t bytesize"
     arguments: tuple[str, ...]  # their names
     header: str  # the path of the file that declares it
+
+    def head(self, name: str = "") -> str:
+        """Its declaration, under another name if one is given."""
+        return f"{self.returns} {name or self.name}({', '.join(self.parameters)})"
 
 
 def split_by_file(preprocessed: str) -> dict[str, str]:
@@ -77,6 +82,7 @@ def _split(parameters: str) -> list[str]:
     return [] if parts in ([""], ["void"]) else parts
 
 
+@functools.lru_cache(maxsize=None)  # most parameters are spelled alike in many functions
 def _parameter(text: str, index: int) -> tuple[str, str]:
     """Returns a parameter's declaration and its name, making one up where the header gives none."""
     if pointer := re.search(r"\( ?\* ?(\w+) ?\)", text):

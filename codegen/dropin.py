@@ -12,10 +12,6 @@ from codegen.tables import Table
 RELEASES = [f"{major}_{minor}" for major in (12, 13) for minor in range(10)]
 
 
-def _head(function: Function, name: str) -> str:
-    return f"{function.returns} {name}({', '.join(function.parameters)})"
-
-
 def _entry_point(table: Table, function: Function) -> str:
     """Like a linker's lazy stub: one jump through a pointer, which the first call that finds a table sets."""
     name, slot = function.name, scan.slot_name(function.name)
@@ -24,10 +20,10 @@ def _entry_point(table: Table, function: Function) -> str:
     call = f"target_{slot}.load(std::memory_order_acquire)({arguments})"
     if name == "cuInit":
         call = f"cushim::dropin::start_driver(target_{slot}.load(), {arguments}, CUDA_ERROR_NO_DEVICE)"
-    entries = "\n".join(f'extern "C" {_head(function, export)} {{ return {call}; }}' for export in names)
-    return f"""static {_head(function, "first_" + slot)};
+    entries = "\n".join(f'extern "C" {function.head(export)} {{ return {call}; }}' for export in names)
+    return f"""static {function.head("first_" + slot)};
 static constinit std::atomic<decltype(&first_{slot})> target_{slot} = first_{slot};
-static {_head(function, "first_" + slot)} {{
+static {function.head("first_" + slot)} {{
   const auto& cushim_table = usable_table();
   if (&cushim_table == cushim::api::private_tables[{table.index}]) target_{slot} = cushim_table.{slot};
   return cushim_table.{slot}({arguments});
@@ -80,16 +76,18 @@ def either_major_source(table: Table) -> str:
     return f'{table.banner}\n#include <cstdint>\n\n#include "tables/dropin/cudart.hpp"\n\n{entries}\n// NOLINTEND\n'
 
 
-def older_source(table: Table, older: Sequence[Function]) -> str:
+def older_source(table: Table, preprocessor: Sequence[str]) -> str:
     """The names that only programs built with older headers link. They have no slots."""
     library, api = table.library, table.library.api
     if library.name == "cudart":
         return either_major_source(table)
+    current = {function.name for function in table.slots}
+    older = [function for function in scan.older_functions(library, preprocessor) if function.name not in current]
     if not older:
         return f"{table.banner}\n// NOLINTEND\n"
     statuses = f"{api.statuses.absent}, {api.statuses.missing}"
     entries = "\n".join(
-        f"""extern "C" {_head(function, function.name)} {{
+        f"""extern "C" {function.head()} {{
   static constinit cushim::api::OlderExport cushim_export(cushim::Library::{library.name}, "{function.name}");
   return cushim_export.call({", ".join([statuses, *function.arguments])});
 }}"""

@@ -1,11 +1,11 @@
-"""The functions of the driver and of cudart that only call another. Their definitions are generated from this."""
+"""The functions of the stand-ins that only call another. Their definitions are generated from this."""
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 
 from codegen.catalogue import words
+from codegen.conversions import ANY, ZERO, Conversion, Conversions, key_of
 from codegen.declarations import Function
 
 
@@ -15,6 +15,24 @@ class Forward:
     without: str = ""  # the target's parameters that it lacks, by name or by type. They get zero, or null.
     # Converters, which the stand-in defines. The parameters of each replace the target's one of the type it returns.
     through: str = ""
+
+    def conversions(self, own: dict[str, Function]) -> Conversions:
+        found = dict.fromkeys(words(self.without), ZERO)
+        for converter in (own[name] for name in words(self.through)):
+            found[converter.returns] = Conversion(f"{converter.name}($arguments)", (ANY,) * len(converter.arguments))
+        return found
+
+    def signature(self, name: str, target: Function, own: dict[str, Function]) -> Function:
+        conversions = self.conversions(own)
+        converters = {own[each].returns: own[each] for each in words(self.through)}
+        parameters: dict[str, str] = {}  # its declarations, by name
+        for parameter, argument in zip(target.parameters, target.arguments):
+            key = key_of(parameter, conversions)
+            if not key:
+                parameters[argument] = parameter
+            elif key in converters:
+                parameters.update(zip(converters[key].arguments, converters[key].parameters))
+        return replace(target, name=name, parameters=tuple(parameters.values()), arguments=tuple(parameters))
 
 
 # The first revisions of these differ from the second only in name. Programs that look them up by hand get them.
@@ -73,7 +91,7 @@ _FORMS = {"": "driver_copy", "1D": "driver_copy_1d", "ToSymbol": "driver_copy_to
 CUDART = {
     **{name: Forward(f"{name}Async", without="stream") for name in _BLOCKING},
     **{f"cuda{name}": Forward(f"cu{name}", through="function_of") for name in _OF_KERNEL},
-    **{f"cuda{name}": Forward(f"cu{name}", through="driver_config function_of") for name in _OF_LAUNCH},
+    **{f"cuda{name}": Forward(f"cu{name}", through="function_of driver_config") for name in _OF_LAUNCH},
     **{f"cuda{name}": Forward(f"cu{name}", through="bind_context") for name in _IN_CONTEXT},
     **{f"cuda{name}": Forward(f"cu{name}", through="driver_node") for name in _ANY_NODE},
     **{f"cuda{name}": Forward(f"cu{name}_v2", through="driver_kernel_node") for name in _KERNEL_NODE},
@@ -84,28 +102,16 @@ CUDART = {
     },
 }
 
-OF_FOLDER = {"driver": DRIVER, "cudart": CUDART}
+_FUSED = "operations activation_descriptor Workspace"  # an `operations` of zero fuses nothing
+
+DNN = {
+    "cudnnBatchNormalizationForwardTraining": Forward(
+        "cudnnBatchNormalizationForwardTrainingEx", without=f"{_FUSED} z_descriptor z_at"
+    ),
+    "cudnnBatchNormalizationBackward": Forward(
+        "cudnnBatchNormalizationBackwardEx", without=f"{_FUSED} y_descriptor y_at dz_descriptor dz_at bias_at"
+    ),
+}
+
+OF_FOLDER = {"driver": DRIVER, "cudart": CUDART, "dnn": DNN}
 CONVERTERS = sorted({name for forward in CUDART.values() for name in words(forward.through)})
-
-
-def define(folder: str, name: str, target: Function, own: dict[str, Function]) -> tuple[Function, str]:
-    """Gives the function's signature and its body."""
-    forward = OF_FOLDER[folder][name]
-    converters = [own[converter] for converter in words(forward.through)]
-    parameters: dict[str, str] = {}  # its own declarations, by name
-    passed = []
-    for parameter, argument in zip(target.parameters, target.arguments):
-        spelled = set(re.findall(r"\w+", parameter))
-        if converter := next((each for each in converters if each.returns in spelled), None):
-            parameters.update(zip(converter.arguments, converter.parameters))
-            passed.append(f"&from_{converter.name}" if "*" in parameter else f"from_{converter.name}")
-        elif spelled.intersection(words(forward.without)):
-            passed.append("{}")
-        else:
-            parameters[argument] = parameter
-            passed.append(argument)
-    call = f"{folder if target.name in own else ''}::{target.name}({', '.join(passed)})"
-    needed = (each for each in converters if f"from_{each.name}" in call)
-    conversions = "".join(f"auto from_{each.name} = {each.name}({', '.join(each.arguments)}); " for each in needed)
-    signature = replace(target, name=name, parameters=tuple(parameters.values()), arguments=tuple(parameters))
-    return signature, f"{conversions}return {call};"

@@ -8,18 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from codegen import dropin, records, scan
-from codegen.declarations import Function, Unreadable
+from codegen.declarations import Unreadable
 from codegen.plan import Plan
 from codegen.tables import Table
-
-
-def older_functions(table: Table, plan: Plan) -> list[Function]:
-    macro = table.library.api.older_macro
-    if not macro:
-        return []
-    current = {function.name for function in table.slots}
-    declared = scan.scan(table.library, plan.preprocessor, [macro]).functions
-    return [function for function in declared if function.name not in current]
 
 
 def generate(plan: Plan, folder: Path) -> None:
@@ -32,7 +23,7 @@ def generate(plan: Plan, folder: Path) -> None:
         texts[f"cushim_{name}_table.h"] = table.declaration()
         texts[f"{name}_table.cpp"] = table.definition()
         texts[f"{name}_dropin.cpp"] = dropin.source(table)
-        texts[f"{name}_older_dropin.cpp"] = dropin.older_source(table, older_functions(table, plan))
+        texts[f"{name}_older_dropin.cpp"] = dropin.older_source(table, plan.preprocessor)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
     read = [path for header in headers.values() for path in header.files]

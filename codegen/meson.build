@@ -7,18 +7,18 @@
 #   public_include       cushim's headers, those that are generated too
 
 scripts = files(
-  'catalogue.py', 'configure.py', 'cudart_functions.py', 'cudart_majors.py', 'declarations.py', 'dropin.py',
-  'fetch_headers.py', 'find_headers.py', 'forwards.py', 'generate.py', 'helpers.py', 'library.py', 'plan.py',
-  'records.py', 'scan.py', 'stand_in_exports.py', 'stand_in_names.py', 'stand_ins.py', 'status_numbers.py', 'tables.py',
+  'catalogue.py', 'configure.py', 'conversions.py', 'cudart_functions.py', 'cudart_majors.py', 'declarations.py',
+  'dropin.py', 'fetch_headers.py', 'find_headers.py', 'forwards.py', 'generate.py', 'helpers.py', 'library.py',
+  'plan.py', 'records.py', 'scan.py', 'stand_in_exports.py', 'stand_in_names.py', 'stand_ins.py', 'status_numbers.py',
+  'tables.py',
 )
 foreach script : scripts
   fs.read(script) # makes a change to it configure the build again
 endforeach
-configure = [python, files('configure.py')]
 
 arguments = []
 declared = fs.read(meson.project_source_root() / 'meson_options.txt')
-foreach name : run_command(configure, '--list-options', env: python_env, check: true).stdout().strip().split('|')
+foreach name : run_command(python, files('catalogue.py'), env: python_env, check: true).stdout().strip().split('|')
   if declared.contains('option(\'@0@\''.format(name))
     feature = get_option(name)
     state = feature.disabled() ? 'disabled' : 'auto'
@@ -31,8 +31,8 @@ endforeach
 arguments += get_option('fetch_headers') ? ['--fetch'] : []
 arguments += is_windows ? ['--windows'] : []
 configured = run_command(
-  configure, arguments, '--output', meson.current_build_dir(), '--version', meson.project_version(),
-  '--cure', 'Name its folder with -Dnvidia_include_dirs=DIR',
+  python, files('configure.py'), arguments, '--output', meson.current_build_dir(),
+  '--version', meson.project_version(), '--cure', 'Name its folder with -Dnvidia_include_dirs=DIR',
   '--system-include=' + system_include, '--preprocessor', cpp.cmd_array(), get_option('cpp_args'), '-E',
   env: python_env, check: false,
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Iterable, Mapping
 
 from codegen import catalogue, scan, status_numbers
+from codegen.helpers import without_revision
 from codegen.library import Build, Library
 from codegen.plan import Plan
 
@@ -43,10 +44,6 @@ class Arrays:
         return "\n".join(self.definitions)
 
 
-def _version(parts: Iterable[int]) -> str:
-    return "{" + ", ".join(map(str, parts)) + "}"
-
-
 def _statuses(library: Library, header: scan.Header | None, arrays: Arrays) -> str:
     statuses = library.api.statuses
     known = header.statuses if header else status_numbers.NUMBERS
@@ -60,7 +57,7 @@ def _statuses(library: Library, header: scan.Header | None, arrays: Arrays) -> s
 
 def _entry(library: Library, plan: Plan, header: scan.Header | None, arrays: Arrays) -> str:
     builds = [Build(0, plan.sonames[library.name])] if library.major_macro else list(library.builds)
-    spelled = [f"{{{build.cuda}, {build.soname}, {_version(build.since)}}}" for build in builds]
+    spelled = [f"{{{build.cuda}, {build.soname}, {{{build.since[0]}, {build.since[1]}}}}}" for build in builds]
     names = (library.name, library.title.split()[-1], library.option, library.stem, f"lib{library.stem}")
     words = dict.fromkeys(re.sub("[-_]", "", word).lower() for word in (*names, *library.words))
     version_function, version_form = library.version_call or ("", "none")
@@ -130,8 +127,8 @@ def _function_names(library: Library, header: scan.Header | None, arrays: Arrays
         if (slot := scan.slot_name(function.name)) != function.name
         for export in (function.name, slot, f"__{slot}_12_0")  # every release of 12 has the last
     ]
-    stems = [(function.name, re.sub(r"_v\d+$", "", Path(function.header).stem)) for function in functions]
-    parts = [(name, library.api.parts[stem]) for name, stem in stems if stem in library.api.parts]
+    stems = {path: without_revision(Path(path).stem) for path in {function.header for function in functions}}
+    parts = [(function.name, part) for function in functions if (part := library.api.parts.get(stems[function.header]))]
     return f"    {{{arrays.pairs(renames)}, {arrays.pairs(fallbacks)}, {arrays.pairs(parts)}}},"
 
 

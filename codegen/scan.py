@@ -18,6 +18,9 @@ from codegen.library import Api, Library
 
 # nvJitLink exports __nvJitLinkCreate_13_0, and its header wraps that in an inline nvJitLinkCreate.
 RELEASE_NAME = re.compile(r"__(\w+)_\d+_\d+")
+# Finds the longest of the libraries' prefixes that fits a function. NCCL has each with a "p" in front too.
+PREFIXES = sorted((library.api.prefix for library in catalogue.LIBRARIES), key=len, reverse=True)
+PREFIXED = re.compile(rf"(?:__|p)?({'|'.join(PREFIXES)})[A-Z]")
 # NVIDIA's headers for graphics include these. The tables spell their types plainly, so the build needs none of them.
 GRAPHICS_HEADERS = ("GL/gl.h", "OpenGL/gl.h", "d3d11.h")
 
@@ -64,13 +67,12 @@ def evaluate(expansion: str) -> int:
     return declarations.evaluate(declarations.bare_code(expansion))
 
 
-def scan(library: Library, preprocessor: Sequence[str], defines: Sequence[str] = ()) -> Header:
+def scan(library: Library, preprocessor: Sequence[str]) -> Header:
     api = library.api
-    files = _read(api, preprocessor, defines)
+    files = _read(api, preprocessor)
     functions = _functions(library, files)
     renames = _renames(api, files, functions)
-    if api.variant_macro:
-        functions = {**_functions(library, _read(api, preprocessor, [*defines, api.variant_macro])), **functions}
+    functions = {**_variants(library, preprocessor), **functions}
     statuses: dict[str, int] = {}
     for text in files.values():
         if api.statuses.type in text:
@@ -86,12 +88,22 @@ def scan(library: Library, preprocessor: Sequence[str], defines: Sequence[str] =
     )
 
 
+def older_functions(library: Library, preprocessor: Sequence[str]) -> list[Function]:
+    """What the header declares under its older_macro, which adds the older revisions. Empty if it has none."""
+    macro = library.api.older_macro
+    if not macro:
+        return []
+    functions = _functions(library, _read(library.api, preprocessor, macro))
+    functions = {**_variants(library, preprocessor, macro), **functions}
+    return [functions[name] for name in sorted(functions)]
+
+
 def write_depfile(path: Path, target: Path, files: Iterable[str]) -> None:
     escaped = [name.replace(" ", "\\ ") for name in (target.as_posix(), *sorted(set(files)))]
     path.write_text(f"{escaped[0]}: {' '.join(escaped[1:])}\n", encoding="utf-8")
 
 
-def _read(api: Api, preprocessor: Sequence[str], defines: Sequence[str]) -> dict[str, str]:
+def _read(api: Api, preprocessor: Sequence[str], *defines: str) -> dict[str, str]:
     lines = [f"#undef {macro}" for macro in (api.variant_macro, api.older_macro) if macro]
     lines += [f"#define {macro} 1" for macro in defines]
     lines += includes(api)
@@ -101,10 +113,9 @@ def _read(api: Api, preprocessor: Sequence[str], defines: Sequence[str]) -> dict
     return declarations.split_by_file(preprocess(preprocessor, lines))
 
 
-def _owner(function: str) -> str:
-    """The name of the library with the longest prefix that fits. NCCL has each function with a "p" in front too."""
-    fitting = [other for other in catalogue.LIBRARIES if re.match(rf"(?:__|p)?{other.api.prefix}[A-Z]", function)]
-    return max(fitting, key=lambda other: len(other.api.prefix)).name if fitting else ""
+def _variants(library: Library, preprocessor: Sequence[str], *defines: str) -> dict[str, Function]:
+    macro = library.api.variant_macro
+    return _functions(library, _read(library.api, preprocessor, *defines, macro)) if macro else {}
 
 
 def _functions(library: Library, files: dict[str, str]) -> dict[str, Function]:
@@ -119,17 +130,18 @@ def _functions(library: Library, files: dict[str, str]) -> dict[str, Function]:
         if not mention.search(code):
             continue
         for function in declarations.functions(code, path):
-            if _owner(function.name) != library.name:
+            named = PREFIXED.match(function.name)
+            if not named or named[1] != api.prefix:
                 raise Unreadable(f"{path} declares {function.name}, which is not named as {library.title}'s functions")
             found.setdefault(function.name, _with_plain_types(function, api))
     return found
 
 
 def _with_plain_types(function: Function, api: Api) -> Function:
-    def plain_type(word: re.Match[str]) -> str:
-        return api.plain_types.get(word[1], word[0])
-
-    plain = (re.sub(r"(?:enum )?(\w+)", plain_type, text) for text in function.parameters)
+    if not function.header.endswith(api.optional_headers):
+        return function
+    spelled = re.compile(r"(?:enum )?(\w+)")
+    plain = (spelled.sub(lambda word: api.plain_types.get(word[1], word[0]), text) for text in function.parameters)
     return replace(function, parameters=tuple(plain))
 
 

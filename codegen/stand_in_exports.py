@@ -17,14 +17,13 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
-from string import Template
-from typing import Mapping
 
 from codegen import catalogue, cudart_functions, declarations, forwards, scan, stand_in_names, stand_ins, status_numbers
+from codegen.conversions import Conversions, convert
 from codegen.declarations import Function, Unreadable
 from codegen.library import Library
 from codegen.plan import Plan, write_if_changed
-from codegen.stand_ins import Conversion, StandIn
+from codegen.stand_ins import StandIn
 
 MARK = "cushimSimulated"
 STREAM = re.compile(r"(?:cudaStream_t|CUstream) \w+")
@@ -56,8 +55,7 @@ def read_header(library: Library, plan: Plan) -> scan.Header:
     if library.name not in plan.versions:
         return scan.Header((), {}, {}, 0, ())
     header = scan.scan(library, plan.preprocessor)
-    macro = library.api.older_macro
-    older = scan.scan(library, plan.preprocessor, [macro]).functions if macro else ()
+    older = scan.older_functions(library, plan.preprocessor)
     unread = [Function(name, library.api.statuses.type, (), (), "") for name in library.api.further_exports]
     by_name = {function.name: function for function in (*unread, *header.functions, *older)}
     return replace(header, functions=tuple(by_name.values()))
@@ -100,39 +98,6 @@ def first_driver_versions(header: scan.Header, exports: list[str]) -> dict[str, 
     return found
 
 
-def declaration(function: Function) -> str:
-    return f"{function.returns} {function.name}({', '.join(function.parameters)})"
-
-
-def converted_arguments(
-    function: Function, target: Function, conversions: Mapping[str, Conversion]
-) -> tuple[str, list[str]]:
-    """Statements that convert an entry point's arguments for its target, and the target's arguments.
-
-    Each conversion is a statement, so that with every compiler the first bad argument is the one that is reported.
-    """
-    remaining = list(zip(function.parameters, function.arguments))
-    statements = ""
-    arguments = []
-    for parameter, name in zip(target.parameters, target.arguments):
-        conversion = next((conversions[word] for word in re.findall(r"\w+", parameter) if word in conversions), None)
-        if not remaining:
-            arguments.append("std::nullopt")
-        elif not conversion:
-            arguments.append(remaining.pop(0)[1])
-        else:
-            taken = [remaining.pop(0)[1]]
-            for follower in conversion.followers:
-                if remaining and re.search(follower, remaining[0][0]):
-                    taken.append(remaining.pop(0)[1])
-            value = Template(conversion.expression).substitute(name=name, arguments=", ".join(taken))
-            statements += f"auto&& own_{name} = own::{value}; "
-            arguments.append(f"own_{name}")
-    if remaining:
-        raise Unreadable(f"{function.name} has more parameters than {target.name} takes")
-    return statements, arguments
-
-
 class Exports:
     """A stand-in's entry points."""
 
@@ -140,41 +105,43 @@ class Exports:
         self.stand_in = stand_in
         self.library = stand_in.library
         self.folder = stand_ins.FOLDERS[stand_in.folder]
-        self.own_status = self.folder.status
-        self.status = self.own_status or self.library.api.statuses.type
+        self.is_cudart = self.library.name == "cudart"
+        self.has_own_signatures = bool(self.folder.status)
+        self.status = self.folder.status or self.library.api.statuses.type
         self.header = read_header(self.library, plan)
         self.declared = {function.name: function for function in self.header.functions}
         self.declared.update(newer_driver_functions(self.declared))
         self.own = read_definitions(plan, code, self.folder.definitions)
-        self.since: dict[str, int] = {}
-        driver = read_header(catalogue.BY_NAME["driver"], plan).functions if self.library.name == "cudart" else ()
-        self.forwarding_bodies = self.define_forwards(driver)
+        driver = read_header(catalogue.BY_NAME["driver"], plan).functions if self.is_cudart else ()
+        self.of_driver = {function.name: function for function in driver}  # which cudart may call
+        self.forwarding_definitions = self.define_forwards()
 
         names = {*self.declared, *stand_in_names.of(self.library)}
-        if self.library.name == "cudart":
-            self.targets = self.cudart_targets(names, driver)
-        else:
-            if self.own_status:
-                names.update(
-                    name for name in (*self.own, *self.folder.targets) if name.startswith(self.library.api.prefix)
-                )
-            self.targets = {name: self.target(without_variant(name)) for name in sorted(names)}
-        if self.library.name == "driver":
-            self.since = first_driver_versions(self.header, list(self.targets))
+        self.targets = self.cudart_targets(names) if self.is_cudart else self.own_targets(names)
+        self.since = first_driver_versions(self.header, list(self.targets)) if self.library.name == "driver" else {}
 
-    def define_forwards(self, driver: tuple[Function, ...]) -> dict[str, str]:
+    def find(self, name: str) -> Function | None:
+        return self.own.get(name) or self.of_driver.get(name)
+
+    def define_forwards(self) -> list[str]:
         """Adds them to the stand-in's own functions, but for those whose target this release of CUDA lacks."""
-        known = {**{function.name: function for function in driver}, **self.own}
-        folder = self.stand_in.folder
-        bodies = {}
-        for name, forward in forwards.OF_FOLDER.get(folder, {}).items():
-            if forward.target in known:
-                self.own[name], bodies[name] = forwards.define(folder, name, known[forward.target], self.own)
-        return bodies
+        definitions = []
+        for name, forward in forwards.OF_FOLDER.get(self.stand_in.folder, {}).items():
+            if target := self.find(forward.target):
+                function = self.own[name] = forward.signature(name, target, self.own)
+                body = self.call(function, target, forward.conversions(self.own))
+                definitions.append(f"{function.head('own::' + name)} {{ {body} }}")
+        return definitions
 
     def gives_status(self, target: Function) -> bool:
         is_silent = target.returns == "void" and target.name not in cudart_functions.UNGUARDED
         return is_silent or target.returns in (self.status, "CUresult")
+
+    def own_targets(self, names: set[str]) -> dict[str, Function | None]:
+        if self.has_own_signatures:
+            defined = {*self.own, *self.folder.targets}
+            names = names | {name for name in defined if name.startswith(self.library.api.prefix)}
+        return {name: self.target(without_variant(name)) for name in sorted(names)}
 
     def target(self, name: str) -> Function | None:
         targets = self.folder.targets
@@ -184,18 +151,17 @@ class Exports:
                 name = re.sub(r"^cublas(I?)[SDHsd](\w+?)((Strided)?Batched)?$", r"cublas\1X\2", name)
         return self.own.get(targets.get(name, name))
 
-    def cudart_targets(self, names: set[str], driver: tuple[Function, ...]) -> dict[str, Function | None]:
+    def cudart_targets(self, names: set[str]) -> dict[str, Function | None]:
         """Most are the driver's functions. Either major's header will do: the tables say where they differ."""
-        known = {**{function.name: function for function in driver}, **self.own}
         of_major = cudart_functions.TARGETS_OF_MAJOR[self.stand_in.major]
         table = {**cudart_functions.TARGETS, **of_major}
         common = {without_variant(name) for name in names}
         common.update(name for name in self.own if not cudart_functions.FOR_ONE_MAJOR.search(name))
-        common.update(name for name, target in cudart_functions.TARGETS.items() if target in known)
+        common.update(name for name, target in cudart_functions.TARGETS.items() if self.find(target))
         common.difference_update(forwards.CONVERTERS, *cudart_functions.TARGETS_OF_MAJOR.values())
         targets = {}
         for name in sorted({*common, *of_major, *cudart_functions.FURTHER_EXPORTS}):
-            target = known.get(table.get(name, name))
+            target = self.find(table.get(name, name))
             declared = self.declared.get(name) if self.stand_in.is_linked else None
             if target and declared and len(declared.parameters) != len(target.parameters):
                 raise Unreadable(f"{name} and {target.name} differ in their number of parameters")
@@ -215,7 +181,7 @@ class Exports:
     def signature(self, export: str) -> Function:
         """A function that fails by name reads no argument, so it needs none where no header declares it."""
         target = self.targets[export]
-        if not self.own_status and export in self.declared:
+        if not self.has_own_signatures and export in self.declared:
             return self.declared[export]
         if not target:
             return Function(export, self.status, (), (), "")
@@ -227,14 +193,14 @@ class Exports:
         """The first argument of enter()."""
         name = Name.of(export)
         per_thread = "true" if name.variant else "false"
-        if self.library.name == "cudart":
+        if self.is_cudart:
             return f'{{"{name.base.lstrip("_")}", Needs::{cudart_functions.needs(name.base)}, {per_thread}}}'
         return f'{{"{name.base}", not_simulated_status, {self.since.get(export, 0)}, {per_thread}}}'
 
-    def call(self, function: Function, target: Function) -> str:
+    def call(self, function: Function, target: Function, conversions: Conversions) -> str:
         """The statements that call the target and return its result."""
-        statements, arguments = converted_arguments(function, target, self.folder.conversions)
-        if self.library.name == "cudart" and Name.of(function.name).variant:
+        statements, arguments = convert(function, target, conversions)
+        if self.is_cudart and Name.of(function.name).variant:
             arguments = [
                 f"resolved({argument})" if STREAM.fullmatch(parameter) else argument
                 for parameter, argument in zip(function.parameters, arguments)
@@ -246,24 +212,23 @@ class Exports:
 
     def body(self, function: Function) -> str:
         name, target = Name.of(function.name), self.targets[function.name]
-        is_cudart = self.library.name == "cudart"
         has_status = function.returns == self.status
         if not target:
             entry = self.entry(function.name)
-            refusal = f'own::refuse("{name.base.lstrip("_")}")' if is_cudart else f"cushim::sim::refuse({entry})"
+            refusal = f'own::refuse("{name.base.lstrip("_")}")' if self.is_cudart else f"cushim::sim::refuse({entry})"
             if has_status:
                 return f"return static_cast<{self.status}>({refusal});"
             nothing = {"void": "", "const char*": '"not simulated"'}.get(function.returns.replace(" *", "*"), "{}")
             return f"{refusal}; return {nothing};"
-        call = self.call(function, target)
+        call = self.call(function, target, self.folder.conversions)
         if not has_status or self.stand_in.folder == "refusing" or name.base in cudart_functions.UNGUARDED:
             return call
-        enter = "own::enter" if is_cudart else "cushim::sim::enter"
+        enter = "own::enter" if self.is_cudart else "cushim::sim::enter"
         return f"return static_cast<{self.status}>({enter}({self.entry(function.name)}, [&] {{ {call} }}));"
 
     def entry_points(self) -> list[str]:
         functions = (self.signature(export) for export in self.targets)
-        return [f"CUSHIM_SIM_EXPORT {declaration(function)} {{ {self.body(function)} }}" for function in functions]
+        return [f"CUSHIM_SIM_EXPORT {function.head()} {{ {self.body(function)} }}" for function in functions]
 
     def driver_table(self) -> str:
         ordered = sorted(self.since, key=lambda export: (self.since[export], export))
@@ -283,7 +248,7 @@ class Exports:
 
     def source(self) -> str:
         api, folder = self.library.api, self.stand_in.folder
-        includes = [] if self.own_status else [f"<{header}>" for header in api.headers]
+        includes = [] if self.has_own_signatures else [f"<{header}>" for header in api.headers]
         includes.append(f'"{self.folder.include}"')
         names = self.own_statuses()
         numbers = {"": 0, **status_numbers.NUMBERS, **self.header.statuses}
@@ -316,12 +281,13 @@ std::span<const cushim::sim::StatusName> cushim::sim::status_names() {{
 }}
 
 namespace cushim::sim::{folder} {{
-{newline.join(f"{declaration(function)};" for function in self.own.values())}
-{newline.join(f"{declaration(self.own[name])} {{ {body} }}" for name, body in self.forwarding_bodies.items())}
+{newline.join(f"{function.head()};" for function in self.own.values())}
 }}
 
 namespace own = cushim::sim::{folder};
-{"using namespace own;" if self.own_status else ""}
+{"using namespace own;" if self.has_own_signatures else ""}
+
+{newline.join(self.forwarding_definitions)}
 
 {newline.join(self.entry_points())}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Mapping
 
 from codegen import catalogue, forwards
+from codegen.conversions import ANY, Conversion, Conversions
 from codegen.library import Library
 from codegen.plan import Plan
 
@@ -50,14 +51,6 @@ WITHOUT_HEADER = {
 
 
 @dataclass(frozen=True)
-class Conversion:
-    """How an entry point makes one argument of a definition from one or more of its own."""
-
-    expression: str  # of those, as $arguments, and of the definition's $name for the parameter
-    followers: tuple[str, ...] = ()  # patterns for the parameters that may follow the first, in order
-
-
-@dataclass(frozen=True)
 class Folder:
     """How to read the definitions in a folder of stubs/, which differ from NVIDIA's declarations."""
 
@@ -65,12 +58,12 @@ class Folder:
     definitions: str  # a pattern for their names
     status: str = ""  # the type that they return, if the entry points are to have their signatures, not the header's
     targets: Mapping[str, str] = field(default_factory=dict)  # the definition behind an export of another name
-    conversions: Mapping[str, Conversion] = field(default_factory=dict)  # by the type of a definition's parameter
+    conversions: Conversions = field(default_factory=dict)  # from an entry point's arguments to its definition's
 
 
 _SESSION = Conversion("session_of($arguments)")
-_WORKSPACE = Conversion("Workspace{$arguments}", ("size_t",))
-_OPERAND_PARTS = ("cudaDataType", r" (ld|inc)\w+$", r" stride\w+$")
+_WORKSPACE = Conversion("Workspace{$arguments}", (ANY, "size_t"))
+_OPERAND_PARTS = (ANY, "cudaDataType", r" (ld|inc)\w+$", r" stride\w+$")
 _LEVEL_1 = ("Asum", "Axpy", "Copy", "Dot", "Nrm2", "Rot", "Rotg", "Rotm", "Scal", "Swap")
 _LT_DESCRIPTORS = ("MatmulDesc", "MatmulPreference", "MatrixLayout", "MatrixTransformDesc")
 
@@ -87,7 +80,7 @@ _BLAS = Folder(
     conversions={
         "Handle": Conversion("handle_at($arguments)"),
         "BlasCall": Conversion("BlasCall(own::handle_at($arguments))"),
-        "Typed": Conversion("Typed($arguments)", ("cudaDataType",)),
+        "Typed": Conversion("Typed($arguments)", (ANY, "cudaDataType")),
         "Operand": Conversion("Operand($arguments)", _OPERAND_PARTS),
         "Array": Conversion('vector_of("$name", own::Operand($arguments), n)', _OPERAND_PARTS),
     },
@@ -114,7 +107,7 @@ _DNN = Folder(
     conversions={
         "Call": Conversion("call_on($arguments)"),
         "Session": _SESSION,
-        "Array": Conversion('tensor_at("$name", $arguments)', (r"void ?\*",)),
+        "Array": Conversion('tensor_at("$name", $arguments)', (ANY, r"void ?\*")),
         "ConvolutionSettings": Conversion("settings_of($arguments)"),
         "Workspace": _WORKSPACE,
     },
@@ -140,7 +133,7 @@ FOLDERS = {
     "driver": Folder(
         "driver/parameters.hpp",
         r"cu[A-Z]\w*",
-        conversions={"NewNode": Conversion("NewNode{$arguments}", ("CUgraph ", "CUgraphNode", "size_t"))},
+        conversions={"NewNode": Conversion("NewNode{$arguments}", (ANY, "CUgraph ", "CUgraphNode", "size_t"))},
     ),
     "nvml": Folder("nvml/nvml.hpp", r"nvml[A-Z]\w*", "Status", _NVML_TARGETS),
     "refusing": Folder(

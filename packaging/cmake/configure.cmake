@@ -2,8 +2,8 @@
 set(generated "${PROJECT_BINARY_DIR}/generated")
 set(configure ${python} "${PROJECT_SOURCE_DIR}/codegen/configure.py")
 
-execute_process(COMMAND ${configure} --list-options OUTPUT_VARIABLE options OUTPUT_STRIP_TRAILING_WHITESPACE
-  COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${python} "${PROJECT_SOURCE_DIR}/codegen/catalogue.py" OUTPUT_VARIABLE options
+  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 string(REPLACE "|" ";" options "${options}")
 set(arguments "")
 foreach(name IN LISTS options)

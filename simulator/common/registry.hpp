@@ -57,33 +57,28 @@ class Registry {
 
   // The whole of a library's Create and Destroy functions.
 
-  Status create(Handle* result, Object object = {}) {
+  void create(Handle* result, Object object = {}) {
     if (!result) reject(invalid, cat("the place for the new ", kind_, " is null"));
     *result = add(std::move(object));
-    return success;
   }
 
   /// For a descriptor in the caller's own memory, which is never destroyed and so cannot leak.
-  Status create_at(Handle place, Object object) {
+  void create_at(Handle place, Object object) {
     if (!place) reject(invalid, cat("the ", kind_, " is null"));
     objects_->insert_or_assign(place, std::move(object));
-    return success;
   }
 
   /// Null is accepted.
-  Status destroy(Handle handle) {
-    if (!handle) return success;
+  void destroy(Handle handle) {
+    if (!handle) return;
     at(handle);
     remove(handle);
-    return success;
   }
 
  protected:
   const char* kind_;
 
  private:
-  static constexpr Status success{};
-
   void untrack(Handle handle) const { services().untrack(reinterpret_cast<std::uint64_t>(handle) & ~mark_); }
 
   std::uint64_t mark_;

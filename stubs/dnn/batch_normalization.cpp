@@ -1,4 +1,5 @@
-// Batch normalisation, with the addition and activation that its Ex forms fuse.
+// Batch normalisation, with the addition and activation that its Ex forms fuse. The plain forms of training are in
+// codegen/forwards.py.
 #include "dnn/activation.hpp"
 #include "dnn/normalization.hpp"
 #include "dnn/tensors.hpp"
@@ -177,16 +178,6 @@ void cudnnBatchNormalizationForwardTrainingEx(Call& call, cudnnBatchNormMode_t m
   });
 }
 
-void cudnnBatchNormalizationForwardTraining(Call& call, cudnnBatchNormMode_t mode, const void* alpha, const void* beta,
-                                            const Array& x, const Array& y, cudnnTensorDescriptor_t parameters,
-                                            const void* scale, const void* bias, double factor, void* running_mean,
-                                            void* running_variance, double epsilon, void* saved_mean,
-                                            void* saved_inverse) {
-  cudnnBatchNormalizationForwardTrainingEx(call, mode, CUDNN_BATCHNORM_OPS_BN, alpha, beta, x, nullptr, nullptr, y,
-                                           parameters, scale, bias, factor, running_mean, running_variance, epsilon,
-                                           saved_mean, saved_inverse, nullptr, {}, {});
-}
-
 void cudnnBatchNormalizationBackwardEx(Call& call, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t operations,
                                        const void* alpha, const void* beta, const void* parameter_alpha,
                                        const void* parameter_beta, const Array& x, cudnnTensorDescriptor_t y_descriptor,
@@ -238,16 +229,6 @@ void cudnnBatchNormalizationBackwardEx(Call& call, cudnnBatchNormMode_t mode, cu
     dbias.store(gradients.of_bias);
     return gradients.of_x;
   });
-}
-
-void cudnnBatchNormalizationBackward(Call& call, cudnnBatchNormMode_t mode, const void* alpha, const void* beta,
-                                     const void* parameter_alpha, const void* parameter_beta, const Array& x,
-                                     const Array& dy, const Array& dx, cudnnTensorDescriptor_t parameters,
-                                     const void* scale, void* dscale, void* dbias, double epsilon,
-                                     const void* saved_mean, const void* saved_inverse) {
-  cudnnBatchNormalizationBackwardEx(call, mode, CUDNN_BATCHNORM_OPS_BN, alpha, beta, parameter_alpha, parameter_beta, x,
-                                    nullptr, nullptr, dy, nullptr, nullptr, dx, parameters, scale, nullptr, dscale,
-                                    dbias, epsilon, saved_mean, saved_inverse, nullptr, {}, {});
 }
 
 }  // namespace cushim::sim::dnn
