@@ -31,6 +31,10 @@ library_args = cpp.get_supported_arguments('-ffunction-sections', '-fdata-sectio
 if not is_windows
   library_args += '-include' + meson.current_source_dir() / 'platform/hidden_templates.hpp'
 endif
+# The library has no hot loops, so these passes take a quarter of its build and make it no smaller or faster.
+if cpp.get_id() == 'gcc'
+  library_args += fs.read('gcc_passes.txt').split()
+endif
 part = {
   'include_directories': [public_include, private_include, table_include],
   'cpp_args': usage_args + ['-DCUSHIM_BUILDING'] + library_args,

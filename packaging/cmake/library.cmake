@@ -24,12 +24,13 @@ add_custom_command(
   COMMENT "Generating cushim's tables" VERBATIM)
 add_custom_target(cushim_generated DEPENDS ${generated_files})
 
+file(STRINGS src/gcc_passes.txt gcc_passes)  # src/meson.build says why
 function(cushim_library_settings target)
   cushim_compile_settings(${target})
   add_dependencies(${target} cushim_generated)
   if(NOT WIN32)
     target_compile_options(${target} PRIVATE "-include${PROJECT_SOURCE_DIR}/src/platform/hidden_templates.hpp"
-      $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+      "$<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique;${gcc_passes}>")
   endif()
 endfunction()
 
@@ -40,7 +41,7 @@ function(cushim_library_part name optimization)
   cushim_library_settings(cushim_${name})
   target_compile_definitions(cushim_${name} PRIVATE CUSHIM_BUILDING)
   if(NOT MSVC)
-    target_compile_options(cushim_${name} PRIVATE "$<$<CONFIG:Release,RelWithDebInfo>:${optimization}>")
+    target_compile_options(cushim_${name} PRIVATE "$<$<OR:$<CONFIG:>,$<CONFIG:Release,RelWithDebInfo>>:${optimization}>")
   endif()
   set(objects ${objects} "$<TARGET_OBJECTS:cushim_${name}>" PARENT_SCOPE)
 endfunction()

@@ -1,10 +1,10 @@
 // A device's streams, other than its default one.
 #pragma once
 
-#include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
+#include <vector>
 
 #include "cushim/function_ref.hpp"
 #include "runtime/stream_state.hpp"
@@ -30,9 +30,9 @@ class StreamPool {
 
   Device& device_;
   std::recursive_mutex mutex_;  // a shared_ptr that fails to be made retires its stream at once
-  std::unordered_map<StreamState*, std::shared_ptr<StreamState>> owned_;
-  std::unordered_map<CUstream, std::weak_ptr<StreamState>> in_use_;
-  std::deque<StreamState*> idle_;
+  std::map<StreamState*, std::shared_ptr<StreamState>> owned_;
+  std::map<CUstream, std::weak_ptr<StreamState>> in_use_;
+  std::vector<StreamState*> idle_;
 };
 
 }  // namespace cushim::detail
