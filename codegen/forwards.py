@@ -100,6 +100,9 @@ CUDART = {
         for name in _COPY_NODE
         for form, converter in _FORMS.items()
     },
+    "cudaEventCreate": Forward("cuEventCreate", without="Flags"),
+    "cudaMallocHost": Forward("cudaHostAlloc", without="flags"),
+    "cudaStreamCreate": Forward("cuStreamCreate", without="Flags"),
 }
 
 _FUSED = "operations activation_descriptor Workspace"  # an `operations` of zero fuses nothing

@@ -23,6 +23,8 @@ PREFIXES = sorted((library.api.prefix for library in catalogue.LIBRARIES), key=l
 PREFIXED = re.compile(rf"(?:__|p)?({'|'.join(PREFIXES)})[A-Z]")
 # NVIDIA's headers for graphics include these. The tables spell their types plainly, so the build needs none of them.
 GRAPHICS_HEADERS = ("GL/gl.h", "OpenGL/gl.h", "d3d11.h")
+# Nothing that is read depends on these, and in C++ they take most of the preprocessor's time.
+SLOW_HEADERS = ("math.h", "cmath")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ def slot_name(export: str) -> str:
 
 def preprocess(preprocessor: Sequence[str], lines: Iterable[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        for header in GRAPHICS_HEADERS:
+        for header in GRAPHICS_HEADERS + SLOW_HEADERS:  # empty ones stand in for them
             Path(folder, header).parent.mkdir(exist_ok=True)
             Path(folder, header).touch()
         # As C++, because C does not see the half-precision GEMMs.

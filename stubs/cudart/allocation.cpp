@@ -53,8 +53,6 @@ void cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
   if (size > 0) check(cuMemHostAlloc(pointer, size, flags));
 }
 
-void cudaMallocHost(void** pointer, size_t size) { cudaHostAlloc(pointer, size, cudaHostAllocDefault); }
-
 /// The driver takes null too, and answers it with the sticky error if there is one.
 void cudaFree(void* pointer) { check(cuMemFree_v2(address_of(pointer))); }
 
