@@ -1,9 +1,6 @@
 // What the race detector remembers of a run in which the host never waits for everything.
 #include "simulator/detect/detecting.hpp"
-
-#if defined(__GLIBC__)
-#include <malloc.h>
-#endif
+#include "support/heap.hpp"
 
 using corpus::driver;
 using corpus::must;
@@ -46,14 +43,6 @@ struct Pipeline : corpus::Rig {
 
   std::array<CUevent, 2> consumed{};
 };
-
-std::optional<std::size_t> heap_in_use() {
-#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 33)
-  const struct mallinfo2 heap = mallinfo2();
-  if (!under_sanitizer) return heap.uordblks + heap.hblkhd;
-#endif
-  return std::nullopt;
-}
 
 /// Each copies a word of `a` to one of its own in `to`, and nothing waits for it.
 void abandon_streams(const corpus::Rig& rig, CUdeviceptr to, unsigned count) {

@@ -1,5 +1,8 @@
 // The simulated GPU under loads that are small for a real one.
+#include <thread>
+
 #include "stubs/driver/fixture.hpp"
+#include "support/heap.hpp"
 
 namespace {
 
@@ -123,4 +126,24 @@ TEST_CASE_FIXTURE(Scale, "scale: 30,000 short-lived streams cost the host little
   }
   CHECK(read(results, count).back() == static_cast<int>(count) - 1);
   CHECK(peak_resident_mib() < 150);
+}
+
+TEST_CASE_FIXTURE(Scale, "scale: the default stream of a thread that has ended is freed") {
+  if (!heap_in_use()) skip("the heap's size is known only from glibc");
+  constexpr std::size_t count = 1000;
+  constexpr std::size_t less_than_a_stream = 64;  // in bytes
+  std::size_t failures = 0;
+  const auto use_own_stream = [&] {
+    const ContextGuard on_this_thread = device.bind().value();
+    if (cu().cuMemsetD32Async(words, 7, 1, CU_STREAM_PER_THREAD) != CUDA_SUCCESS) ++failures;
+    if (cu().cuStreamSynchronize(CU_STREAM_PER_THREAD) != CUDA_SUCCESS) ++failures;
+  };
+  const auto heap_after_threads = [&] {
+    for (std::size_t i = 0; i < count; ++i) std::thread(use_own_stream).join();
+    return *heap_in_use();
+  };
+  const std::size_t settled = heap_after_threads();
+  CHECK(heap_after_threads() < settled + count * less_than_a_stream);
+  CHECK(failures == 0);
+  CHECK(read(words)[0] == 7);
 }
