@@ -54,12 +54,6 @@ Node& switchable_node(CUgraphExec executable, CUgraphNode original) {
   return node;
 }
 
-std::map<const Node*, std::size_t> positions_in(const Graph& graph) {
-  std::map<const Node*, std::size_t> positions;
-  for (const std::shared_ptr<Node>& node : graph.nodes) positions.emplace(node.get(), positions.size());
-  return positions;
-}
-
 }  // namespace
 
 bool can_update(const Work& old, const Work& wanted) {

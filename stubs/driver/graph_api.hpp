@@ -32,6 +32,8 @@ Kind& work_of(CUgraphNode handle) {
 
 /// Fails unless each is in the graph, and listed once.
 std::vector<Node*> nodes_in(const Graph& graph, const CUgraphNode* handles, std::size_t count);
+/// In the order in which they were added.
+std::map<const Node*, std::size_t> positions_in(const Graph& graph);
 /// `data` may be null.
 void add_edge(Node& from, Node& to, const EdgeData* data);
 

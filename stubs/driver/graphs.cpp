@@ -71,6 +71,12 @@ std::vector<Node*> nodes_in(const Graph& graph, const CUgraphNode* handles, std:
   return nodes;
 }
 
+std::map<const Node*, std::size_t> positions_in(const Graph& graph) {
+  std::map<const Node*, std::size_t> positions;
+  for (const std::shared_ptr<Node>& node : graph.nodes) positions.emplace(node.get(), positions.size());
+  return positions;
+}
+
 void add_edge(Node& from, Node& to, const EdgeData* data) {
   add_edge(from, to);
   if (kind_of(data) != EdgeKind{}) to.edge_data[&from] = kind_of(data);
@@ -92,16 +98,14 @@ CUgraphNodeType type_of(const Work& work) {
 }
 
 bool has_memory_nodes(const Graph& graph) {
-  const std::vector<const Node*> nodes = all_nodes(graph);
-  return std::ranges::any_of(nodes, [](const Node* node) {
+  return std::ranges::any_of(all_nodes(graph), [](const Node* node) {
     return std::holds_alternative<Allocate>(node->contents.work) || std::holds_alternative<Free>(node->contents.work);
   });
 }
 
 bool can_be_cloned(const Graph& graph) {
-  const std::vector<const Node*> nodes = all_nodes(graph);
   const auto is_conditional = [](const Node* node) { return std::holds_alternative<Conditional>(node->contents.work); };
-  return !has_memory_nodes(graph) && std::ranges::none_of(nodes, is_conditional);
+  return !has_memory_nodes(graph) && std::ranges::none_of(all_nodes(graph), is_conditional);
 }
 
 void cuGraphCreate(CUgraph* handle, unsigned flags) {
@@ -217,16 +221,13 @@ void cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, const
 
 void cuGraphDebugDotPrint(CUgraph handle, const char* path, unsigned) {
   const Graph& graph = find_graph(handle);
-  std::map<const Node*, std::size_t> numbers;
+  const std::map<const Node*, std::size_t> positions = positions_in(graph);
   std::string dot = "digraph dot {\n";
-  for (const std::shared_ptr<Node>& node : graph.nodes) {
-    const std::size_t number = numbers.size();
-    numbers[node.get()] = number;
-    dot += cat("  node", number, " [label=\"", dot_label(*node), "\"];\n");
-  }
-  for (const std::shared_ptr<Node>& node : graph.nodes) {
+  for (const Node* node : pointers_to_nodes(graph))
+    dot += cat("  node", positions.at(node), " [label=\"", dot_label(*node), "\"];\n");
+  for (const Node* node : pointers_to_nodes(graph)) {
     for (const Node* dependency : node->dependencies)
-      dot += cat("  node", numbers[dependency], " -> node", numbers[node.get()], ";\n");
+      dot += cat("  node", positions.at(dependency), " -> node", positions.at(node), ";\n");
   }
   const bool written = platform::append_to_file(&pointee(path), dot + "}\n", platform::Existing::discard);
   require(written, CUDA_ERROR_OPERATING_SYSTEM, cat("cannot write ", path));

@@ -34,12 +34,12 @@ CUSHIM_SIM_EXPORT void cushimSimHoldProblems(int hold) {
 }
 
 CUSHIM_SIM_EXPORT const char* cushimSimTakeProblems() {
-  static std::string& lines = *new std::string;
-  lines.clear();
+  static constinit Immortal<std::string> lines;
+  lines->clear();
   with_driver_locked([] {
-    for (const Problem& problem : take_problems()) lines += to_json_line(problem);
+    for (const Problem& problem : take_problems()) *lines += to_json_line(problem);
   });
-  return lines.c_str();
+  return lines->c_str();
 }
 
 CUSHIM_SIM_EXPORT void cushimSimRecover() { with_driver_locked(recover); }

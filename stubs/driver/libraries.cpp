@@ -20,7 +20,8 @@ void cuLibraryLoadData(CUlibrary* handle, const void* image, CUjit_option* jit_o
                        unsigned jit_count, CUlibraryOption* options, void** values, unsigned count) {
   pointee(handle) = nullptr;
   check_options(count, options, values);
-  store(handle, add_library(image_at(image, JitOptions(jit_count, jit_options, jit_values).error_log())));
+  const ErrorLog log = JitOptions(jit_count, jit_options, jit_values).error_log();
+  store(handle, add_library(image_at(image, log)));
 }
 
 void cuLibraryLoadFromFile(CUlibrary* handle, const char* path, CUjit_option* jit_options, void** jit_values,

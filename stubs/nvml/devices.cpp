@@ -25,19 +25,19 @@ InstalledDevice find(Device device) {
 }
 
 template <class Predicate>
-Status find_handle(Device* device, const Predicate& matches) {
+void find_handle(Device* device, const Predicate& matches) {
   const std::vector<InstalledDevice> all = installed();
   for (std::size_t index = 0; index < all.size(); ++index) {
     if (matches(all[index])) return answer(device, handle_of(index));
   }
-  return not_found;
+  fail(not_found, "no GPU matches");
 }
 
 /// For what is the same on every simulated GPU.
 template <class T, class Value>
-Status answer_for(Device device, T* result, const Value& value) {
+void answer_for(Device device, T* result, const Value& value) {
   find(device);
-  return answer(result, value);
+  answer(result, value);
 }
 
 PciInfo pci_info(Device device) {
@@ -49,72 +49,69 @@ PciInfo pci_info(Device device) {
 }
 
 /// The simulated GPUs are joined by PCIe alone, and this is what such a GPU says.
-Status answer_without_nvlink(Device device) {
+void answer_without_nvlink(Device device) {
   find(device);
-  return not_supported;
+  fail(not_supported, "the GPU has no NVLink");
 }
 
 }  // namespace
 
-Status nvmlDeviceGetCount_v2(unsigned* count) { return answer(count, installed().size()); }
+void nvmlDeviceGetCount_v2(unsigned* count) { answer(count, installed().size()); }
 
-Status nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
-  return answer_for(handle_of(index), device, handle_of(index));
+void nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
+  answer_for(handle_of(index), device, handle_of(index));
 }
 
-Status nvmlDeviceGetHandleByUUID(const char* uuid, Device* device) {
+void nvmlDeviceGetHandleByUUID(const char* uuid, Device* device) {
   require(uuid != nullptr, invalid_argument, "the UUID is null");
-  return find_handle(device, [uuid](const InstalledDevice& gpu) { return gpu.uuid == uuid; });
+  find_handle(device, [uuid](const InstalledDevice& gpu) { return gpu.uuid == uuid; });
 }
 
-Status nvmlDeviceGetHandleByPciBusId_v2(const char* id, Device* device) {
+void nvmlDeviceGetHandleByPciBusId_v2(const char* id, Device* device) {
   unsigned domain = 0, bus = 0, slot = 0;
   require(id && std::sscanf(id, "%8x:%8x:%8x", &domain, &bus, &slot) == 3, invalid_argument,
           "a PCI bus ID is such as 00000000:01:00.0");
-  return find_handle(device, [&](const InstalledDevice& gpu) {
+  find_handle(device, [&](const InstalledDevice& gpu) {
     return domain == 0 && bus == static_cast<unsigned>(gpu.pci_bus) && slot == 0;
   });
 }
 
-Status nvmlDeviceGetIndex(Device device, unsigned* index) { return answer_for(device, index, index_of(device)); }
+void nvmlDeviceGetIndex(Device device, unsigned* index) { answer_for(device, index, index_of(device)); }
 
-Status nvmlDeviceGetName(Device device, char* name, unsigned size) {
-  return answer_text(name, size, find(device).profile->name);
+void nvmlDeviceGetName(Device device, char* name, unsigned size) {
+  answer_text(name, size, find(device).profile->name);
 }
 
-Status nvmlDeviceGetUUID(Device device, char* uuid, unsigned size) {
-  return answer_text(uuid, size, find(device).uuid);
-}
+void nvmlDeviceGetUUID(Device device, char* uuid, unsigned size) { answer_text(uuid, size, find(device).uuid); }
 
-Status nvmlDeviceGetPciInfo_v3(Device device, PciInfo* info) { return answer(info, pci_info(device)); }
+void nvmlDeviceGetPciInfo_v3(Device device, PciInfo* info) { answer(info, pci_info(device)); }
 
 // The first revisions of the structure end before the long bus ID.
-Status nvmlDeviceGetPciInfo_v2(Device device, PciInfo* result) {
+void nvmlDeviceGetPciInfo_v2(Device device, PciInfo* result) {
   const PciInfo info = pci_info(device);
   require(result != nullptr, invalid_argument, "a pointer argument is null");
   std::memcpy(result, &info, offsetof(PciInfo, bus_id));
-  return success;
 }
 
-Status nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {
+void nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {
   const int sm = find(device).profile->sm;
   if (sm >= 90) return answer(generation, 5);
-  return answer(generation, sm >= 80 ? 4 : 3);
+  answer(generation, sm >= 80 ? 4 : 3);
 }
 
-Status nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* lanes) { return answer_for(device, lanes, 16); }
+void nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* lanes) { answer_for(device, lanes, 16); }
 
-Status nvmlDeviceGetNvLinkState(Device device, unsigned, unsigned*) { return answer_without_nvlink(device); }
+void nvmlDeviceGetNvLinkState(Device device, unsigned, unsigned*) { answer_without_nvlink(device); }
 
-Status nvmlDeviceGetGpuFabricInfo(Device device, void*) { return answer_without_nvlink(device); }
+void nvmlDeviceGetGpuFabricInfo(Device device, void*) { answer_without_nvlink(device); }
 
-Status nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor) {
+void nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor) {
   const int sm = find(device).profile->sm;
   answer(major, sm / 10);
-  return answer(minor, sm % 10);
+  answer(minor, sm % 10);
 }
 
-Status nvmlDeviceGetArchitecture(Device device, unsigned* architecture) {
+void nvmlDeviceGetArchitecture(Device device, unsigned* architecture) {
   enum Architecture { volta = 5, turing, ampere, ada, hopper, blackwell };
   constexpr std::pair<int, Architecture> first_sm[] = {
       {100, blackwell}, {90, hopper}, {89, ada}, {80, ampere}, {75, turing}};
@@ -122,52 +119,50 @@ Status nvmlDeviceGetArchitecture(Device device, unsigned* architecture) {
   for (const auto& [first, name] : first_sm) {
     if (sm >= first) return answer(architecture, name);
   }
-  return answer(architecture, volta);
+  answer(architecture, volta);
 }
 
-Status nvmlDeviceGetNumGpuCores(Device device, unsigned* cores) {
+void nvmlDeviceGetNumGpuCores(Device device, unsigned* cores) {
   const Profile& profile = *find(device).profile;
-  return answer(cores, profile.multiprocessors * (profile.sm <= 80 ? 64 : 128));
+  answer(cores, profile.multiprocessors * (profile.sm <= 80 ? 64 : 128));
 }
 
-Status nvmlDeviceGetMemoryInfo(Device device, Memory* memory) {
+void nvmlDeviceGetMemoryInfo(Device device, Memory* memory) {
   const InstalledDevice gpu = find(device);
-  return answer(memory, Memory{gpu.total_bytes, gpu.free_bytes, gpu.total_bytes - gpu.free_bytes});
+  answer(memory, Memory{gpu.total_bytes, gpu.free_bytes, gpu.total_bytes - gpu.free_bytes});
 }
 
-Status nvmlDeviceGetMemoryInfo_v2(Device device, VersionedMemory* memory) {
+void nvmlDeviceGetMemoryInfo_v2(Device device, VersionedMemory* memory) {
   constexpr unsigned version = sizeof(VersionedMemory) | 2U << 24;
   const InstalledDevice gpu = find(device);
   // Not the version mismatch that one would expect: this is driver 580's answer.
   require(!memory || memory->version == version, function_not_found, "the version field is not nvmlMemory_v2");
-  return answer(memory, VersionedMemory{version, gpu.total_bytes, 0, gpu.free_bytes, gpu.total_bytes - gpu.free_bytes});
+  answer(memory, VersionedMemory{version, gpu.total_bytes, 0, gpu.free_bytes, gpu.total_bytes - gpu.free_bytes});
 }
 
-Status nvmlDeviceGetMemoryBusWidth(Device device, unsigned* bits) {
-  return answer(bits, find(device).profile->memory_bus_bits);
-}
+void nvmlDeviceGetMemoryBusWidth(Device device, unsigned* bits) { answer(bits, find(device).profile->memory_bus_bits); }
 
-Status nvmlDeviceGetMaxClockInfo(Device device, unsigned clock, unsigned* megahertz) {
+void nvmlDeviceGetMaxClockInfo(Device device, unsigned clock, unsigned* megahertz) {
   constexpr unsigned memory_clock = 2, clock_count = 4;
   const Profile& profile = *find(device).profile;
   require(clock < clock_count, invalid_argument, "there is no such clock");
-  return answer(megahertz, (clock == memory_clock ? profile.memory_clock_khz : profile.clock_khz) / 1000);
+  answer(megahertz, (clock == memory_clock ? profile.memory_clock_khz : profile.clock_khz) / 1000);
 }
 
-Status nvmlDeviceGetComputeMode(Device device, unsigned* mode) {
+void nvmlDeviceGetComputeMode(Device device, unsigned* mode) {
   constexpr unsigned shared_by_processes = 0;
-  return answer_for(device, mode, shared_by_processes);
+  answer_for(device, mode, shared_by_processes);
 }
 
-Status nvmlDeviceGetMultiGpuBoard(Device device, unsigned* is_multi) { return answer_for(device, is_multi, false); }
+void nvmlDeviceGetMultiGpuBoard(Device device, unsigned* is_multi) { answer_for(device, is_multi, false); }
 
-Status nvmlDeviceIsMigDeviceHandle(Device device, unsigned* is_mig) { return answer_for(device, is_mig, false); }
+void nvmlDeviceIsMigDeviceHandle(Device device, unsigned* is_mig) { answer_for(device, is_mig, false); }
 
-Status nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
+void nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
   const int sm = find(device).profile->sm;
-  if (sm != 80 && sm != 90) return not_supported;  // as on the real GPUs, of which only these can be partitioned
+  require(sm == 80 || sm == 90, not_supported, "the GPU cannot be partitioned");
   answer(current, false);
-  return answer(pending, false);
+  answer(pending, false);
 }
 
 }  // namespace cushim::sim::nvml

@@ -1,4 +1,6 @@
 // As much of NVML's binary interface as the stand-in needs. Many toolkits come without nvml.h.
+//
+// A function that returns nothing has succeeded unless it throws.
 #pragma once
 
 #include <string>
@@ -47,14 +49,13 @@ struct PciInfo {
 
 void require_initialized();
 
-/// Stores a result, for an entry point to return.
+/// Stores a result.
 template <class T, class Value>
-Status answer(T* result, const Value& value) {
+void answer(T* result, const Value& value) {
   require(result != nullptr, invalid_argument, "a pointer argument is null");
   *result = static_cast<T>(value);
-  return success;
 }
 
-Status answer_text(char* buffer, unsigned size, const std::string& value);
+void answer_text(char* buffer, unsigned size, const std::string& value);
 
 }  // namespace cushim::sim::nvml

@@ -1,4 +1,4 @@
-// Start-up, errors and versions. Nothing in NVML's stand-in init_count the driver.
+// Start-up, errors and versions. Nothing in NVML's stand-in starts the driver.
 #include <cstring>
 #include <utility>
 
@@ -24,24 +24,19 @@ std::string driver_release() {
 
 void require_initialized() { require(init_count > 0, uninitialized, "nvmlInit has not been called"); }
 
-Status answer_text(char* buffer, unsigned size, const std::string& value) {
+void answer_text(char* buffer, unsigned size, const std::string& value) {
   require(buffer != nullptr, invalid_argument, "the buffer is null");
   require(size > value.size(), insufficient_size, "the buffer is too small");
   std::memcpy(buffer, value.c_str(), value.size() + 1);
-  return success;
 }
 
-Status nvmlInit_v2() {
-  ++init_count;
-  return success;
-}
+void nvmlInit_v2() { ++init_count; }
 
-Status nvmlInitWithFlags(unsigned) { return nvmlInit_v2(); }
+void nvmlInitWithFlags(unsigned) { nvmlInit_v2(); }
 
-Status nvmlShutdown() {
+void nvmlShutdown() {
   require_initialized();
   --init_count;
-  return success;
 }
 
 const char* nvmlErrorString(Status status) {
@@ -58,15 +53,15 @@ const char* nvmlErrorString(Status status) {
   }
 }
 
-Status nvmlSystemGetDriverVersion(char* version, unsigned size) {
+void nvmlSystemGetDriverVersion(char* version, unsigned size) {
   require_initialized();
-  return answer_text(version, size, driver_release());
+  answer_text(version, size, driver_release());
 }
 
-Status nvmlSystemGetNVMLVersion(char* version, unsigned size) {
-  return answer_text(version, size, cat(services().driver_version() / 1000, ".", driver_release()));
+void nvmlSystemGetNVMLVersion(char* version, unsigned size) {
+  answer_text(version, size, cat(services().driver_version() / 1000, ".", driver_release()));
 }
 
-Status nvmlSystemGetCudaDriverVersion_v2(int* version) { return answer(version, services().driver_version()); }
+void nvmlSystemGetCudaDriverVersion_v2(int* version) { answer(version, services().driver_version()); }
 
 }  // namespace cushim::sim::nvml

@@ -174,10 +174,7 @@ class TensorAllocator {
   std::map<int, CushimSimMemoryUse> use_;
 };
 
-TensorAllocator& tensor_allocator() {
-  static TensorAllocator& allocator = *new TensorAllocator;
-  return allocator;
-}
+constinit Immortal<TensorAllocator> tensor_allocator;
 
 int in_allocator(detail::FunctionRef<void()> body) { return enter_tensor_hook("PyTorch's allocator", body); }
 
@@ -185,37 +182,37 @@ int in_allocator(detail::FunctionRef<void()> body) { return enter_tensor_hook("P
 
 CUSHIM_SIM_EXPORT void* cushimSimAllocateTensor(size_t size, int device, CUstream stream) {
   std::uint64_t address = 0;
-  in_allocator([&] { address = tensor_allocator().allocate(size, device, stream); });
+  in_allocator([&] { address = tensor_allocator->allocate(size, device, stream); });
   return reinterpret_cast<void*>(address);
 }
 
 CUSHIM_SIM_EXPORT void cushimSimFreeTensor(void* tensor, size_t, int, CUstream) {
-  in_allocator([&] { tensor_allocator().free(address_of(tensor)); });
+  in_allocator([&] { tensor_allocator->free(address_of(tensor)); });
 }
 
 CUSHIM_SIM_EXPORT void cushimSimRecordStream(void* tensor, CUstream) {
-  in_allocator([&] { tensor_allocator().record_stream(address_of(tensor)); });
+  in_allocator([&] { tensor_allocator->record_stream(address_of(tensor)); });
 }
 
 CUSHIM_SIM_EXPORT void cushimSimEnterTensorPool(int device, uint64_t graph_id, uint64_t pool_id, void*) {
-  in_allocator([&] { tensor_allocator().enter({device, graph_id, pool_id}); });
+  in_allocator([&] { tensor_allocator->enter({device, graph_id, pool_id}); });
 }
 
 CUSHIM_SIM_EXPORT void cushimSimLeaveTensorPool(int device, uint64_t graph_id, uint64_t pool_id) {
-  in_allocator([&] { tensor_allocator().leave({device, graph_id, pool_id}); });
+  in_allocator([&] { tensor_allocator->leave({device, graph_id, pool_id}); });
 }
 
 CUSHIM_SIM_EXPORT void cushimSimReleaseTensorPool(int device, uint64_t graph_id, uint64_t pool_id) {
-  in_allocator([&] { tensor_allocator().release({device, graph_id, pool_id}); });
+  in_allocator([&] { tensor_allocator->release({device, graph_id, pool_id}); });
 }
 
 CUSHIM_SIM_EXPORT int cushimSimTensorMemoryUse(int device, CushimSimMemoryUse* use) {
-  return in_allocator([&] { pointee(use) = tensor_allocator().use_of(device); });
+  return in_allocator([&] { pointee(use) = tensor_allocator->use_of(device); });
 }
 
 CUSHIM_SIM_EXPORT void cushimSimResetTensorMemoryUse(int device, int peaks) {
   in_allocator([&] {
-    CushimSimMemoryUse& use = tensor_allocator().use_of(device);
+    CushimSimMemoryUse& use = tensor_allocator->use_of(device);
     for (CushimSimStatistic* statistic : {&use.tensors, &use.requested_bytes, &use.rounded_bytes}) {
       if (peaks != 0) {
         statistic->peak = statistic->current;

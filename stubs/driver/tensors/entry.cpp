@@ -15,7 +15,10 @@ Context& tensor_context(int device) {
   Context& context = primary_context(device);
   if (!context.legacy) retain(context);
   context.fault_is_transient = true;
-  if (ThreadState& thread = this_thread(); thread.depth == 0) thread.stack[thread.depth++] = context.handle;
+  if (ThreadState& thread = this_thread(); thread.depth == 0) {
+    thread.stack[0] = context.handle;
+    thread.depth = 1;
+  }
   return context;
 }
 

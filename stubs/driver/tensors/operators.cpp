@@ -1,5 +1,4 @@
 // PyTorch's operators, as operations of a stream. Python computes them; the driver orders and checks their accesses.
-#include <deque>
 #include <set>
 
 #include "device/caller.hpp"
@@ -41,20 +40,14 @@ class WaitingNodes {
   bool is_attended_ = false;
 };
 
-WaitingNodes& waiting_nodes() {
-  static WaitingNodes& nodes = *new WaitingNodes;
-  return nodes;
-}
-
+constinit Immortal<WaitingNodes> waiting_nodes;
 /// An operation keeps its call's name, as a pointer.
-const char* lasting_name(const char* name) {
-  static auto& names = *new std::set<std::string, std::less<>>;
-  return names.emplace(name).first->c_str();
-}
+constinit Immortal<std::set<std::string>> operator_names;
 
 int enter_operator(const CushimSimCall& call, detail::FunctionRef<void()> body) {
   const char* name = nullptr;
-  const int status = enter_tensor_hook("an operator", [&] { name = lasting_name(call.name); });
+  const int status =
+      enter_tensor_hook("an operator", [&] { name = operator_names->emplace(call.name).first->c_str(); });
   return status != 0 ? status : enter_tensor_hook(name, body);
 }
 
@@ -123,19 +116,19 @@ CUSHIM_SIM_EXPORT int cushimSimRunOperator(CushimSimCall* call) {
 }
 
 CUSHIM_SIM_EXPORT int cushimSimCaptureOperator(const CushimSimCall* call, uint64_t number) {
-  return enter_operator(*call, [&] { queue_operator(*call, [number] { return waiting_nodes().wait(number); }); });
+  return enter_operator(*call, [&] { queue_operator(*call, [number] { return waiting_nodes->wait(number); }); });
 }
 
 CUSHIM_SIM_EXPORT void cushimSimAttendToGraphs(int attend) {
-  enter_tensor_hook("a graph's replay", [attend] { waiting_nodes().set_attended(attend != 0); });
+  enter_tensor_hook("a graph's replay", [attend] { waiting_nodes->set_attended(attend != 0); });
 }
 
 CUSHIM_SIM_EXPORT int cushimSimNextOperator(int device, CUstream handle, uint64_t* number) {
   return enter_tensor_hook("a graph's replay", [&] {
-    waiting_nodes().end_given();
+    waiting_nodes->end_given();
     const std::shared_ptr<Operation> last = tensor_stream(device, handle).last;
     const bool has_finished = !last || gpu().scheduler.run_unseen(last);
-    pointee(number) = waiting_nodes().give_next();
+    pointee(number) = waiting_nodes->give_next();
     require(has_finished || *number != 0, CUDA_ERROR_NOT_READY, "the stream waits for other work");
   });
 }
