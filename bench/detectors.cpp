@@ -1,6 +1,4 @@
 // What the detectors cost, in time and in memory: detectors WORKLOAD SCALE LAUNCHES all|none
-#include <cstdio>
-#include <ctime>
 #include <string>
 #include <vector>
 
@@ -12,21 +10,8 @@ namespace {
 
 using namespace cushim;  // NOLINT
 
-const CudaSource kernels{R"(
+const CudaSource kernels{std::string(matmul_source) + R"(
 #include <cooperative_groups.h>
-extern "C" __global__ void matmul(const float* a, const float* b, float* c, int n) {
-  __shared__ float left[16][16], right[16][16];
-  const int x = threadIdx.x, y = threadIdx.y, row = blockIdx.y * 16 + y, column = blockIdx.x * 16 + x;
-  float sum = 0;
-  for (int start = 0; start < n; start += 16) {
-    left[y][x] = a[row * n + start + x];
-    right[y][x] = b[(start + y) * n + column];
-    __syncthreads();
-    for (int k = 0; k < 16; ++k) sum += left[y][k] * right[k][x];
-    __syncthreads();
-  }
-  c[row * n + column] = sum;
-}
 extern "C" __global__ void last_block(const float* values, float* sums, unsigned* count, int) {
   __shared__ bool is_last;
   float sum = values[blockIdx.x * 256 + threadIdx.x];
@@ -51,12 +36,6 @@ extern "C" __global__ void cooperative(float* values, float*, float*, int) {
   }
 })"};
 
-struct Cost {
-  double seconds = 0;
-  double memory = 0;   ///< the rise in the peak of resident memory
-  double touched = 0;  ///< the bytes that the kernel reads or writes
-};
-
 void launch_cooperatively(const Kernel& kernel, const Stream& stream, unsigned blocks, const Buffer& values) {
   CUdeviceptr address = values.native();
   int unused = 0;
@@ -67,7 +46,7 @@ void launch_cooperatively(const Kernel& kernel, const Stream& stream, unsigned b
 }
 
 /// The matmul has `scale` rows of 256, and a reduction `scale` blocks.
-Cost measure(const std::string& name, std::size_t scale, int launches, bool detect) {
+void measure(const std::string& name, std::size_t scale, int launches, bool detect) {
   testing::Scope gpu;
   if (!detect) gpu.detect({});
   const Stream stream = current_stream().value();
@@ -76,27 +55,26 @@ Cost measure(const std::string& name, std::size_t scale, int launches, bool dete
   const bool is_matmul = name == "matmul";
   const LaunchConfig config = is_matmul ? LaunchConfig{{16, scale / 16}, {16, 16}} : LaunchConfig{scale, 256};
 
-  Cost cost;
+  std::size_t touched = 0;  // the bytes that the kernel reads or writes
   const double memory = peak_memory();
   std::vector<Buffer> buffers;
   for (const std::size_t floats :
        {scale * 256, is_matmul ? std::size_t{256} * 256 : scale * 8 + 1, is_matmul ? scale * 256 : 1}) {
     buffers.push_back(Buffer::allocate(floats * sizeof(float)).value());
     buffers.back().zero().value();
-    cost.touched += static_cast<double>(floats * sizeof(float));
+    touched += floats * sizeof(float);
   }
-  const std::clock_t start = std::clock();
-  for (int i = 0; i < launches; ++i) {
-    if (name == "cooperative") {
-      launch_cooperatively(kernel, stream, static_cast<unsigned>(scale), buffers[0]);
-    } else {
-      kernel.launch(stream, config, buffers[0], buffers[1], buffers[2], 256).value();
+  print_cpu_time([&] {
+    for (int i = 0; i < launches; ++i) {
+      if (name == "cooperative") {
+        launch_cooperatively(kernel, stream, static_cast<unsigned>(scale), buffers[0]);
+      } else {
+        kernel.launch(stream, config, buffers[0], buffers[1], buffers[2], 256).value();
+      }
     }
-  }
-  stream.synchronize().value();
-  cost.seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-  cost.memory = peak_memory() - memory;
-  return cost;
+    stream.synchronize().value();
+  });
+  std::printf("memory %.0f\ntouched %zu\n", peak_memory() - memory, touched);
 }
 
 }  // namespace
@@ -104,6 +82,5 @@ Cost measure(const std::string& name, std::size_t scale, int launches, bool dete
 int main(int count, char** arguments) {
   must(count == 5);
   const bool detect = std::string(arguments[4]) == "all";
-  const Cost cost = measure(arguments[1], std::stoul(arguments[2]), std::stoi(arguments[3]), detect);
-  std::printf("seconds %.9f\nmemory %.0f\ntouched %.0f\n", cost.seconds, cost.memory, cost.touched);
+  measure(arguments[1], std::stoul(arguments[2]), std::stoi(arguments[3]), detect);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 #include <vector>
 
 #include "measure.hpp"
@@ -28,14 +28,8 @@ inline void print_checksum(const void* bytes, std::size_t size) {
 /// The first run is not timed, since it compiles the kernel and touches its memory for the first time.
 template <class Body>
 void print_median_time(const Body& body) {
-  constexpr std::size_t runs = 3;
   body();
-  std::vector<double> seconds;
-  for (std::size_t run = 0; run < runs; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    body();
-    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::sort(seconds.begin(), seconds.end());
-  std::printf("seconds %.9f\n", seconds[runs / 2]);
+  std::array seconds{seconds_of(body), seconds_of(body), seconds_of(body)};
+  std::ranges::sort(seconds);
+  std::printf("seconds %.9f\n", seconds[1]);
 }

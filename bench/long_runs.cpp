@@ -1,6 +1,5 @@
 // What a long run costs on the simulated GPU: long_runs WORKLOAD ROUNDS
 #include <algorithm>
-#include <ctime>
 #include <string>
 #include <thread>
 
@@ -52,14 +51,15 @@ int main(int count, char** arguments) {
   const Buffer words = Buffer::allocate(std::max(rounds, rounds_between_waits) * sizeof(int)).value();
   const api::DriverTable& cu = api::driver();
 
-  const std::clock_t start = std::clock();
-  for (int round = 0; round < rounds; ++round) {
-    if (workload == "streams") serve_a_request(cu, words.native(), round);
-    if (workload == "abandoned_streams") use_a_new_stream(cu, words.native() + round * sizeof(int));
-    if (workload == "threads") use_a_new_thread(cu, words.native());
-    if (workload == "host_functions") must(cu.cuLaunchHostFunc(nullptr, [](void*) {}, nullptr) == CUDA_SUCCESS);
-    if (workload == "allocations") allocate_and_free(cu);
-  }
-  must(cu.cuCtxSynchronize() == CUDA_SUCCESS);
-  std::printf("seconds %.9f\nmemory %.0f\n", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC, peak_memory());
+  print_cpu_time([&] {
+    for (int round = 0; round < rounds; ++round) {
+      if (workload == "streams") serve_a_request(cu, words.native(), round);
+      if (workload == "abandoned_streams") use_a_new_stream(cu, words.native() + round * sizeof(int));
+      if (workload == "threads") use_a_new_thread(cu, words.native());
+      if (workload == "host_functions") must(cu.cuLaunchHostFunc(nullptr, [](void*) {}, nullptr) == CUDA_SUCCESS);
+      if (workload == "allocations") allocate_and_free(cu);
+    }
+    must(cu.cuCtxSynchronize() == CUDA_SUCCESS);
+  });
+  std::printf("memory %.0f\n", peak_memory());
 }

@@ -26,11 +26,9 @@ class Turns {
   /// Adds the mean time of `count` calls, which `body` makes, to the counter `name`.
   template <class Body>
   void time(const char* name, int count, const Body& body) {
-    const auto start = std::chrono::steady_clock::now();
-    body();
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    const double seconds = seconds_of(body);
     benchmark::Counter& counter = state_.counters[name];
-    counter = {counter.value + taken.count() / count, benchmark::Counter::kAvgIterations};
+    counter = {counter.value + seconds / count, benchmark::Counter::kAvgIterations};
   }
 
   template <class Call>

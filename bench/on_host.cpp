@@ -19,23 +19,10 @@ void cached_cudart(State& state) {
   for (int count = 0; [[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(cudaGetDeviceCount(&count));
 }
 
-const CudaSource kernels{R"(
+const CudaSource kernels{std::string(matmul_source) + R"(
 extern "C" __global__ void saxpy(int n, float a, const float* x, float* y) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] = a * x[i] + y[i];
-}
-extern "C" __global__ void matmul(int n, const float* a, const float* b, float* c) {
-  __shared__ float left[16][16], right[16][16];
-  int x = threadIdx.x, y = threadIdx.y, row = blockIdx.y * 16 + y, column = blockIdx.x * 16 + x;
-  float sum = 0;
-  for (int tile = 0; tile < n; tile += 16) {
-    left[y][x] = a[row * n + tile + x];
-    right[y][x] = b[(tile + y) * n + column];
-    __syncthreads();
-    for (int k = 0; k < 16; ++k) sum += left[y][k] * right[k][x];
-    __syncthreads();
-  }
-  c[row * n + column] = sum;
 })"};
 
 constexpr int elements = 1 << 20, side = 256;
@@ -54,8 +41,8 @@ void saxpy_interpreted(State& state) {
 }
 
 void matmul_interpreted(State& state) {
-  interpret(state, "matmul", {{side / 16, side / 16}, {16, 16}}, side, ones(side * side), ones(side * side),
-            ones(side * side));
+  interpret(state, "matmul", {{side / 16, side / 16}, {16, 16}}, ones(side * side), ones(side * side),
+            ones(side * side), side);
 }
 
 void saxpy_native(State& state) {

@@ -47,27 +47,33 @@ def row(figure: str, ours: list[float], baseline: list[float], target: float | N
     print(f"| {figure} | {amount(ours, unit)} | {amount(baseline, unit)} | {ratio:.3g}× | {verdict} |", flush=True)
 
 
-def cold(rounds: int, *commands: list[str], silent: bool = False) -> list[Samples]:
-    """Runs each in a fresh process, in turn. A command may start with NAME=value words. One round warms the caches."""
+def run_once(command: list[str]) -> dict[str, float]:
+    """What it prints, and the seconds of its whole process. A command may start with NAME=value words."""
+    environment = {**os.environ, **dict(word.split("=", 1) for word in command if "=" in word)}
+    program, *arguments = [word for word in command if "=" not in word]
+    path = str(BUILD / program)
+    reader, writer = os.pipe()
+    start = time.monotonic()
+    child = os.posix_spawn(path, [path, *arguments], environment, file_actions=[(os.POSIX_SPAWN_DUP2, writer, 1)])
+    _, status = os.waitpid(child, 0)
+    seconds = time.monotonic() - start
+    os.close(writer)
+    with open(reader, encoding="utf-8") as pipe:
+        lines = pipe.readlines()
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    values = {name: float(value) for name, value in map(str.split, lines)}
+    return {**values, "process": seconds, "until_clock": values.get("clock", start) - start}
+
+
+def cold(rounds: int, *commands: list[str]) -> list[Samples]:
+    """Runs each in a fresh process, in turn, after one round that warms the caches."""
+    for command in commands:
+        run_once(command)
     results: list[Samples] = [defaultdict(list) for _ in commands]
-    for number in range(rounds + 1):
+    for _ in range(rounds):
         for samples, command in zip(results, commands):
-            settings = dict(word.split("=", 1) for word in command if "=" in word)
-            program, *arguments = [word for word in command if "=" not in word]
-            environment = {**os.environ, **settings}
-            reader, writer = os.pipe()
-            path, to_pipe = str(BUILD / program), [(os.POSIX_SPAWN_DUP2, writer, 1)]
-            start = time.monotonic()
-            _, status = os.waitpid(os.posix_spawn(path, [path, *arguments], environment, file_actions=to_pipe), 0)
-            values = {"process": time.monotonic() - start}
-            os.close(writer)
-            with open(reader, encoding="utf-8") as pipe:
-                output = pipe.read()
-            if status:
-                sys.exit(f"{' '.join(command)} failed")
-            values.update((name, float(value)) for name, value in map(str.split, [] if silent else output.splitlines()))
-            values["until_clock"] = values.get("clock", start) - start
-            for name, value in values.items() if number else ():
+            for name, value in run_once(command).items():
                 samples[name].append(value)
     return results
 
@@ -87,7 +93,7 @@ def in_process(program: str) -> Samples:
 
 
 def has_gpu() -> bool:
-    return cold(1, ["first_answer"])[0]["found"] == [1]
+    return run_once(["first_answer"])["found"] == 1
 
 
 def without_gpu() -> None:
@@ -96,9 +102,8 @@ def without_gpu() -> None:
         ("first `is_available()` with no driver", ""),
         ("the same with the toolkit on `LD_LIBRARY_PATH`", f"{toolkit}/lib64"),
     ):
-        ours, cudart = cold(
-            200, *([f"LD_LIBRARY_PATH={path}", name] for name in ("first_answer", "first_answer_cudart"))
-        )
+        setting = f"LD_LIBRARY_PATH={path}"
+        ours, cudart = cold(200, [setting, "first_answer"], [setting, "first_answer_cudart"])
         row(figure, ours["seconds"], cudart["seconds"], 1.5)
     with tempfile.TemporaryDirectory() as home:
         folders = [tempfile.mkdtemp(dir=home) for _ in range(500)]
@@ -109,15 +114,12 @@ def without_gpu() -> None:
         return
     warm = in_process("on_host")
     for threads in sorted({1, os.cpu_count() or 1}):
-        pair = (warm[f"cached_{name}/threads:{threads}"] for name in ("answer", "cudart"))
-        row(f"cached `is_available()` on {threads} thread(s)", next(pair), next(pair), 0.1)
+        answer, baseline = (warm[f"cached_{name}/threads:{threads}"] for name in ("answer", "cudart"))
+        row(f"cached `is_available()` on {threads} thread(s)", answer, baseline, 0.1)
     row("interpreted saxpy of 2^20 elements", warm["saxpy_interpreted"], warm["saxpy_native"])
     row("interpreted 256³ matmul", warm["matmul_interpreted"], warm["matmul_native"])
-    row(
-        "finding one of 10,000 kernels, against 1,000",
-        warm["find_among_kernels/10000"],
-        warm["find_among_kernels/1000"],
-    )
+    among_many, among_few = warm["find_among_kernels/10000"], warm["find_among_kernels/1000"]
+    row("finding one of 10,000 kernels, against 1,000", among_many, among_few)
     row("a new stream beside 1,000, against 100", warm["recycle_among_streams/1000"], warm["recycle_among_streams/100"])
 
 
@@ -125,19 +127,11 @@ def with_gpu() -> None:
     warm = in_process("on_gpu")
     row("a call through a table", warm["call_table"], warm["call_direct"], 1.05)
     row("a call through the drop-in", warm["call_dropin"], warm["call_direct"], 1.05)
-    row(
-        "a launch through `<<<>>>` and the drop-in",
-        warm["launch_chevrons_dropin"],
-        warm["launch_chevrons_direct"],
-        1.05,
-    )
+    dropin, cudart = warm["launch_chevrons_dropin"], warm["launch_chevrons_direct"]
+    row("a launch through `<<<>>>` and the drop-in", dropin, cudart, 1.05)
     for threads in (1, 16):
-        row(
-            f"a warm lease on {threads} thread(s)",
-            warm[f"lease/threads:{threads}"],
-            warm[f"lease_baseline/threads:{threads}"],
-            1.5,
-        )
+        lease, baseline = warm[f"lease/threads:{threads}"], warm[f"lease_baseline/threads:{threads}"]
+        row(f"a warm lease on {threads} thread(s)", lease, baseline, 1.5)
     launch, allocations = warm["launch_bare"], max(warm["allocations"])
     row(f"warm `with_kernel` and launch ({allocations:.0f} allocations)", warm["launch_whole"], launch, 1.05)
     row("`Kernel::launch` alone", warm["launch_alone"], launch)
