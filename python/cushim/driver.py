@@ -13,6 +13,8 @@ NOT_READY = 600
 # The bits of Tensor.use.
 READ, COPIED, WRITE = 1, 2, 4
 
+STATISTIC_FIELDS = ("current", "peak", "allocated", "freed")
+
 
 class Axis(ctypes.Structure):
     _fields_ = [("count", c_uint64), ("stride", c_uint64)]
@@ -48,7 +50,7 @@ class Call(ctypes.Structure):
 
 
 class Statistic(ctypes.Structure):
-    _fields_ = [(name, c_uint64) for name in ("current", "peak", "allocated", "freed")]
+    _fields_ = [(name, c_uint64) for name in STATISTIC_FIELDS]
 
 
 class MemoryUse(ctypes.Structure):

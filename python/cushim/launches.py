@@ -40,21 +40,20 @@ def _frames(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 @functools.lru_cache(maxsize=None)
-def _is_users(module: str | None) -> bool:
-    return (module or "").partition(".")[0] not in _FRAMEWORKS
+def _is_users(module: str) -> bool:
+    return module.partition(".")[0] not in _FRAMEWORKS
 
 
 def _first_users_frame(frame: FrameType | None) -> FrameType | None:
-    while frame and not _is_users(frame.f_globals.get("__name__")):
+    while frame and not _is_users(_module_of(frame)):
         frame = frame.f_back
     return frame
 
 
 def _users_frame() -> FrameType | None:
     # Autograd's own thread works for the one that called backward().
-    return _first_users_frame(sys._getframe(1)) or _first_users_frame(
-        sys._current_frames().get(threading.main_thread().ident or 0)
-    )
+    main = threading.main_thread().ident or 0
+    return _first_users_frame(sys._getframe(1)) or _first_users_frame(sys._current_frames().get(main))
 
 
 def calling_module() -> str:

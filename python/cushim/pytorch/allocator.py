@@ -22,7 +22,6 @@ _STATISTICS = {
     "reserved_bytes": "rounded_bytes",
 }
 _COUNTERS = ("num_alloc_retries", "num_ooms", "num_sync_all_streams", "num_device_alloc", "num_device_free")
-_FIELDS = ("current", "peak", "allocated", "freed")
 
 # By device, what set_per_process_memory_fraction() has allowed.
 _fractions: dict[int, float] = {}
@@ -47,10 +46,10 @@ def is_over_limit(device: int) -> bool:
 
 def _memory_stats(device: int) -> dict[str, Any]:
     use = _memory_use(device)
-    zeros = dict.fromkeys(_FIELDS, 0)
+    zeros = dict.fromkeys(driver.STATISTIC_FIELDS, 0)
     totals = {"inactive_split": zeros, "inactive_split_bytes": zeros}
     for name, source in _STATISTICS.items():
-        totals[name] = {field: getattr(getattr(use, source), field) for field in _FIELDS}
+        totals[name] = {field: getattr(getattr(use, source), field) for field in driver.STATISTIC_FIELDS}
     return {
         **{name: {"all": total, "large_pool": total, "small_pool": zeros} for name, total in totals.items()},
         **dict.fromkeys(_COUNTERS, 0),

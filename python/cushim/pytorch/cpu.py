@@ -59,8 +59,10 @@ def _narrow(result: Any, dtype: Any) -> Any:
 
 
 def _call_in_float32(operator: Operator, arguments: Arguments, random: Philox | None, narrow: Any) -> Any:
+    wider = {narrow: torch.float32, **_WIDER}  # the narrow type may be one of 8 bits
+
     def widen(_name: str, tensor: Tensor) -> Tensor:
-        return tensor.to(_WIDER.get(tensor.dtype, torch.float32 if tensor.dtype == narrow else tensor.dtype))
+        return tensor.to(wider.get(tensor.dtype, tensor.dtype))
 
     wide = operator.replace_tensors(arguments, widen)
     if wide.get("dtype") in _WIDER:
@@ -74,8 +76,8 @@ def _call_in_float32(operator: Operator, arguments: Arguments, random: Philox | 
     if not sources:
         dtype = arguments.get("dtype") or narrow
         return map_leaves(lambda result: _narrow(result, dtype), results)
-    tensors = dict(operator.tensors_in(arguments))
-    dtypes = [tensors[source].dtype if source in tensors else narrow if source else torch.float32 for source in sources]
+    dtype_of = {name: tensor.dtype for name, tensor in operator.tensors_in(arguments)}
+    dtypes = [dtype_of.get(source, narrow) if source else torch.float32 for source in sources]
     return tuple(map(_narrow, results, dtypes))
 
 

@@ -92,8 +92,7 @@ def replace() -> None:
         warnings.simplefilter("ignore")  # that a kernel is overridden
         for key in differences.THROUGH_HOST:
             for name in _replaced_for(key):
-                _library.impl(
-                    name[len("aten::") :], key, functools.partial(_without_modes, _run_operator, name, key), False
-                )
+                kernel = functools.partial(_without_modes, _run_operator, name, key)
+                _library.impl(name[len("aten::") :], key, kernel, False)
     _adapt_replay()
     torch._C._cuda_sleep = lambda cycles: None  # a kernel that only takes time, and is no operator

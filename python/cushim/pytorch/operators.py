@@ -67,7 +67,9 @@ class Operator:
 
     def unpack(self, returned: Any) -> Sequence[Any]:
         """One value for each of the schema's results."""
-        return tuple(returned) if len(self.returned) > 1 else (returned,) * len(self.returned)
+        if len(self.returned) == 1:
+            return (returned,)
+        return tuple(returned) if self.returned else ()
 
     @staticmethod
     def pack(results: Sequence[Any]) -> Any:

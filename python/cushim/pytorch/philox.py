@@ -19,7 +19,7 @@ _SAMPLING_BLOCK = 128
 _WORDS = 4  # that a thread draws at a time
 
 
-def _to_unit(bits: Tensor, width: int, dtype: Any) -> Tensor:
+def _to_unit(bits: Tensor, width: int = 32, dtype: Any = torch.float32) -> Tensor:
     """Into (0, 1]."""
     return bits.to(dtype) * 2.0**-width + 2.0 ** -(width + 1)
 
@@ -49,14 +49,15 @@ class Philox:
 
     def words(self, count: int, per_draw: int = _WORDS) -> Tensor:
         """Enough for `count` elements, by draw, word and thread."""
-        draws = math.ceil(count / (self._threads(count) * per_draw))
-        words = self._draw(self._threads(count), draws)
-        self.offset += draws * _WORDS
+        threads = self._threads(count)
+        draws = math.ceil(count / (threads * per_draw))
+        words = self._draw(threads, draws)
+        self.skip(draws * _WORDS)
         return words
 
     def _units(self, count: int, is_double: bool) -> Tensor:
         if not is_double:
-            return _to_unit(self.words(count), 32, torch.float32)
+            return _to_unit(self.words(count))
         words = self.words(count, per_draw=2).long()
         return _to_unit(words[:, 0::2] ^ (words[:, 1::2] << 21), 53, torch.float64)
 
@@ -69,9 +70,10 @@ class Philox:
         if width == 1:
             return self.uniform(count)
         draws_per_vector = math.ceil(width / _WORDS)
-        vectors = math.ceil(count / (self._threads(count) * width))
-        units = _to_unit(self._draw(self._threads(count), vectors * draws_per_vector), 32, torch.float32)
-        self.offset += math.ceil(count / (self._threads(count) * _WORDS)) * _WORDS
+        threads = self._threads(count)
+        vectors = math.ceil(count / (threads * width))
+        units = _to_unit(self._draw(threads, vectors * draws_per_vector))
+        self.skip(math.ceil(count / threads))
         return units.view(vectors, draws_per_vector * _WORDS, -1)[:, :width].transpose(1, 2).flatten()[:count]
 
     def normal(self, count: int, is_double: bool = False) -> Tensor:
@@ -82,14 +84,14 @@ class Philox:
 
     def uniform_in_fours(self, count: int) -> Tensor:
         """As bernoulli draws them for a tensor of probabilities, where each thread has four neighbours."""
-        units = _to_unit(self._draw(math.ceil(count / _WORDS), 1), 32, torch.float32)
+        units = _to_unit(self._draw(math.ceil(count / _WORDS), 1))
         self.skip(10)
         return units[0].T.flatten()[:count]
 
     def uniform_in_rows(self, rows: int, count: int) -> Tensor:
         """As multinomial draws them, where each row has whole blocks of threads and each thread draws one."""
         width = _SAMPLING_BLOCK * math.ceil(count / _SAMPLING_BLOCK)
-        units = _to_unit(self._draw(rows * width, 1)[0, 0], 32, torch.float32)
+        units = _to_unit(self._draw(rows * width, 1)[0, 0])
         self.skip(1)
         return units.view(rows, width)[:, :count]
 

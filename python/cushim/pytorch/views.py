@@ -17,6 +17,11 @@ Tensor = Any  # a torch.Tensor
 CPU = torch.device("cpu")
 
 
+def at_least_float32(dtype: Any) -> Any:
+    """The type in which a GPU computes with numbers of this one."""
+    return torch.promote_types(dtype, torch.float32)
+
+
 class Layout:
     """All about a tensor but its address and its values. Most recur, so layout_of() keeps them."""
 

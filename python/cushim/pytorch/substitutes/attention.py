@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any, Callable, Iterator, NamedTuple
 
 import torch
@@ -17,20 +18,21 @@ _BOTTOM_RIGHT = 2  # a custom_mask_type
 
 class _Kernel(NamedTuple):
     forward: str
-    backward: str
     is_flash: bool = False  # its causal mask ends at the last key
     has_heads_first: bool = True  # before the positions
     offsets: tuple[str, str] = ("", "")  # the arguments that say where packed sequences of queries and of keys start
 
+    @property
+    def backward(self) -> str:
+        return self.forward.replace("_forward", "") + "_backward"
+
 
 _KERNELS = (
-    _Kernel("_scaled_dot_product_flash_attention", "_scaled_dot_product_flash_attention_backward", is_flash=True),
-    _Kernel("_scaled_dot_product_efficient_attention", "_scaled_dot_product_efficient_attention_backward"),
-    _Kernel("_scaled_dot_product_cudnn_attention", "_scaled_dot_product_cudnn_attention_backward"),
-    _Kernel("_flash_attention_forward", "_flash_attention_backward", True, False, ("cum_seq_q", "cum_seq_k")),
-    _Kernel(
-        "_efficient_attention_forward", "_efficient_attention_backward", False, False, ("cu_seqlens_q", "cu_seqlens_k")
-    ),
+    _Kernel("_scaled_dot_product_flash_attention", is_flash=True),
+    _Kernel("_scaled_dot_product_efficient_attention"),
+    _Kernel("_scaled_dot_product_cudnn_attention"),
+    _Kernel("_flash_attention_forward", is_flash=True, has_heads_first=False, offsets=("cum_seq_q", "cum_seq_k")),
+    _Kernel("_efficient_attention_forward", has_heads_first=False, offsets=("cu_seqlens_q", "cu_seqlens_k")),
 )
 
 
@@ -125,50 +127,44 @@ def _seed_in(values: Arguments) -> Tensor:
     return values["rng_state" if "rng_state" in values else "philox_seed"].view(torch.int64).view(-1)[:1]
 
 
-def _forward(kernel: _Kernel) -> Callable[..., Any]:
-    def compute(random: Philox, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        operator = operator_named(f"aten::{kernel.forward}")
-        given = operator.bind(args, kwargs)
-        results = _zero_results(operator, given)
-        output, logsumexp = results[:2]
-        seed = random.cpu_generator().initial_seed() if given.get("dropout_p") else 0
-        _seed_in(dict(zip((result.name for result in operator.overload._schema.returns), results))).fill_(seed)
-        for index, (rows, _, attention) in enumerate(_sequences(kernel, given, seed)):
-            _part(kernel, output, rows).copy_(attention.output())
-            if logsumexp is None or not logsumexp.numel():
-                continue
-            if logsumexp.dim() == 2:  # by head, and packed as the queries are
-                logsumexp[:, rows] = attention.logsumexp[0]
-            else:
-                batch, _, length = attention.logsumexp.shape
-                logsumexp.flatten(2)[index : index + batch, :, :length] = attention.logsumexp
-        return tuple(results)
-
-    return compute
+def _forward(kernel: _Kernel, random: Philox, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    operator = operator_named(f"aten::{kernel.forward}")
+    given = operator.bind(args, kwargs)
+    results = _zero_results(operator, given)
+    output, logsumexp = results[:2]
+    seed = random.cpu_generator().initial_seed() if given.get("dropout_p") else 0
+    _seed_in(dict(zip((result.name for result in operator.overload._schema.returns), results))).fill_(seed)
+    for index, (rows, _, attention) in enumerate(_sequences(kernel, given, seed)):
+        _part(kernel, output, rows).copy_(attention.output())
+        if logsumexp is None or not logsumexp.numel():
+            continue
+        if logsumexp.dim() == 2:  # by head, and packed as the queries are
+            logsumexp[:, rows] = attention.logsumexp[0]
+        else:
+            batch, _, length = attention.logsumexp.shape
+            logsumexp.flatten(2)[index : index + batch, :, :length] = attention.logsumexp
+    return tuple(results)
 
 
-def _backward(kernel: _Kernel) -> Callable[..., Any]:
-    def compute(*args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        args = args[1:] if isinstance(args[0], Philox) else args  # PyTorch calls only some of them random
-        operator = operator_named(f"aten::{kernel.backward}")
-        given = operator.bind(args, kwargs)
-        results = _zero_results(operator, given)
-        seed = _seed_in(given).item() if given["dropout_p"] else 0
-        for rows, columns, attention in _sequences(kernel, given, seed):
-            *gradients, grad_scores = attention.gradients(_part(kernel, args[0], rows).float())
-            for result, gradient, positions in zip(results, gradients, (rows, columns, columns)):
-                if result is not None:
-                    part = _part(kernel, result, positions)
-                    part.copy_(gradient.unflatten(1, (part.size(1), -1)).sum(2))
-            grad_bias = results[3] if len(results) > 3 else None
-            if grad_bias is not None and grad_bias.dim():
-                grad_bias.copy_(grad_scores.sum_to_size(grad_bias.shape))
-        return tuple(results)
-
-    return compute
+def _backward(kernel: _Kernel, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    args = args[1:] if isinstance(args[0], Philox) else args  # PyTorch calls only some of them random
+    operator = operator_named(f"aten::{kernel.backward}")
+    given = operator.bind(args, kwargs)
+    results = _zero_results(operator, given)
+    seed = _seed_in(given).item() if given["dropout_p"] else 0
+    for rows, columns, attention in _sequences(kernel, given, seed):
+        *gradients, grad_scores = attention.gradients(_part(kernel, args[0], rows).float())
+        for result, gradient, positions in zip(results, gradients, (rows, columns, columns)):
+            if result is not None:
+                part = _part(kernel, result, positions)
+                part.copy_(gradient.unflatten(1, (part.size(1), -1)).sum(2))
+        grad_bias = results[3] if len(results) > 3 else None
+        if grad_bias is not None and grad_bias.dim():
+            grad_bias.copy_(grad_scores.sum_to_size(grad_bias.shape))
+    return tuple(results)
 
 
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
-    **{kernel.forward: _forward(kernel) for kernel in _KERNELS},
-    **{kernel.backward: _backward(kernel) for kernel in _KERNELS},
+    **{kernel.forward: partial(_forward, kernel) for kernel in _KERNELS},
+    **{kernel.backward: partial(_backward, kernel) for kernel in _KERNELS},
 }

@@ -2,37 +2,28 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Callable
 
 import torch
 
-from cushim.pytorch.views import CPU, Tensor
+from cushim.pytorch.views import CPU, Tensor, at_least_float32
 
 
-def _dividing(multiply: Any) -> Callable[..., Any]:
+def _divide(multiply: Any, tensor: Tensor, divisor: Any) -> Any:
     """A GPU multiplies by the reciprocal of a number. Tests of quantisation compare such results exactly."""
-
-    def divide(tensor: Tensor, divisor: Any) -> Any:
-        if type(divisor) not in (int, float) or not torch.is_tensor(tensor) or not tensor.is_floating_point():
-            return NotImplemented
-        reciprocal = torch.tensor(
-            divisor, dtype=torch.promote_types(tensor.dtype, torch.float32), device=CPU
-        ).reciprocal()
-        return multiply(tensor, reciprocal.item())
-
-    return divide
+    if type(divisor) not in (int, float) or not torch.is_tensor(tensor) or not tensor.is_floating_point():
+        return NotImplemented
+    rounded = torch.tensor(divisor, dtype=at_least_float32(tensor.dtype), device=CPU)
+    return multiply(tensor, rounded.reciprocal().item())
 
 
-def _adding(add: Any, is_in_place: bool) -> Callable[..., Any]:
+def _add(add: Any, tensor: Tensor, other: Any, alpha: Any = 1, in_place: bool = False) -> Any:
     """A GPU does not round a number to half precision before it adds it."""
-
-    def compute(tensor: Tensor, other: Any, alpha: Any = 1) -> Any:
-        if type(other) not in (int, float) or getattr(tensor, "dtype", None) not in (torch.float16, torch.bfloat16):
-            return NotImplemented
-        wide = add(tensor.float(), other, alpha=alpha)
-        return tensor.copy_(wide) if is_in_place else wide.to(tensor.dtype)
-
-    return compute
+    if type(other) not in (int, float) or getattr(tensor, "dtype", None) not in (torch.float16, torch.bfloat16):
+        return NotImplemented
+    wide = add(tensor.float(), other, alpha=alpha)
+    return tensor.copy_(wide) if in_place else wide.to(tensor.dtype)
 
 
 def _copy(to: Tensor, source: Tensor) -> Any:
@@ -56,12 +47,12 @@ def _histogram(tensor: Tensor, *bins_and_range: Any) -> Any:
 
 
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
-    "add.Tensor": _adding(torch.add, is_in_place=False),
-    "add_.Tensor": _adding(torch.add, is_in_place=True),
-    "sub.Tensor": _adding(torch.sub, is_in_place=False),
-    "sub_.Tensor": _adding(torch.sub, is_in_place=True),
-    "div.Tensor": _dividing(torch.Tensor.mul),
-    "div_.Tensor": _dividing(torch.Tensor.mul_),
+    "add.Tensor": partial(_add, torch.add),
+    "add_.Tensor": partial(_add, torch.add, in_place=True),
+    "sub.Tensor": partial(_add, torch.sub),
+    "sub_.Tensor": partial(_add, torch.sub, in_place=True),
+    "div.Tensor": partial(_divide, torch.Tensor.mul),
+    "div_.Tensor": partial(_divide, torch.Tensor.mul_),
     "copy_": _copy,
     "equal": _equal,
     "histc": _histogram,

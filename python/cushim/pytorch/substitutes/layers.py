@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Callable, Sequence
 
 import torch
@@ -11,18 +12,12 @@ from cushim.pytorch.views import Tensor
 aten = torch.ops.aten
 
 
-def _softmax(softmax: Any) -> Callable[..., Any]:
-    def compute(tensor: Tensor, axis: int, half_to_float: bool) -> Any:
-        return softmax(tensor.float(), axis, False) if half_to_float else NotImplemented
-
-    return compute
+def _softmax(softmax: Any, tensor: Tensor, axis: int, half_to_float: bool) -> Any:
+    return softmax(tensor.float(), axis, False) if half_to_float else NotImplemented
 
 
-def _softmax_backward(backward: Any) -> Callable[..., Any]:
-    def compute(grad: Tensor, output: Tensor, axis: int, input_dtype: Any) -> Any:
-        return backward(grad, output, axis, grad.dtype).to(input_dtype)
-
-    return compute
+def _softmax_backward(backward: Any, grad: Tensor, output: Tensor, axis: int, input_dtype: Any) -> Any:
+    return backward(grad, output, axis, grad.dtype).to(input_dtype)
 
 
 def _batch_norm(
@@ -54,14 +49,14 @@ def _rms_norm_backward(
     return grad_input.contiguous() if wanted[0] else None, grad_weight if wanted[1] else None
 
 
-def _biased(gates: Tensor, bias: Tensor | None) -> Tensor:
-    return gates if bias is None else gates + bias
+def _plus(tensor: Tensor, term: Tensor | None) -> Tensor:
+    return tensor if term is None else tensor + term
 
 
 def _lstm_cell(
     input_gates: Tensor, hidden_gates: Tensor, cell: Tensor, input_bias: Any = None, hidden_bias: Any = None
 ) -> tuple[Tensor, ...]:
-    admit, forget, new, emit = (_biased(input_gates, input_bias) + _biased(hidden_gates, hidden_bias)).chunk(4, 1)
+    admit, forget, new, emit = (_plus(input_gates, input_bias) + _plus(hidden_gates, hidden_bias)).chunk(4, 1)
     admit, forget, new, emit = admit.sigmoid(), forget.sigmoid(), new.tanh(), emit.sigmoid()
     next_cell = forget * cell + admit * new
     return emit * next_cell.tanh(), next_cell, torch.cat([admit, forget, new, emit], 1)
@@ -72,7 +67,7 @@ def _lstm_cell_backward(
 ) -> tuple[Tensor | None, ...]:
     admit, forget, new, emit = gates.chunk(4, 1)
     grad_hidden = torch.zeros_like(cell) if grad_hidden is None else grad_hidden
-    grad = _biased(aten.tanh_backward(grad_hidden * emit, next_cell.tanh()), grad_cell)
+    grad = _plus(aten.tanh_backward(grad_hidden * emit, next_cell.tanh()), grad_cell)
     parts = [
         aten.sigmoid_backward(grad * new, admit),
         aten.sigmoid_backward(grad * cell, forget),
@@ -86,8 +81,8 @@ def _lstm_cell_backward(
 def _gru_cell(
     input_gates: Tensor, hidden_gates: Tensor, hidden: Tensor, input_bias: Any = None, hidden_bias: Any = None
 ) -> tuple[Tensor, Tensor]:
-    input_reset, input_update, input_new = _biased(input_gates, input_bias).chunk(3, 1)
-    hidden_reset, hidden_update, hidden_new = _biased(hidden_gates, hidden_bias).chunk(3, 1)
+    input_reset, input_update, input_new = _plus(input_gates, input_bias).chunk(3, 1)
+    hidden_reset, hidden_update, hidden_new = _plus(hidden_gates, hidden_bias).chunk(3, 1)
     reset = (input_reset + hidden_reset).sigmoid()
     update = (input_update + hidden_update).sigmoid()
     new = (input_new + reset * hidden_new).tanh()
@@ -104,10 +99,10 @@ def _gru_cell_backward(grad: Tensor, workspace: Tensor, has_bias: bool) -> tuple
 
 
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
-    "_softmax": _softmax(aten._softmax),
-    "_log_softmax": _softmax(aten._log_softmax),
-    "_softmax_backward_data": _softmax_backward(aten._softmax_backward_data),
-    "_log_softmax_backward_data": _softmax_backward(aten._log_softmax_backward_data),
+    "_softmax": partial(_softmax, aten._softmax),
+    "_log_softmax": partial(_softmax, aten._log_softmax),
+    "_softmax_backward_data": partial(_softmax_backward, aten._softmax_backward_data),
+    "_log_softmax_backward_data": partial(_softmax_backward, aten._log_softmax_backward_data),
     "native_batch_norm": _batch_norm,
     "_native_batch_norm_legit": _batch_norm,
     "_fused_rms_norm": _rms_norm,

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any, Callable
 
 import torch
 
-from cushim.pytorch.views import Tensor
+from cushim.pytorch.views import Tensor, at_least_float32
 
 _SCALE_BLOCK = 128
 _TENSORWISE, _ROWWISE = 0, 1  # of torch.nn.functional.ScalingType
 
 
-def _with_result_type(product: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def compute(*arguments: Any, out: Tensor | None = None, **factors: Any) -> Tensor:
-        *tensors, dtype = arguments
-        if tensors[-1].dtype != tensors[-2].dtype or dtype not in (tensors[-1].dtype, torch.float32):
-            raise RuntimeError("out_dtype must be the same as input dtype or fp32 for fp16/bf16 inputs")
-        wide = torch.promote_types(dtype, torch.float32)
-        result = product(*(tensor.to(wide) for tensor in tensors), **factors).to(dtype)
-        return result if out is None else out.resize_(result.shape).copy_(result)
-
-    return compute
+def _with_result_type(product: Any, *arguments: Any, out: Tensor | None = None, **factors: Any) -> Tensor:
+    *tensors, dtype = arguments
+    if tensors[-1].dtype != tensors[-2].dtype or dtype not in (tensors[-1].dtype, torch.float32):
+        raise RuntimeError("out_dtype must be the same as input dtype or fp32 for fp16/bf16 inputs")
+    result = product(*(tensor.to(at_least_float32(dtype)) for tensor in tensors), **factors).to(dtype)
+    return result if out is None else out.resize_(result.shape).copy_(result)
 
 
 def _scaled(matrix: Tensor, scale: Tensor) -> Tensor:
@@ -79,7 +76,7 @@ SUBSTITUTES: dict[str, Callable[..., Any]] = {
     "_scaled_mm_v2": _scaled_mm_v2,
     "_scaled_mm_v2.out": _scaled_mm_v2,
     **{
-        f"{name}.{overload}": _with_result_type(getattr(torch, name))
+        f"{name}.{overload}": partial(_with_result_type, getattr(torch, name))
         for name in ("mm", "bmm", "addmm", "baddbmm")
         for overload in ("dtype", "dtype_out")
     },

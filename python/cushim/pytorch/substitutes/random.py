@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any, Callable
 
 import torch
 
 from cushim.pytorch.philox import Philox
-from cushim.pytorch.views import Tensor
+from cushim.pytorch.views import Tensor, at_least_float32
 
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _LEAST_WIDE_RANGE = 2**28
@@ -24,16 +25,12 @@ def _fill(tensor: Tensor, values: Tensor) -> Tensor:
     return tensor
 
 
-def _filling(name: str, draw: Callable[..., Tensor]) -> Callable[..., Any]:
-    """`draw` gives the values of a floating-point tensor."""
-
-    def fill(random: Philox, tensor: Tensor, *parameters: Any) -> Any:
-        if tensor.dtype not in _FLOATS:
-            return NotImplemented
-        getattr(tensor.new_empty(1), name)(*parameters, generator=torch.Generator())  # it checks them
-        return _fill(tensor, draw(random, tensor, *parameters))
-
-    return fill
+def _fill_with(name: str, draw: Callable[..., Tensor], random: Philox, tensor: Tensor, *parameters: Any) -> Any:
+    """The operator of that name, where `draw` gives the values of a floating-point tensor."""
+    if tensor.dtype not in _FLOATS:
+        return NotImplemented
+    getattr(tensor.new_empty(1), name)(*parameters, generator=torch.Generator())  # it checks them
+    return _fill(tensor, draw(random, tensor, *parameters))
 
 
 def _units(random: Philox, tensor: Tensor) -> Tensor:
@@ -80,16 +77,20 @@ def _bernoulli_of(random: Philox, tensor: Tensor, p: Tensor) -> Any:
     return tensor.copy_(random.uniform_in_fours(tensor.numel()).view(tensor.shape) <= p)
 
 
-def _with_complex(fill: Callable[..., Any], parameters_of_parts: Callable[..., Any]) -> Callable[..., Any]:
+def _fill_uniform(random: Philox, tensor: Tensor, *bounds: float) -> Any:
     """A complex tensor is filled as a real one that holds its parts."""
+    if not tensor.is_complex() or tensor.is_conj():
+        return _fill_with("uniform_", _uniform, random, tensor, *bounds)
+    _fill_uniform(random, torch.view_as_real(tensor), *bounds)
+    return tensor
 
-    def compute(random: Philox, tensor: Tensor, *parameters: Any) -> Any:
-        if not tensor.is_complex() or tensor.is_conj():
-            return fill(random, tensor, *parameters)
-        fill(random, torch.view_as_real(tensor), *parameters_of_parts(*parameters))
-        return tensor
 
-    return compute
+def _fill_normal(random: Philox, tensor: Tensor, mean: float = 0, std: float = 1) -> Any:
+    """Each part of a complex number has half of the variance."""
+    if not tensor.is_complex() or tensor.is_conj():
+        return _fill_with("normal_", _normal, random, tensor, mean, std)
+    _fill_normal(random, torch.view_as_real(tensor), mean, std / math.sqrt(2))
+    return tensor
 
 
 def _integers(random: Philox, tensor: Tensor, low: int, high: int | None) -> Any:
@@ -143,23 +144,20 @@ def _dropout(random: Philox, tensor: Tensor, p: float, train: bool | None) -> An
     if train is False or p == 1 or tensor.numel() == 0:
         return NotImplemented
     count = tensor.numel()
-    units = (
-        random.uniform_in_vectors(count, tensor.element_size())
-        if _in_memory_order(tensor).is_contiguous()
-        else random.uniform(count)
-    )
+    is_dense = _in_memory_order(tensor).is_contiguous()
+    units = random.uniform_in_vectors(count, tensor.element_size()) if is_dense else random.uniform(count)
     mask = _fill(torch.empty_like(tensor, dtype=torch.bool), units < 1 - p)
-    wide = tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+    wide = tensor.to(at_least_float32(tensor.dtype))
     return (wide * mask * (1 / (1 - p))).to(tensor.dtype), mask
 
 
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
-    "uniform_": _with_complex(_filling("uniform_", _uniform), lambda *bounds: bounds),
-    "normal_": _with_complex(_filling("normal_", _normal), lambda mean=0, std=1: (mean, std / math.sqrt(2))),
-    "log_normal_": _filling("log_normal_", _log_normal),
-    "exponential_": _filling("exponential_", _exponential),
-    "cauchy_": _filling("cauchy_", _cauchy),
-    "geometric_": _filling("geometric_", _geometric),
+    "uniform_": _fill_uniform,
+    "normal_": _fill_normal,
+    "log_normal_": partial(_fill_with, "log_normal_", _log_normal),
+    "exponential_": partial(_fill_with, "exponential_", _exponential),
+    "cauchy_": partial(_fill_with, "cauchy_", _cauchy),
+    "geometric_": partial(_fill_with, "geometric_", _geometric),
     "bernoulli_.float": _bernoulli,
     "bernoulli_.Tensor": _bernoulli_of,
     "bernoulli.out": lambda random, p, *, out: _bernoulli_of(random, out.resize_(p.shape), p),

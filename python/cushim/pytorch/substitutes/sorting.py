@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Callable
 
 import torch
@@ -11,8 +12,8 @@ from cushim.pytorch.views import Tensor
 aten = torch.ops.aten
 
 
-def _stable(sort: Any) -> Callable[..., Any]:
-    return lambda tensor, **options: sort(tensor, **{**options, "stable": True})
+def _stable(sort: Any, tensor: Tensor, **options: Any) -> Any:
+    return sort(tensor, **{**options, "stable": True})
 
 
 def _topk(tensor: Tensor, count: int, axis: int = -1, largest: bool = True, is_sorted: bool = True) -> Any:
@@ -23,7 +24,7 @@ def _topk(tensor: Tensor, count: int, axis: int = -1, largest: bool = True, is_s
 
 
 SUBSTITUTES: dict[str, Callable[..., Any]] = {
-    "sort.stable": _stable(aten.sort.stable),
-    "sort.values_stable": _stable(aten.sort.values_stable),
+    "sort.stable": partial(_stable, aten.sort.stable),
+    "sort.values_stable": partial(_stable, aten.sort.values_stable),
     "topk": _topk,
 }

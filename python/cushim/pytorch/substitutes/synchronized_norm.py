@@ -6,11 +6,11 @@ from typing import Any, Callable
 
 import torch
 
-from cushim.pytorch.views import Tensor
+from cushim.pytorch.views import Tensor, at_least_float32
 
 
 def _wide(tensor: Tensor) -> Tensor:
-    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+    return tensor.to(at_least_float32(tensor.dtype))
 
 
 def _other_axes(tensor: Tensor) -> list[int]:
