@@ -63,7 +63,7 @@ std::string without_template_arguments(std::string_view function) {
 
 std::string with_slashes(std::string_view path) {
   std::string portable(path);
-  std::replace(portable.begin(), portable.end(), '\\', '/');
+  std::ranges::replace(portable, '\\', '/');
   return portable;
 }
 
@@ -134,7 +134,7 @@ bool Suppressions::cover(const Problem& problem) const {
       const bool has_its_kind = rule.kind == problem.kind && (rule.subkind.empty() || rule.subkind == problem.subkind);
       return has_its_kind && matches_place(rule.pattern, place);
     };
-    if (std::none_of(rules_.begin(), rules_.end(), applies)) return false;
+    if (std::ranges::none_of(rules_, applies)) return false;
   }
   return true;
 }
@@ -146,7 +146,7 @@ std::string suppression_for(const Problem& problem) {
   for (const CodePlace& place : places_of(problem)) {
     const std::string function = without_template_arguments(place.function);
     if (function.empty()) return {};
-    if (std::find(functions.begin(), functions.end(), function) != functions.end()) continue;
+    if (std::ranges::find(functions, function) != functions.end()) continue;
     functions.push_back(function);
     append_item(patterns, " | ", function);
   }

@@ -126,17 +126,13 @@ Cubin::Cubin(std::string_view bytes) {
 }
 
 const Cubin::Section* Cubin::section(std::string_view name) const {
-  for (const Section& candidate : sections_) {
-    if (candidate.name == name) return &candidate;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(sections_, name, &Section::name);
+  return found == sections_.end() ? nullptr : &*found;
 }
 
 std::vector<Cubin::Section> Cubin::ptx_sections() const {
-  std::vector<Section> found;
-  for (const Section& candidate : sections_) {
-    if (candidate.name.starts_with(ptx_section_name)) found.push_back(candidate);
-  }
+  std::vector<Section> found = sections_;
+  std::erase_if(found, [](const Section& each) { return !each.name.starts_with(ptx_section_name); });
   return found;
 }
 

@@ -38,15 +38,8 @@ u64 from_double(Op op, double value, FloatFormat format, bool flush) {
 }
 
 double sum_for_rounding(double a, double b, Rounding rounding) {
-  // Knuth's TwoSum: `error` is exactly what rounding `sum` has lost.
-  const double sum = a + b;
-  const double b_part = sum - a;
-  const double error = (a - (sum - b_part)) + (b - b_part);
-  if (sum == 0 && rounding == Rounding::down) return -(-a - b);  // x - x is -0 in this mode alone
-  const auto bits = std::bit_cast<u64>(sum);
-  const bool is_inexact = error < 0 || error > 0;  // not where it is a NaN, as for an infinite sum
-  if (!is_inexact || bits % 2 == 1) return sum;
-  return std::bit_cast<double>((error > 0) == (sum > 0) ? bits + 1 : bits - 1);
+  if (a + b == 0 && rounding == Rounding::down) return -(-a - b);  // x - x is -0 in this mode alone
+  return sum_rounded_to_odd<u64>(a, b);
 }
 
 double extreme(double a, double b, bool greatest) {

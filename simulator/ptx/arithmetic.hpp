@@ -29,6 +29,19 @@ double finite_value(u64 code, FloatFormat format);
 u64 from_double(Op op, double value, FloatFormat format, bool flush);
 
 /// a + b, with the last bit set if it is inexact, so that rounding it again to a narrower format is exact.
+template <class Bits, class T>
+T sum_rounded_to_odd(T a, T b) {
+  // Knuth's TwoSum: `error` is exactly what rounding has lost, or a NaN for an infinite sum.
+  const T rounded = a + b;
+  const T b_part = rounded - a;
+  const T error = (a - (rounded - b_part)) + (b - b_part);
+  const auto bits = std::bit_cast<Bits>(rounded);
+  const Bits is_inexact = Bits{error < 0} | Bits{error > 0};
+  const Bits was_rounded_outward = (bits ^ std::bit_cast<Bits>(error)) >> (8 * sizeof(T) - 1) & is_inexact;
+  return std::bit_cast<T>((bits - was_rounded_outward) | is_inexact);
+}
+
+/// The same, with the sign that a zero has in that mode.
 double sum_for_rounding(double a, double b, Rounding rounding);
 
 /// The least or greatest, as .min and .max have it: a NaN loses, and -0 is below +0.

@@ -154,20 +154,18 @@ void wait_for_copies(Warp& warp, Op op) {
 }
 
 /// Without .noinc, the arrival only undoes its own increment.
-void arrive_after_copies(Warp& warp, Op op) {
+void arrive_after_copies(Warp& warp, Op op, unsigned lane) {
   auto& pending = warp.extensions.get<PendingCopies>();
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    auto& barrier = tensor::Mbarrier::at(warp, lane, op.space(), warp.value(lane, op.operands[0]));
-    barrier.arrive_later(warp, lane, op.spelling->has("noinc"), [&warp, &pending, lane, end = pending.issued] {
-      pending.land(warp.block, [&](const PendingCopy& copy) { return copy.serial < end ? bit_of(lane) : 0; });
-    });
-    for (PendingCopy& copy : pending.copies) {
-      if (!warp.observer || !has_lane(copy.lanes & ~copy.arriving, lane)) continue;
-      copy.arriving |= bit_of(lane);
-      copy.arrivals.push_back({bit_of(lane), barrier.current()});
-      warp.observer->async_release(copy.async, barrier.current());
-    }
+  auto& barrier = tensor::Mbarrier::at(warp, lane, op.space(), warp.value(lane, op.operands[0]));
+  barrier.arrive_later(warp, lane, op.spelling->has("noinc"), [&warp, &pending, lane, end = pending.issued] {
+    pending.land(warp.block, [&](const PendingCopy& copy) { return copy.serial < end ? bit_of(lane) : 0; });
   });
+  for (PendingCopy& copy : pending.copies) {
+    if (!warp.observer || !has_lane(copy.lanes & ~copy.arriving, lane)) continue;
+    copy.arriving |= bit_of(lane);
+    copy.arrivals.push_back({bit_of(lane), barrier.current()});
+    warp.observer->async_release(copy.async, barrier.current());
+  }
 }
 
 }  // namespace
@@ -182,7 +180,7 @@ Family async_copy_forms() {
       {"cp.async.commit_group", "", commit_copies},
       {"cp.async.wait_group", "#", wait_for_copies},
       {"cp.async.wait_all", "", wait_for_copies},
-      {"cp.async.mbarrier.arrive *", "A", arrive_after_copies, Flow::decides},
+      {"cp.async.mbarrier.arrive *", "A", by_lane<arrive_after_copies>, Flow::decides},
   };
   return forms;
 }

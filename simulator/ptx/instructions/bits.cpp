@@ -58,8 +58,7 @@ u64 extract_field(Op op, u64 a, u64 position, u64 length) {
   length &= 0xff;
   const u64 shifted = shift_right(op, a, position & 0xff);
   if (length == 0 || length > 63) return length == 0 ? 0 : shifted;
-  return op.type().is_signed() ? static_cast<u64>(sign_extend(shifted, static_cast<unsigned>(length)))
-                               : shifted & low_bits(length);
+  return field_of(op.type(), shifted, 0, static_cast<unsigned>(length));
 }
 
 u64 insert_field(Op op, u64 field, u64 into, u64 position, u64 length) {

@@ -48,7 +48,7 @@ class Printer {
 
   u64 argument(std::size_t size) {
     ++taken;
-    next_ = (next_ + size - 1) / size * size + size;
+    next_ = round_up(next_, size) + size;
     return read_generic(warp_, lane_, next_ - size, size);
   }
 
@@ -84,11 +84,9 @@ class Printer {
       return pointer == 0 ? format("s", "(nil)") : format("llx", pointer);
     }
     if (take("c")) return format("s", std::string(1, static_cast<char>(argument(4))).c_str());
-    if (take("s"))
-      return format("s", read_string(warp_, lane_, argument(8),
-                                     precision < 0 ? longest_string : static_cast<std::size_t>(precision))
-                             .c_str());
-    return "%";
+    if (!take("s")) return "%";
+    const std::size_t limit = precision < 0 ? longest_string : static_cast<std::size_t>(precision);
+    return format("s", read_string(warp_, lane_, argument(8), limit).c_str());
   }
 
   Warp& warp_;
@@ -117,8 +115,7 @@ u64 fail_assertion(Warp& warp, unsigned lane, const std::byte* arguments) {
 }
 
 u64 device_malloc(Warp& warp, unsigned, const std::byte* arguments) {
-  LaunchState& launch = warp.block.launch;
-  return launch.memory.heap_allocate(load_bits(arguments, 8));
+  return warp.block.launch.memory.heap_allocate(load_bits(arguments, 8));
 }
 
 u64 device_aligned_malloc(Warp& warp, unsigned lane, const std::byte* arguments) {
@@ -151,15 +148,12 @@ u64 set_graph_condition(Warp& warp, unsigned lane, const std::byte* arguments) {
 }  // namespace
 
 Builtin find_builtin(std::string_view name) {
-  constexpr std::pair<std::string_view, Builtin> builtins[] = {{"vprintf", device_printf},
-                                                               {"__assertfail", fail_assertion},
-                                                               {"malloc", device_malloc},
-                                                               {"free", device_free},
-                                                               {"__cuda_syscall_aligned_malloc", device_aligned_malloc},
-                                                               {"cudaGraphSetConditional", set_graph_condition}};
-  for (const auto& [known, builtin] : builtins) {
-    if (known == name) return builtin;
-  }
+  if (name == "vprintf") return device_printf;
+  if (name == "__assertfail") return fail_assertion;
+  if (name == "malloc") return device_malloc;
+  if (name == "free") return device_free;
+  if (name == "__cuda_syscall_aligned_malloc") return device_aligned_malloc;
+  if (name == "cudaGraphSetConditional") return set_graph_condition;
   return nullptr;
 }
 

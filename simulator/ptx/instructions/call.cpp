@@ -61,7 +61,7 @@ class Transfer {
     store_bits(bytes_.data(), sizeof result, result);
     for (const Place& place : callee.results) extend(place.size);
     taints_.clear();
-    std::fill(states_.begin(), states_.end(), written);
+    std::ranges::fill(states_, written);
   }
 
  private:

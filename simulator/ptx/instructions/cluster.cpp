@@ -1,6 +1,5 @@
 // What the blocks of a cluster do together: its barrier, and addresses in each other's shared memory.
-#include "ptx/execute/block.hpp"
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 
 namespace cushim::ptx::tensor {
@@ -91,21 +90,11 @@ void run_cluster_wait(Warp& warp, Op) {
   if (const LaneMask stalled = ClusterBarrier::of(warp).wait(warp)) warp.retry(stalled, explain_cluster_barrier);
 }
 
-void run_mapa(Warp& warp, Op op) {
-  const u64 window = op.space() == Space::generic ? window_of(Space::cluster) : 0;
-  const Lanes ranks = warp.read(op, 2);
-  Lanes addresses = warp.read(op, 1);
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    addresses[lane] = window + map_shared(addresses[lane], static_cast<u32>(ranks[lane]));
-  });
-  warp.write(op, 0, addresses);
+u64 address_in_rank(Op op, u64 address, u32 rank) {
+  return map_shared(address, rank) + (op.space() == Space::generic ? window_of(Space::cluster) : 0);
 }
 
-void run_getctarank(Warp& warp, Op op) {
-  Lanes values = warp.read(op, 1);
-  for (u64& value : values) value = rank_of(value);
-  warp.write(op, 0, values);
-}
+u64 rank_of_address(Op, u64 address) { return rank_of(address); }
 
 /// A grid starts only when the one before it in its stream has ended, so only the race detector needs to know.
 void run_wait_for_previous_grid(Warp& warp, Op) {
@@ -117,23 +106,21 @@ void run_launch_dependents(Warp& warp, Op) {
 }
 
 /// A request to cancel a cluster may always fail, and here it does. Its response is all zeros.
-void run_try_cancel(Warp& warp, Op op) {
+void try_cancel(Warp& warp, Op op, unsigned lane) {
   constexpr std::size_t response_bytes = 16;
   const bool is_for_all = op.spelling->has("multicast::cluster::all");
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    for (const Block& block : warp.block.cluster.blocks) {
-      if (!is_for_all && &block != &warp.block) continue;
-      const auto address = [&](std::size_t operand) {
-        return map_shared(warp.value(lane, op.operands[operand]), block.rank);
-      };
-      Transfer transfer(warp, lane);
-      transfer.shared_target =
-          locate(warp, lane, Space::cluster, address(0), response_bytes, response_bytes, Access::write);
-      transfer.fills.push_back({0, 0, response_bytes});
-      transfer.counted_bytes = response_bytes;
-      Mbarrier::at(warp, lane, Space::cluster, address(1)).attach(std::move(transfer));
-    }
-  });
+  for (const Block& block : warp.block.cluster.blocks) {
+    if (!is_for_all && &block != &warp.block) continue;
+    const auto address = [&](std::size_t operand) {
+      return map_shared(warp.value(lane, op.operands[operand]), block.rank);
+    };
+    Transfer transfer(warp, lane);
+    transfer.shared_target =
+        locate(warp, lane, Space::cluster, address(0), response_bytes, response_bytes, Access::write);
+    transfer.fills.push_back({0, 0, response_bytes});
+    transfer.counted_bytes = response_bytes;
+    Mbarrier::at(warp, lane, Space::cluster, address(1)).attach(std::move(transfer));
+  }
 }
 
 void run_query_cancel(Warp& warp, Op op) {
@@ -148,11 +135,11 @@ Family cluster_forms() {
   static constexpr Form forms[] = {
       {"barrier.cluster.arrive {release|relaxed} {aligned}", "", run_cluster_arrive},
       {"barrier.cluster.wait {acquire} {aligned}", "", run_cluster_wait},
-      {"mapa {shared::cluster} u32|u64", "=T M u32", run_mapa},
-      {"getctarank {shared::cluster} u32|u64", "=u32 M", run_getctarank},
+      {"mapa {shared::cluster} u32|u64", "=T M u32", lanewise<address_in_rank>},
+      {"getctarank {shared::cluster} u32|u64", "=u32 M", lanewise<rank_of_address>},
       {"griddepcontrol wait", "", run_wait_for_previous_grid},
       {"griddepcontrol launch_dependents", "", run_launch_dependents},
-      {"clusterlaunchcontrol.try_cancel *", "A A", run_try_cancel, Flow::decides},
+      {"clusterlaunchcontrol.try_cancel *", "A A", by_lane<try_cancel>, Flow::decides},
       {"clusterlaunchcontrol.query_cancel is_canceled *", "=pred b64+", run_query_cancel},
       {"clusterlaunchcontrol.query_cancel !is_canceled *", "=b32+ b64+", run_query_cancel},
   };

@@ -12,21 +12,15 @@ unsigned order_of(Op op, u64 a, u64 b, unsigned part) {
   return order_between(value(a), value(b));
 }
 
-bool combined(Op op, bool outcome, bool other) {
-  if (op.operation == Operation::and_) return outcome && other;
-  if (op.operation == Operation::or_) return outcome || other;
-  return op.operation == Operation::xor_ ? outcome != other : outcome;
-}
-
 void set_predicates(Warp& warp, Op op) {
   const Lanes a = warp.read(op, 2), b = warp.read(op, 3), other = warp.read(op.operands.back());
   const unsigned wanted = true_orders(op.comparison);
   Lanes first{}, second{};
   for_lanes(warp.lanes, [&](unsigned lane) {
     const auto holds = [&](unsigned part) { return (order_of(op, a[lane], b[lane], part) & wanted) != 0; };
-    const bool low = holds(0), high = op.type().parts == 2 ? holds(1) : !low, with = other[lane] != 0;
-    second[lane] = combined(op, high, with);
-    first[lane] = combined(op, low, with);
+    const bool low = holds(0), high = op.type().parts == 2 ? holds(1) : !low;
+    second[lane] = with_predicate(op, high, other[lane] != 0);
+    first[lane] = with_predicate(op, low, other[lane] != 0);
   });
   warp.write(op, 1, second);
   warp.write(op, 0, first);
@@ -39,7 +33,7 @@ void set_value(Warp& warp, Op op) {
   Lanes results{};
   for_lanes(warp.lanes, [&](unsigned lane) {
     for (unsigned part = 0; part < parts; ++part) {
-      if (combined(op, (order_of(op, a[lane], b[lane], part) & wanted) != 0, other[lane] != 0))
+      if (with_predicate(op, (order_of(op, a[lane], b[lane], part) & wanted) != 0, other[lane] != 0))
         results[lane] |= truth << part * bits;
     }
   });

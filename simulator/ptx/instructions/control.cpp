@@ -46,15 +46,11 @@ void allocate_on_stack(Warp& warp, Op op) {
   warp.write(op, 0, addresses);
 }
 
-void save_stack(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) { warp.set_value(lane, op.operands[0], warp.stacks.tops[lane]); });
-}
+void save_stack(Warp& warp, Op op, unsigned lane) { warp.set_value(lane, op.operands[0], warp.stacks.tops[lane]); }
 
-void restore_stack(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    u32& top = warp.stacks.tops[lane];
-    top = static_cast<u32>(std::min<u64>(top, warp.value(lane, op.operands[0])));
-  });
+void restore_stack(Warp& warp, Op op, unsigned lane) {
+  u32& top = warp.stacks.tops[lane];
+  top = static_cast<u32>(std::min<u64>(top, warp.value(lane, op.operands[0])));
 }
 
 }  // namespace
@@ -85,8 +81,8 @@ Family control_forms() {
       {"nanosleep u32", "T", sleep},
       {"pmevent {mask}", "#", do_nothing},
       {"alloca {local} u32|u64", "=T T #?", allocate_on_stack, Flow::decides},
-      {"stacksave u32|u64", "=T", save_stack},
-      {"stackrestore u32|u64", "T", restore_stack, Flow::decides},
+      {"stacksave u32|u64", "=T", by_lane<save_stack>},
+      {"stackrestore u32|u64", "T", by_lane<restore_stack>, Flow::decides},
       {PTX_BARRIER "sync", "u32 u32?", wait_at_barrier, Flow::decides},
       {PTX_BARRIER "arrive", "u32 u32", wait_at_barrier, Flow::decides},
       {PTX_BARRIER "red *", "=T u32 !pred", wait_at_barrier, Flow::decides},

@@ -51,34 +51,33 @@ u64 float_to_float(Op op, u64 a) {
   return op.type().name == "tf32" ? bits << 13 : bits;
 }
 
-u64 two_floats_to_pair(Op op, u64 high, u64 low) {
-  return float_to_float(op, high) << op.type().part_bits() | float_to_float(op, low);
-}
-u64 pair_to_pair(Op op, u64 a) {
-  return two_floats_to_pair(op, part_of(op.source_type(), a, 1), part_of(op.source_type(), a, 0));
+template <u64 (*convert)(Op, u64)>
+u64 two_to_pair(Op op, u64 high, u64 low) {
+  return convert(op, high) << op.type().part_bits() | convert(op, low);
 }
 
-u64 pack_two(Op op, u64 high, u64 low) {
-  const auto narrow = [&](u64 value) {
-    return clamp_integer(op.type(), op.source_type(), value) & low_bits(op.type().bits);
-  };
-  return narrow(high) << op.type().bits | narrow(low);
+template <u64 (*convert)(Op, u64)>
+u64 pair_to_pair(Op op, u64 pair) {
+  return two_to_pair<convert>(op, part_of(op.source_type(), pair, 1), part_of(op.source_type(), pair, 0));
 }
 
+u64 pack_clamped(const Type& field, const Type& from, u64 high, u64 low) {
+  const u64 mask = low_bits(field.bits);
+  return (clamp_integer(field, from, high) & mask) << field.bits | (clamp_integer(field, from, low) & mask);
+}
+
+u64 pack_two(Op op, u64 high, u64 low) { return pack_clamped(op.type(), op.source_type(), high, low); }
 u64 pack_onto(Op op, u64 high, u64 low, u64 rest) { return rest << 16 | pack_two(op, high, low); }
 
 /// The types of four and two bits are words of the spelling, so its first type is the sources'.
-u64 pack_small_onto(Op op, s64 high, s64 low, u64 rest) {
+u64 pack_small_onto(Op op, u64 high, u64 low, u64 rest) {
   const Spelling& spelling = *op.spelling;
   const unsigned bits = spelling.has("u4") || spelling.has("s4") ? 4 : 2;
   const Type field{"", spelling.has("s4") || spelling.has("s2") ? Type::signed_int : Type::unsigned_int, bits};
-  const auto narrow = [&](s64 value) {
-    return clamp_integer(field, op.type(), static_cast<u64>(value)) & low_bits(bits);
-  };
-  return (rest << bits | narrow(high)) << bits | narrow(low);
+  return rest << 2 * bits | pack_clamped(field, op.type(), high, low);
 }
 
-u64 finite_code(Op op, u64 bits) {
+u64 float_to_finite(Op op, u64 bits) {
   const FloatFormat format = op.type().format;
   const u64 highest = format.sign() - 1;
   const double value = sim::decode_float(bits, sim::f32_format);
@@ -92,20 +91,12 @@ u64 finite_code(Op op, u64 bits) {
   return std::signbit(value) ? code | format.sign() : code;
 }
 
-u64 two_floats_to_finite(Op op, u64 high, u64 low) {
-  return finite_code(op, high) << op.type().part_bits() | finite_code(op, low);
-}
-
-u64 finite_to_halves(Op op, u64 pair) {
-  const Type& from = op.source_type();
-  const auto half = [&](unsigned part) {
-    return from_double(op, finite_value(part_of(from, pair, part), from.format), op.type().format, false);
-  };
-  return half(1) << 16 | half(0);
+u64 finite_to_float(Op op, u64 code) {
+  return from_double(op, finite_value(code, op.source_type().format), op.type().format, false);
 }
 
 /// A ue8m0 is a biased exponent alone, and its highest code is a NaN.
-u64 scale_code(Op op, u64 float_bits) {
+u64 float_to_scale(Op op, u64 float_bits) {
   constexpr u64 nan = 0xff;
   const double size = std::fabs(sim::decode_float(float_bits, sim::f32_format));
   if (std::isnan(size)) return nan;
@@ -114,15 +105,11 @@ u64 scale_code(Op op, u64 float_bits) {
   return std::min(code, op.satfinite ? nan - 1 : nan);
 }
 
-u64 two_floats_to_scales(Op op, u64 high, u64 low) { return scale_code(op, high) << 8 | scale_code(op, low); }
-u64 bfloats_to_scales(Op op, u64 pair) { return two_floats_to_scales(op, pair & 0xffff0000, (pair & 0xffff) << 16); }
+u64 bfloat_to_scale(Op op, u64 bits) { return float_to_scale(op, bits << 16); }
 
-u64 scales_to_bfloats(Op, u64 pair) {
-  const auto bfloat = [](u64 code) {
-    if (code == 0xff) return sim::bf16_format.nan();
-    return sim::encode_float(std::ldexp(1.0, static_cast<int>(code) - 127), sim::bf16_format);
-  };
-  return bfloat(pair >> 8) << 16 | bfloat(pair & 0xff);
+u64 scale_to_bfloat(Op, u64 code) {
+  if (code == 0xff) return sim::bf16_format.nan();
+  return sim::encode_float(std::ldexp(1.0, static_cast<int>(code) - 127), sim::bf16_format);
 }
 
 }  // namespace
@@ -169,10 +156,10 @@ Family conversion_forms() {
       {"cvt rn|rz {relu} tf32 f32", "=T U", lanewise<float_to_float>},
       {"cvt rn|rz {relu} satfinite tf32 f32", "=T U", lanewise<float_to_float>},
 
-      {"cvt rn|rz {relu} {satfinite} f16x2|bf16x2 f32", "=T U U", lanewise<two_floats_to_pair>},
-      {"cvt rn satfinite {relu} $f8x2 f32", "=T U U", lanewise<two_floats_to_pair>},
-      {"cvt rn satfinite {relu} $f8x2 f16x2", "=T U", lanewise<pair_to_pair>},
-      {"cvt rn {relu} f16x2|bf16x2 $f8x2", "=T U", lanewise<pair_to_pair>},
+      {"cvt rn|rz {relu} {satfinite} f16x2|bf16x2 f32", "=T U U", lanewise<two_to_pair<float_to_float>>},
+      {"cvt rn satfinite {relu} $f8x2 f32", "=T U U", lanewise<two_to_pair<float_to_float>>},
+      {"cvt rn satfinite {relu} $f8x2 f16x2", "=T U", lanewise<pair_to_pair<float_to_float>>},
+      {"cvt rn {relu} f16x2|bf16x2 $f8x2", "=T U", lanewise<pair_to_pair<float_to_float>>},
       {"cvt.pack sat u16|s16 s32", "=u32 U U", lanewise<pack_two>},
       {"cvt.pack sat u8|s8 s32 b32", "=u32 U U V", lanewise<pack_onto>},
   };
@@ -184,11 +171,11 @@ Family narrow_conversion_forms() {
       {"cvt $round bf16 u8|s8", "=~T ~U", lanewise<integer_to_float>},
       {"cvt $whole u8|s8 bf16", "=~T ~U", lanewise<float_to_integer>},
       {"cvt.pack sat u4|s4|u2|s2 s32 b32", "=u32 T T U", lanewise<pack_small_onto>},
-      {"cvt rn satfinite {relu} e2m1x2|$f6x2 f32", "=T U U", lanewise<two_floats_to_finite>},
-      {"cvt rn {relu} f16x2|bf16x2 e2m1x2|$f6x2", "=T U", lanewise<finite_to_halves>},
-      {"cvt rz|rp {satfinite} ue8m0x2 f32", "=T U U", lanewise<two_floats_to_scales>},
-      {"cvt rz|rp {satfinite} ue8m0x2 bf16x2", "=T U", lanewise<bfloats_to_scales>},
-      {"cvt rn bf16x2 ue8m0x2", "=T U", lanewise<scales_to_bfloats>},
+      {"cvt rn satfinite {relu} e2m1x2|$f6x2 f32", "=T U U", lanewise<two_to_pair<float_to_finite>>},
+      {"cvt rn {relu} f16x2|bf16x2 e2m1x2|$f6x2", "=T U", lanewise<pair_to_pair<finite_to_float>>},
+      {"cvt rz|rp {satfinite} ue8m0x2 f32", "=T U U", lanewise<two_to_pair<float_to_scale>>},
+      {"cvt rz|rp {satfinite} ue8m0x2 bf16x2", "=T U", lanewise<pair_to_pair<bfloat_to_scale>>},
+      {"cvt rn bf16x2 ue8m0x2", "=T U", lanewise<pair_to_pair<scale_to_bfloat>>},
   };
   return forms;
 }

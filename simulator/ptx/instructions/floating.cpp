@@ -2,7 +2,6 @@
 #include "ptx/instructions/lanewise.hpp"
 
 namespace cushim::ptx {
-
 namespace {
 
 bool is_wide(Op op) { return op.type().part_bits() == 64; }
@@ -34,7 +33,7 @@ double float_divide(Op op, double a, double b, double) {
 template <bool greatest>
 double float_extreme(Op op, double a, double b, double) {
   if (op.keeps_nan && (std::isnan(a) || std::isnan(b))) return a + b;
-  if (!op.abs) return extreme(a, b, greatest);
+  if (!op.xorsign) return extreme(a, b, greatest);
   return std::copysign(extreme(std::fabs(a), std::fabs(b), greatest), std::signbit(a) != std::signbit(b) ? -1.0 : 1.0);
 }
 

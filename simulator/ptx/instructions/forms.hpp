@@ -11,8 +11,7 @@
 
 namespace cushim::ptx {
 
-/// Runs once the operands are bound. It may set the instruction's `payload` and `run`.
-/// It returns what is wrong with the instruction, or nothing.
+/// Runs once the operands are bound. It may set the instruction's `payload`. It returns what is wrong, or nothing.
 using Decode = std::string (*)(Instruction&, const Program&);
 
 /// One row: every spelling of an instruction that has the same operands and the same code.

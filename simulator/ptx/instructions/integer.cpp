@@ -17,20 +17,16 @@ u64 high_product(const Type& type, u64 a, u64 b) {
   return type.is_signed() ? high - (a >> 63) * b - (b >> 63) * a : high;
 }
 
-u64 add(Op, u64 a, u64 b) { return a + b; }
-u64 subtract(Op, u64 a, u64 b) { return a - b; }
-u64 add_saturating(Op op, u64 a, u64 b) { return saturate32(op, a + b); }
-u64 subtract_saturating(Op op, u64 a, u64 b) { return saturate32(op, a - b); }
+u64 add(Op op, u64 a, u64 b) { return saturate32(op, a + b); }
+u64 subtract(Op op, u64 a, u64 b) { return saturate32(op, a - b); }
 u64 multiply(Op, u64 a, u64 b) { return a * b; }
 u64 multiply_high(Op op, u64 a, u64 b) { return high_product(op.type(), a, b); }
 u64 multiply_add(Op, u64 a, u64 b, u64 c) { return a * b + c; }
 u64 multiply_high_add(Op op, u64 a, u64 b, u64 c) { return saturate32(op, high_product(op.type(), a, b) + c); }
 
 u64 multiply24(Op op, u64 a, u64 b) {
-  const auto narrow = [&](u64 value) {
-    return op.type().is_signed() ? sign_extend(value, 24) : static_cast<s64>(value & 0xffffff);
-  };
-  return static_cast<u64>(narrow(a) * narrow(b) >> (op.mode == Mode::hi ? 16 : 0));
+  const auto product = static_cast<s64>(field_of(op.type(), a, 0, 24) * field_of(op.type(), b, 0, 24));
+  return static_cast<u64>(op.mode == Mode::hi ? product >> 16 : product);
 }
 
 u64 multiply24_add(Op op, u64 a, u64 b, u64 c) { return saturate32(op, multiply24(op, a, b) + c); }
@@ -50,15 +46,10 @@ u64 least(Op op, u64 a, u64 b) { return rectified(op, is_less(op.type(), a, b) ?
 u64 greatest(Op op, u64 a, u64 b) { return rectified(op, is_less(op.type(), a, b) ? b : a); }
 u64 add_difference(Op op, u64 a, u64 b, u64 c) { return c + (is_less(op.type(), a, b) ? b - a : a - b); }
 
-u64 field(const Type& type, u64 value, unsigned index, unsigned bits) {
-  return type.is_signed() ? static_cast<u64>(sign_extend(value >> index * bits, bits))
-                          : value >> index * bits & low_bits(bits);
-}
-
 template <auto function>
 u64 on_halves(Op op, u64 a, u64 b) {
   const auto half = [&](unsigned index) {
-    return function(op, field(op.type(), a, index, 16), field(op.type(), b, index, 16)) & 0xffff;
+    return function(op, field_of(op.type(), a, index, 16), field_of(op.type(), b, index, 16)) & 0xffff;
   };
   return half(0) | half(1) << 16;
 }
@@ -66,7 +57,7 @@ u64 on_halves(Op op, u64 a, u64 b) {
 template <unsigned terms>
 u64 dot_product(Op op, u64 a, u64 b, u64 sum) {
   for (unsigned i = 0; i < terms; ++i)
-    sum += field(op.type(), a, i, 32 / terms) * field(op.source_type(), b, i + (op.mode == Mode::hi ? 2 : 0), 8);
+    sum += field_of(op.type(), a, i, 32 / terms) * field_of(op.source_type(), b, i + (op.mode == Mode::hi ? 2 : 0), 8);
   return sum;
 }
 
@@ -98,8 +89,8 @@ Family integer_forms() {
   static constexpr Form forms[] = {
       {"add $int", "=T T T", lanewise<add>, Flow::carried},
       {"sub $int", "=T T T", lanewise<subtract>, Flow::carried},
-      {"add sat s32", "=T T T", lanewise<add_saturating>},
-      {"sub sat s32", "=T T T", lanewise<subtract_saturating>},
+      {"add sat s32", "=T T T", lanewise<add>},
+      {"sub sat s32", "=T T T", lanewise<subtract>},
       {"add u16x2|s16x2", "=T T T", lanewise<on_halves<add>>},
       {"mul.lo $int", "=T T T", lanewise<multiply>, Flow::carried},
       {"mul.hi $int", "=T T T", lanewise<multiply_high>},

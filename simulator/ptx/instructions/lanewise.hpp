@@ -27,6 +27,37 @@ void lanewise(Warp& warp, Op op) {
   run_lanewise<function>(warp, op, function, indices_of(function));
 }
 
+/// Runs `handler` for each running lane in turn.
+template <void (*handler)(Warp&, Op, unsigned lane)>
+void by_lane(Warp& warp, Op op) {
+  for_lanes(warp.lanes, [&](unsigned lane) { handler(warp, op, lane); });
+}
+
+/// Runs `handler` once all 32 threads are at the instruction.
+template <Run handler>
+void converged(Warp& warp, Op op) {
+  if (warp.converge_whole()) handler(warp, op);
+}
+
+/// One of the fields of `bits` each that a value is made of, extended by the type's sign.
+inline u64 field_of(const Type& type, u64 value, unsigned index, unsigned bits) {
+  const u64 shifted = value >> index * bits;
+  return type.is_signed() ? static_cast<u64>(sign_extend(shifted, bits)) : shifted & low_bits(bits);
+}
+
+/// The taint of `count` bits that are moved from one place in a value to another.
+inline Taint moved_bits(Taint taint, unsigned count, unsigned from, unsigned to) {
+  taint.bits = (taint.bits >> from & low_bits(count)) << to;
+  return taint;
+}
+
+/// A comparison's outcome, combined with a predicate if the instruction says so. It takes one lane's, or masks.
+inline u32 with_predicate(Op op, u32 outcome, u32 predicate) {
+  if (op.operation == Operation::and_) return outcome & predicate;
+  if (op.operation == Operation::or_) return outcome | predicate;
+  return op.operation == Operation::xor_ ? outcome ^ predicate : outcome;
+}
+
 enum Order : std::uint8_t { below = 1, same = 2, above = 4, unordered = 8 };
 
 template <class Number>

@@ -52,22 +52,15 @@ class MatrixRows {
 
   bool is_written(unsigned matrix) const {
     const auto rows = std::span(rows_).subspan(matrix * std::size_t{8}, 8);
-    return std::all_of(rows.begin(), rows.end(), [](const Location& each) { return ptx::is_written(each, row_bytes); });
+    return std::ranges::all_of(rows, [](const Location& each) { return ptx::is_written(each, row_bytes); });
   }
 
  private:
-  std::array<Location, warp_size> rows_;
+  LaneLocations rows_;
   bool transposed_;
 };
 
-/// Moves a taint from one half of a register to another.
-Taint moved_half(Taint taint, unsigned from, unsigned to) {
-  taint.bits = (taint.bits >> 16 * from & 0xffff) << 16 * to;
-  return taint;
-}
-
 void load_matrices(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   const MatrixRows rows(warp, op, 8U * op.width, op.operands[op.width], Access::read);
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Operand& result = op.operands[matrix];
@@ -76,14 +69,13 @@ void load_matrices(Warp& warp, Op op) {
     if (rows.is_written(matrix)) continue;
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       Taint taint = taint_at(warp, rows.element(matrix, lane, 0), 2);
-      taint |= moved_half(taint_at(warp, rows.element(matrix, lane, 1), 2), 0, 1);
+      taint |= moved_bits(taint_at(warp, rows.element(matrix, lane, 1), 2), 16, 0, 16);
       warp.set_taint(lane, result, taint);
     }
   }
 }
 
 void store_matrices(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   std::array<std::byte, warp_size * row_bytes> stored;
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Plane& pairs = *warp.planes(op.operands[matrix + 1]);
@@ -95,15 +87,15 @@ void store_matrices(Warp& warp, Op op) {
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Operand& source = op.operands[matrix + 1];
     for_lanes(warp.tainted_lanes(source), [&](unsigned lane) {
+      const Taint taint = warp.taint(lane, source);
       for (unsigned half = 0; half < 2; ++half)
-        store_taint(warp, lane, rows.element(matrix, lane, half), 2, moved_half(warp.taint(lane, source), half, 0));
+        store_taint(warp, lane, rows.element(matrix, lane, half), 2, moved_bits(taint, 16, 16 * half, 0));
     });
   }
 }
 
 /// .m16n16 is transposed, and fills two registers for each matrix. Elements of 4 and 6 bits each get a byte.
 void load_byte_matrices(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   const MatrixRows rows(warp, op, (op.spelling->has("m16n16") ? 16U : 8U) * op.width, op.operands.back(), Access::read);
   const unsigned bits = op.spelling->has("b4x16_p64") ? 4 : op.spelling->has("b6x16_p32") ? 6 : 8;
   for (unsigned index = 0; index + 1 < op.operands.size(); ++index) {
@@ -115,9 +107,7 @@ void load_byte_matrices(Warp& warp, Op op) {
         const Location& row = rows.row(op.trans ? index / 2 * 16 + along : index * 8 + lane / 4);
         const unsigned column = op.trans ? index % 2 * 8 + lane / 4 : along;
         value |= (bits == 8 ? load_bits(row.bytes + column, 1) : packed_element(row.bytes, column, bits)) << 8 * byte;
-        Taint taint = taint_at(warp, row + column * bits / 8, 1);
-        taint.bits <<= 8 * byte;
-        taints |= taint;
+        taints |= moved_bits(taint_at(warp, row + column * bits / 8, 1), 8, 0, 8 * byte);
       }
       warp.set_value(lane, op.operands[index], value);
       warp.set_taint(lane, op.operands[index], taints);
@@ -131,7 +121,6 @@ std::string check_byte_matrices(Instruction& op, const Program&) {
 }
 
 void store_byte_matrices(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   const auto for_each_byte = [&](const auto& visit) {
     for (unsigned matrix = 0; matrix < op.width; ++matrix) {
       for (unsigned lane = 0; lane < warp_size; ++lane) {
@@ -147,14 +136,11 @@ void store_byte_matrices(Warp& warp, Op op) {
   const MatrixRows rows(warp, op, 8U * op.width, op.operands[0], Access::write, stored.data());
   rows.write(op.width, stored.data());
   for_each_byte([&](const Operand& source, unsigned lane, unsigned shift, unsigned row, unsigned column) {
-    Taint taint = warp.taint(lane, source);
-    taint.bits >>= shift;
-    store_taint(warp, lane, rows.row(row) + column, 1, taint);
+    store_taint(warp, lane, rows.row(row) + column, 1, moved_bits(warp.taint(lane, source), 8, shift, 0));
   });
 }
 
 void transpose_matrix(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   const Lanes pairs = warp.read(op, 1);
   Lanes results{};
   std::array<Taint, warp_size> taints;
@@ -162,7 +148,7 @@ void transpose_matrix(Warp& warp, Op op) {
     for (unsigned half = 0; half < 2; ++half) {
       const auto element = static_cast<unsigned>(element_of(lane, half, true));
       results[lane] |= (pairs[element / 2] >> element % 2 * 16 & 0xffff) << 16 * half;
-      taints[lane] |= moved_half(warp.taint(element / 2, op.operands[1]), element % 2, half);
+      taints[lane] |= moved_bits(warp.taint(element / 2, op.operands[1]), 16, element % 2 * 16, 16 * half);
     }
   }
   warp.write(op, 0, results);
@@ -173,11 +159,13 @@ void transpose_matrix(Warp& warp, Op op) {
 
 Family matrix_move_forms() {
   static constexpr Form forms[] = {
-      {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "=b32* A", load_matrices, Flow::own},
-      {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "A b32*", store_matrices, Flow::own},
-      {"ldmatrix m16n16|m8n16 *", "=b32+ A", load_byte_matrices, Flow::own, check_byte_matrices},
-      {"stmatrix m16n8 *", "A b32*", store_byte_matrices, Flow::own},
-      {"movmatrix sync aligned m8n8 trans b16", "=b32 b32", transpose_matrix, Flow::own},
+      {"ldmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "=b32* A", converged<load_matrices>,
+       Flow::own},
+      {"stmatrix sync aligned m8n8 x1|x2|x4 {trans} {shared|shared::cta} b16", "A b32*", converged<store_matrices>,
+       Flow::own},
+      {"ldmatrix m16n16|m8n16 *", "=b32+ A", converged<load_byte_matrices>, Flow::own, check_byte_matrices},
+      {"stmatrix m16n8 *", "A b32*", converged<store_byte_matrices>, Flow::own},
+      {"movmatrix sync aligned m8n8 trans b16", "=b32 b32", converged<transpose_matrix>, Flow::own},
   };
   return forms;
 }

@@ -1,5 +1,5 @@
 // The mbarrier instructions.
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 
 namespace cushim::ptx::tensor {
@@ -21,21 +21,16 @@ void run_mbarrier_init(Warp& warp, Op op) {
     warp.observer->fence(warp.site(warp.lanes), MemoryOrder::release, Scope::cluster);
 }
 
-void run_mbarrier_inval(Warp& warp, Op op) {
-  for_lanes(warp.lanes,
-            [&](unsigned lane) { Mbarrier::invalidate(warp, lane, op.space(), warp.value(lane, op.operands[0])); });
+void invalidate_mbarrier(Warp& warp, Op op, unsigned lane) {
+  Mbarrier::invalidate(warp, lane, op.space(), warp.value(lane, op.operands[0]));
 }
 
-void run_expect_tx(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    mbarrier_operand(warp, op, lane, 0).expect_bytes(lane, warp.value(lane, op.operands[1]));
-  });
+void expect_tx(Warp& warp, Op op, unsigned lane) {
+  mbarrier_operand(warp, op, lane, 0).expect_bytes(lane, warp.value(lane, op.operands[1]));
 }
 
-void run_complete_tx(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    mbarrier_operand(warp, op, lane, 0).complete_bytes(warp.value(lane, op.operands[1]));
-  });
+void complete_tx(Warp& warp, Op op, unsigned lane) {
+  mbarrier_operand(warp, op, lane, 0).complete_bytes(warp.value(lane, op.operands[1]));
 }
 
 void run_mbarrier_arrive(Warp& warp, Op op) {
@@ -53,11 +48,7 @@ void run_mbarrier_arrive(Warp& warp, Op op) {
   });
 }
 
-void run_pending_count(Warp& warp, Op op) {
-  Lanes states = warp.read(op, 1);
-  for (u64& state : states) state &= Mbarrier::largest_count;
-  warp.write(op, 0, states);
-}
+u64 pending_count(Op, u64 state) { return state & Mbarrier::largest_count; }
 
 std::string explain_mbarrier_wait(Warp& warp, Op op, unsigned lane) {
   return Mbarrier::describe_wait(warp, lane, op.space(), warp.value(lane, op.operands[1]));
@@ -96,9 +87,9 @@ void run_mbarrier_wait(Warp& warp, Op op) {
 Family mbarrier_forms() {
   static constexpr Form forms[] = {
       {"mbarrier.init *", "A u32", run_mbarrier_init, Flow::decides},
-      {"mbarrier.inval *", "A", run_mbarrier_inval, Flow::decides},
-      {"mbarrier.expect_tx *", "A u32", run_expect_tx, Flow::decides},
-      {"mbarrier.complete_tx *", "A u32", run_complete_tx, Flow::decides},
+      {"mbarrier.inval *", "A", by_lane<invalidate_mbarrier>, Flow::decides},
+      {"mbarrier.expect_tx *", "A u32", by_lane<expect_tx>, Flow::decides},
+      {"mbarrier.complete_tx *", "A u32", by_lane<complete_tx>, Flow::decides},
       {"mbarrier.arrive|mbarrier.arrive_drop expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides},
       {"mbarrier.arrive|mbarrier.arrive_drop !expect_tx|noComplete *", "=T A u32", run_mbarrier_arrive, Flow::decides,
        nullptr, &isa::count_of_arrivals},
@@ -107,7 +98,7 @@ Family mbarrier_forms() {
       {"mbarrier.test_wait parity *", "=pred A u32", run_mbarrier_wait<0>, Flow::decides},
       {"mbarrier.try_wait !parity *", "=pred A T u32?", run_mbarrier_wait<state_parity_bit>, Flow::decides},
       {"mbarrier.try_wait parity *", "=pred A u32 u32?", run_mbarrier_wait<0>, Flow::decides},
-      {"mbarrier.pending_count b64", "=u32 T", run_pending_count},
+      {"mbarrier.pending_count b64", "=u32 T", lanewise<pending_count>},
   };
   return forms;
 }

@@ -1,5 +1,5 @@
 // mma.sync and wmma.mma: a warp multiplies matrices that lie in its registers.
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/registers.hpp"
 
 namespace cushim::ptx::tensor {
@@ -34,7 +34,6 @@ BlockScales gather_scales(const Warp& warp, Op op, ProductTaints& taints) {
 }
 
 void run_mma(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   const auto& mma = op.decoded<Mma>();
   const auto [a, b, sums] = Workspace::of(warp.block, mma.product);
   gather(warp, mma.a, op.group(1), a);
@@ -101,9 +100,10 @@ std::string decode_mma(Instruction& op, const Program& program) {
 
 Family mma_forms() {
   static constexpr Form forms[] = {
-      {"mma !$sparse|block_scale *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::mma>},
-      {"mma !$sparse block_scale *", "=R+ R+ R+ R+ b32 R+ b32 R+", run_mma, Flow::own, decode_mma<Unit::mma>},
-      {"wmma.mma *", "=R+ R+ R+ R+", run_mma, Flow::own, decode_mma<Unit::wmma>},
+      {"mma !$sparse|block_scale *", "=R+ R+ R+ R+", converged<run_mma>, Flow::own, decode_mma<Unit::mma>},
+      {"mma !$sparse block_scale *", "=R+ R+ R+ R+ b32 R+ b32 R+", converged<run_mma>, Flow::own,
+       decode_mma<Unit::mma>},
+      {"wmma.mma *", "=R+ R+ R+ R+", converged<run_mma>, Flow::own, decode_mma<Unit::wmma>},
   };
   return forms;
 }

@@ -29,7 +29,7 @@ void regroup_bits(Warp& warp, std::span<const Operand> to, std::span<const Opera
 }
 
 void pack_or_unpack(Warp& warp, Op op) {
-  const auto sources = std::find_if(op.operands.begin(), op.operands.end(), [](auto& each) { return !each.written; });
+  const auto sources = std::ranges::find(op.operands, false, &Operand::written);
   regroup_bits(warp, {op.operands.begin(), sources}, {sources, op.operands.end()});
 }
 

@@ -99,10 +99,6 @@ class TensorMma {
     return memory.cell(address.lane, address.column);
   }
 
-  static Location cell_at(const Location& first, std::size_t row, std::size_t column) {
-    return first + (row * tensor_memory_columns + column) * cell_bytes;
-  }
-
   u32 load(const Location& from, std::size_t size, Role role, Position position, ProductTaints& taints) const {
     if (!is_written(from, size)) taints.add(role, position, taint_at(warp_, from, size));
     return static_cast<u32>(load_bits(from.bytes, size));

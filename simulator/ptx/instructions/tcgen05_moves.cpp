@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "ptx/execute/messages.hpp"
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 #include "ptx/tensor/shared_operand.hpp"
 #include "ptx/tensor/swizzle.hpp"
@@ -41,7 +41,6 @@ bool allocate_and_store_address(Warp& warp, Op op, TensorMemory& memory) {
 }
 
 void run_allocate(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   TensorMemory& memory = TensorMemory::of(warp.block);
   if (memory.warp_awaiting_peer != &warp && !allocate_and_store_address(warp, op, memory))
     return warp.retry(warp.lanes, explain_allocation);
@@ -53,15 +52,12 @@ void run_allocate(Warp& warp, Op op) {
 }
 
 void run_deallocate(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   warp.observe_convergence();
   const auto address = TensorAddress::from_bits(warp.value(0, op.operands[0]));
   TensorMemory::of(warp.block).deallocate(warp, address, column_count(warp, op.operands[1]));
 }
 
-void run_relinquish(Warp& warp, Op) {
-  if (warp.converge_whole()) TensorMemory::of(warp.block).may_allocate = false;
-}
+void run_relinquish(Warp& warp, Op) { TensorMemory::of(warp.block).may_allocate = false; }
 
 /// Where the registers of a tcgen05.ld or tcgen05.st lie, from its address.
 struct TensorMove {
@@ -97,8 +93,8 @@ constexpr MoveShape move_shapes[] = {
 
 std::string decode_tensor_move(Instruction& op, const Program& program) {
   const Spelling& spelling = *op.spelling;
-  const MoveShape& shape = *std::find_if(std::begin(move_shapes), std::end(move_shapes),
-                                         [&](const MoveShape& each) { return spelling.has(each.name); });
+  const MoveShape& shape =
+      *std::ranges::find_if(move_shapes, [&](const MoveShape& each) { return spelling.has(each.name); });
   const bool is_load = spelling.has("ld");
   const auto move = std::make_shared<TensorMove>();
   op.payload = move;
@@ -137,7 +133,7 @@ void for_each_tile(const TensorMove& move, TensorAddress first, const Visit& vis
 TensorAddress start_move(Warp& warp, Op op, Access kind, u64 async) {
   const auto& move = op.decoded<TensorMove>();
   const Lanes addresses = warp.read(op.group(move.address_group)[0]);
-  if (std::count(addresses.begin(), addresses.end(), addresses[0]) != warp_size)
+  if (std::ranges::count(addresses, addresses[0]) != warp_size)
     refuse_instruction(0, "needs the same address in every thread of the warp");
   TensorAddress address = TensorAddress::from_bits(addresses[0]);
   // The hardware supplies the quarter, so some kernels leave it out.
@@ -165,7 +161,7 @@ void for_each_part(Warp& warp, Op op, TensorAddress address, const Visit& visit)
   for (std::size_t index = 0; index < registers.size(); ++index) {
     for (unsigned thread = 0; thread < warp_size; ++thread) {
       const auto [lane, column] = move.layout.lanes[thread] + move.layout.elements[index];
-      const Location cell = first + (std::size_t{lane} * tensor_memory_columns + column) * cell_bytes;
+      const Location cell = cell_at(first, lane, column);
       if (move.has_halves) {
         visit(registers[index], thread, cell, 2U, 0U);
         visit(registers[index], thread, cell + cell_bytes, 2U, 16U);
@@ -275,15 +271,13 @@ bool is_all_written(TensorMemory& memory, const TensorTile& tile) {
 void load_taints(Warp& warp, Op op, TensorAddress first) {
   for_each_part(warp, op, first,
                 [&](const Operand& result, unsigned thread, const Location& cell, unsigned size, unsigned shift) {
-                  Taint taint = taint_at(warp, cell, size);
-                  taint.bits <<= shift;
+                  Taint taint = moved_bits(taint_at(warp, cell, size), 8 * size, 0, shift);
                   taint |= warp.taint(thread, result);
                   warp.set_taint(thread, result, taint);
                 });
 }
 
-void run_tensor_memory_load(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
+void load_cells(Warp& warp, Op op) {
   const TensorAddress first = start_move(warp, op, Access::read, 0);
   for (const Operand& result : op.group(0)) {
     warp.result_planes(result)->fill(0);
@@ -306,8 +300,7 @@ struct PendingStores final : Extension {
   u64 async = 0;
 };
 
-void run_tensor_memory_store(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
+void store_cells(Warp& warp, Op op) {
   u64& async = warp.extensions.get<PendingStores>().async;
   if (async == 0) async = warp.block.launch.next_async();
   const TensorAddress first = start_move(warp, op, Access::write, async);
@@ -315,18 +308,14 @@ void run_tensor_memory_store(Warp& warp, Op op) {
                 [&](const Operand& source, unsigned thread, const Location& cell, unsigned size, unsigned shift) {
                   store_bits(cell.bytes, size, (*warp.planes(source))[thread] >> shift);
                   if (warp.tainted_lanes(source) == 0) return mark_written(cell, size);
-                  Taint taint = warp.taint(thread, source);
-                  taint.bits >>= shift;
-                  store_taint(warp, thread, cell, size, taint);
+                  store_taint(warp, thread, cell, size, moved_bits(warp.taint(thread, source), 8 * size, shift, 0));
                 });
 }
 
-void run_wait_for_loads(Warp& warp, Op) {
-  if (warp.converge_whole()) PendingLoads::of(warp).complete_all(warp);
-}
+void wait_for_loads(Warp& warp, Op) { PendingLoads::of(warp).complete_all(warp); }
 
-void run_wait_for_stores(Warp& warp, Op) {
-  if (!warp.converge_whole() || !warp.observer) return;
+void wait_for_stores(Warp& warp, Op) {
+  if (!warp.observer) return;
   warp.observer->async_complete(warp.site(warp.lanes), std::exchange(warp.extensions.get<PendingStores>().async, 0));
   warp.observe_convergence();
 }
@@ -372,10 +361,8 @@ void copy_to_tensor_memory(Warp& warp, Op op, unsigned lane, Block& block) {
   chunks.observe_by_lane(warp, lane, async);
 }
 
-void run_tensor_memory_copy(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    for (Block* block : cta_group_of(warp, op)) copy_to_tensor_memory(warp, op, lane, *block);
-  });
+void copy_to_cta_group(Warp& warp, Op op, unsigned lane) {
+  for (Block* block : cta_group_of(warp, op)) copy_to_tensor_memory(warp, op, lane, *block);
 }
 
 // The work was done when it was issued. Only an observer can tell that it might not have been.
@@ -394,18 +381,18 @@ void run_commit(Warp& warp, Op op) {
 
 Family tcgen05_move_forms() {
   static constexpr Form forms[] = {
-      {"tcgen05.alloc *", "A u32", run_allocate, Flow::decides},
-      {"tcgen05.dealloc *", "u32 u32", run_deallocate, Flow::decides},
-      {"tcgen05.relinquish_alloc_permit *", "", run_relinquish},
-      {"tcgen05.ld !16x32bx2 *", "=b32+ D", run_tensor_memory_load, Flow::own, decode_tensor_move},
-      {"tcgen05.ld 16x32bx2 *", "=b32+ D #", run_tensor_memory_load, Flow::own, decode_tensor_move},
-      {"tcgen05.st !16x32bx2 *", "D b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
-      {"tcgen05.st 16x32bx2 *", "D # b32+", run_tensor_memory_store, Flow::own, decode_tensor_move},
-      {"tcgen05 wait::ld *", "", run_wait_for_loads},
-      {"tcgen05 wait::st *", "", run_wait_for_stores},
+      {"tcgen05.alloc *", "A u32", converged<run_allocate>, Flow::decides},
+      {"tcgen05.dealloc *", "u32 u32", converged<run_deallocate>, Flow::decides},
+      {"tcgen05.relinquish_alloc_permit *", "", converged<run_relinquish>},
+      {"tcgen05.ld !16x32bx2 *", "=b32+ D", converged<load_cells>, Flow::own, decode_tensor_move},
+      {"tcgen05.ld 16x32bx2 *", "=b32+ D #", converged<load_cells>, Flow::own, decode_tensor_move},
+      {"tcgen05.st !16x32bx2 *", "D b32+", converged<store_cells>, Flow::own, decode_tensor_move},
+      {"tcgen05.st 16x32bx2 *", "D # b32+", converged<store_cells>, Flow::own, decode_tensor_move},
+      {"tcgen05 wait::ld *", "", converged<wait_for_loads>},
+      {"tcgen05 wait::st *", "", converged<wait_for_stores>},
       // ptxas makes each a NOP that waits for nothing, and neither Triton nor CUTLASS emits them.
       {"tcgen05 fence::before_thread_sync|fence::after_thread_sync", "", do_nothing},
-      {"tcgen05.cp !4x256b *", "D u64", run_tensor_memory_copy, Flow::decides},
+      {"tcgen05.cp !4x256b *", "D u64", by_lane<copy_to_cta_group>, Flow::decides},
       {"tcgen05.commit !multicast::cluster *", "A", run_commit, Flow::decides},
       {"tcgen05.commit multicast::cluster *", "A b16", run_commit, Flow::decides},
   };

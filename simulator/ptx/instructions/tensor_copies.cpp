@@ -1,5 +1,5 @@
 // cp.async.bulk.tensor and its reduction: copies of a box between a tensor in global memory and shared memory.
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/box.hpp"
 #include "ptx/tensor/mbarrier.hpp"
 #include "ptx/tensor/swizzle.hpp"
@@ -77,24 +77,22 @@ void add_to_load(Transfer& transfer, const BoxRun& run) {
                      [&](u32 address, u32, u32 size) { transfer.fills.push_back({address - base, 0, size}); });
 }
 
-void run_tensor_load(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    const TensorMap map = read_map(warp, lane, op, op.group(1));
-    const Coordinates start = read_start(warp, lane, map, op.group(1));
-    const Coordinates offsets = map.is_im2col ? read_coordinates(warp, lane, op.group(3)) : Coordinates{};
-    const Operand* mask = op.spelling->has("multicast::cluster") ? op.group(map.is_im2col ? 4 : 3).data() : nullptr;
-    for (const Destination& to : destinations_of(warp, lane, op.group(0)[0], op.group(2)[0], mask)) {
-      Transfer transfer = transfer_for(warp, lane, map);
-      transfer.shared_target = locate_box(warp, lane, op.space(), to.address, map, Access::write);
-      const Box box = box_of(op, map, start, offsets);
-      for (const BoxRun& run : box.runs) add_to_load(transfer, run);
-      transfer.fill_pattern = map.fills_with_nan ? nan_fill : 0;
-      transfer.rounds_to_tf32 = map.element().is_tf32;
-      transfer.counted_bytes = box.bytes;
-      Mbarrier::at(warp, lane, op.spelling->has("cta_group::2") ? Space::cluster : op.space(), to.mbarrier)
-          .attach(std::move(transfer));
-    }
-  });
+void load_box(Warp& warp, Op op, unsigned lane) {
+  const TensorMap map = read_map(warp, lane, op, op.group(1));
+  const Coordinates start = read_start(warp, lane, map, op.group(1));
+  const Coordinates offsets = map.is_im2col ? read_coordinates(warp, lane, op.group(3)) : Coordinates{};
+  const Operand* mask = op.spelling->has("multicast::cluster") ? op.group(map.is_im2col ? 4 : 3).data() : nullptr;
+  for (const Destination& to : destinations_of(warp, lane, op.group(0)[0], op.group(2)[0], mask)) {
+    Transfer transfer = transfer_for(warp, lane, map);
+    transfer.shared_target = locate_box(warp, lane, op.space(), to.address, map, Access::write);
+    const Box box = box_of(op, map, start, offsets);
+    for (const BoxRun& run : box.runs) add_to_load(transfer, run);
+    transfer.fill_pattern = map.fills_with_nan ? nan_fill : 0;
+    transfer.rounds_to_tf32 = map.element().is_tf32;
+    transfer.counted_bytes = box.bytes;
+    Mbarrier::at(warp, lane, op.spelling->has("cta_group::2") ? Space::cluster : op.space(), to.mbarrier)
+        .attach(std::move(transfer));
+  }
 }
 
 /// The hardware stores whole chunks, so it writes past the end of a row that ends within one.
@@ -105,32 +103,27 @@ u32 stored_size(Warp& warp, const BoxRun& run) {
   return std::max(run.size, whole + static_cast<u32>(allocated));
 }
 
-void run_tensor_store(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    const TensorMap map = read_map(warp, lane, op, op.group(0));
-    const Coordinates start = read_start(warp, lane, map, op.group(0));
-    if (*std::min_element(start.begin(), start.end()) < 0)
-      refuse_instruction(lane, "stores a box at a negative coordinate");
-    Transfer transfer = transfer_for(warp, lane, map);
-    transfer.shared_source = locate_box(warp, lane, Space::shared, warp.value(lane, op.group(1)[0]), map, Access::read);
-    if (op.operation != Operation::none) {
-      const Type& type = *find_type(map.element().name);
-      if (!is_bulk_reduction(op.operation, type))
-        refuse_instruction(lane, cat("cannot reduce a tensor of ", type.name, " so"));
-      transfer.reduction = {op.operation, &type, map.element().flushes_subnormals};
-    }
-    for (BoxRun run : box_of(op, map, start, {}).runs) {
-      if (!run.is_inside) continue;
-      if (map.element().padding == 0) run.size = stored_size(warp, run);
-      transfer.add(run.address, run.offset, run.size);
-    }
-    add_to_bulk_group(std::move(transfer));
-  });
+void store_box(Warp& warp, Op op, unsigned lane) {
+  const TensorMap map = read_map(warp, lane, op, op.group(0));
+  const Coordinates start = read_start(warp, lane, map, op.group(0));
+  if (std::ranges::min(start) < 0) refuse_instruction(lane, "stores a box at a negative coordinate");
+  Transfer transfer = transfer_for(warp, lane, map);
+  transfer.shared_source = locate_box(warp, lane, Space::shared, warp.value(lane, op.group(1)[0]), map, Access::read);
+  if (op.operation != Operation::none) {
+    const Type& type = *find_type(map.element().name);
+    if (!is_bulk_reduction(op.operation, type))
+      refuse_instruction(lane, cat("cannot reduce a tensor of ", type.name, " so"));
+    transfer.reduction = {op.operation, &type, map.element().flushes_subnormals};
+  }
+  for (BoxRun run : box_of(op, map, start, {}).runs) {
+    if (!run.is_inside) continue;
+    if (map.element().padding == 0) run.size = stored_size(warp, run);
+    transfer.add(run.address, run.offset, run.size);
+  }
+  add_to_bulk_group(std::move(transfer));
 }
 
-void run_tensor_prefetch(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) { read_map(warp, lane, op, op.group(0)); });
-}
+void prefetch_box(Warp& warp, Op op, unsigned lane) { read_map(warp, lane, op, op.group(0)); }
 
 /// The map is operand `position`, and `fixed` operands come before those that modifiers call for.
 template <std::size_t position, std::size_t fixed>
@@ -147,15 +140,15 @@ std::string decode_tensor_copy(Instruction& op, const Program&) {
 
 Family tensor_copy_forms() {
   static constexpr Form forms[] = {
-      {"cp.async.bulk.tensor $any_shared !$im2col *", "A C A R? R?", run_tensor_load, Flow::decides,
+      {"cp.async.bulk.tensor $any_shared !$im2col *", "A C A R? R?", by_lane<load_box>, Flow::decides,
        decode_tensor_copy<1, 3>},
-      {"cp.async.bulk.tensor $any_shared im2col *", "A C A R+ R? R?", run_tensor_load, Flow::decides,
+      {"cp.async.bulk.tensor $any_shared im2col *", "A C A R+ R? R?", by_lane<load_box>, Flow::decides,
        decode_tensor_copy<1, 3>},
-      {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor bulk_group *", "C A u64?", run_tensor_store, Flow::decides,
+      {"cp.async.bulk.tensor|cp.reduce.async.bulk.tensor bulk_group *", "C A u64?", by_lane<store_box>, Flow::decides,
        decode_tensor_copy<0, 2>},
-      {"cp.async.bulk.prefetch.tensor !$im2col *", "C u64?", run_tensor_prefetch, Flow::decides,
+      {"cp.async.bulk.prefetch.tensor !$im2col *", "C u64?", by_lane<prefetch_box>, Flow::decides,
        decode_tensor_copy<0, 1>},
-      {"cp.async.bulk.prefetch.tensor im2col *", "C R+ u64?", run_tensor_prefetch, Flow::decides,
+      {"cp.async.bulk.prefetch.tensor im2col *", "C R+ u64?", by_lane<prefetch_box>, Flow::decides,
        decode_tensor_copy<0, 1>},
   };
   return forms;

@@ -1,6 +1,5 @@
 // Instructions with which a kernel builds a tensor map of its own.
-#include "ptx/execute/block.hpp"
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/tensor_map.hpp"
 
 namespace cushim::ptx::tensor {
@@ -32,16 +31,14 @@ Location locate_map(Warp& warp, unsigned lane, Space space, const Operand& addre
   return location;
 }
 
-void run_replace(Warp& warp, Op op) {
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    const Location location = locate_map(warp, lane, op.space(), op.operands[0], Access::write);
-    TensorMap map;
-    std::memcpy(&map, location.bytes, sizeof map);
-    const std::size_t axis = op.operands.size() == 3 ? warp.value(lane, op.operands[1]) : 0;
-    replace_field(map, *op.spelling, axis, warp.value(lane, op.operands.back()));
-    std::memcpy(location.bytes, &map, sizeof map);
-    mark_written(location, TensorMap::size_in_memory);
-  });
+void edit_map(Warp& warp, Op op, unsigned lane) {
+  const Location location = locate_map(warp, lane, op.space(), op.operands[0], Access::write);
+  TensorMap map;
+  std::memcpy(&map, location.bytes, sizeof map);
+  const std::size_t axis = op.operands.size() == 3 ? warp.value(lane, op.operands[1]) : 0;
+  replace_field(map, *op.spelling, axis, warp.value(lane, op.operands.back()));
+  std::memcpy(location.bytes, &map, sizeof map);
+  mark_written(location, TensorMap::size_in_memory);
 }
 
 std::string decode_axis(Instruction& op, const Program& program) {
@@ -68,11 +65,11 @@ void run_copy_and_fence(Warp& warp, Op op) {
 
 Family tensor_map_forms() {
   static constexpr Form forms[] = {
-      {"tensormap.replace global_address|rank *", "A T", run_replace, Flow::decides},
-      {"tensormap.replace box_dim|global_dim|element_stride|global_stride *", "A # T", run_replace, Flow::decides,
+      {"tensormap.replace global_address|rank *", "A T", by_lane<edit_map>, Flow::decides},
+      {"tensormap.replace box_dim|global_dim|element_stride|global_stride *", "A # T", by_lane<edit_map>, Flow::decides,
        decode_axis},
-      {"tensormap.replace elemtype *", "A #", run_replace, Flow::decides, decode_element_type},
-      {"tensormap.replace interleave_layout|swizzle_mode|fill_mode *", "A #", run_replace, Flow::decides},
+      {"tensormap.replace elemtype *", "A #", by_lane<edit_map>, Flow::decides, decode_element_type},
+      {"tensormap.replace interleave_layout|swizzle_mode|fill_mode *", "A #", by_lane<edit_map>, Flow::decides},
       {"tensormap.cp_fenceproxy *", "A A #", run_copy_and_fence, Flow::decides},
   };
   return forms;

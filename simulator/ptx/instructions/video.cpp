@@ -16,17 +16,15 @@ template <s64 (*function)(Op, s64, s64)>
 u64 on_fields(Op op, u64 a, u64 b, u64 sum) {
   const unsigned bits = op.spelling->opcode.ends_with('2') ? 16 : 8;
   const std::vector<const Type*>& types = op.spelling->types;
-  const auto field = [bits](const Type& type, u64 value) {
-    return type.is_signed() ? sign_extend(value, bits) : static_cast<s64>(value & low_bits(bits));
-  };
   const auto highest = static_cast<s64>(low_bits(op.type().is_signed() ? bits - 1 : bits));
   const s64 lowest = op.type().is_signed() ? -highest - 1 : 0;
   u64 packed = 0;
-  for (unsigned shift = 0; shift < 32; shift += bits) {
-    s64 result = function(op, field(*types[types.size() - 2], a >> shift), field(*types.back(), b >> shift));
+  for (unsigned i = 0; i < 32 / bits; ++i) {
+    const u64 left = field_of(*types[types.size() - 2], a, i, bits), right = field_of(*types.back(), b, i, bits);
+    s64 result = function(op, static_cast<s64>(left), static_cast<s64>(right));
     if (op.sat) result = std::clamp(result, lowest, highest);
     sum += static_cast<u64>(result);
-    packed |= (static_cast<u64>(result) & low_bits(bits)) << shift;
+    packed |= (static_cast<u64>(result) & low_bits(bits)) << i * bits;
   }
   return op.operation == Operation::add ? sum : packed;
 }

@@ -1,6 +1,5 @@
 // wgmma: four warps multiply matrices in shared memory, each for 16 of the 64 rows. And setmaxnreg.
-#include "ptx/execute/block.hpp"
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/registers.hpp"
 #include "ptx/tensor/shared_operand.hpp"
 #include "ptx/tensor/warpgroup.hpp"
@@ -17,7 +16,6 @@ struct Wgmma {
 };
 
 void run_wgmma(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
   const auto& wgmma = op.decoded<Wgmma>();
   const Product& product = wgmma.product;
   const u64 async = issue_wgmma(warp, op.group(0));
@@ -95,15 +93,9 @@ std::string decode_wgmma(Instruction& op, const Program& program) {
   return decode_signs_and_transposes(op, program, *wgmma);
 }
 
-void run_wgmma_fence(Warp& warp, Op) { warp.converge_whole(); }
+void run_wgmma_commit(Warp& warp, Op) { commit_wgmmas(warp); }
 
-void run_wgmma_commit(Warp& warp, Op) {
-  if (warp.converge_whole()) commit_wgmmas(warp);
-}
-
-void run_wgmma_wait(Warp& warp, Op op) {
-  if (warp.converge_whole()) wait_for_wgmmas(warp, warp.value(0, op.operands[0]));
-}
+void run_wgmma_wait(Warp& warp, Op op) { wait_for_wgmmas(warp, warp.value(0, op.operands[0])); }
 
 /// The registers that a block got at its launch. Each quarter of the multiprocessor has its own, for every fourth warp.
 class RegisterPool final : public Extension {
@@ -155,10 +147,10 @@ std::string decode_setmaxnreg(Instruction& op, const Program& program) {
 
 Family wgmma_forms() {
   static constexpr Form forms[] = {
-      {"wgmma.mma_async !sp *", "=R+ R+ u64 R #? #? #? #?", run_wgmma, Flow::own, decode_wgmma},
-      {"wgmma.fence *", "", run_wgmma_fence},
-      {"wgmma.commit_group *", "", run_wgmma_commit},
-      {"wgmma.wait_group *", "#", run_wgmma_wait},
+      {"wgmma.mma_async !sp *", "=R+ R+ u64 R #? #? #? #?", converged<run_wgmma>, Flow::own, decode_wgmma},
+      {"wgmma.fence *", "", converged<do_nothing>},
+      {"wgmma.commit_group *", "", converged<run_wgmma_commit>},
+      {"wgmma.wait_group *", "#", converged<run_wgmma_wait>},
       {"setmaxnreg inc|dec sync aligned u32", "#", run_setmaxnreg, Flow::mixed, decode_setmaxnreg},
   };
   return forms;

@@ -1,6 +1,5 @@
 // wmma.load and wmma.store: a warp moves a matrix between memory and its fragment.
-#include "ptx/execute/block.hpp"
-#include "ptx/instructions/forms.hpp"
+#include "ptx/instructions/lanewise.hpp"
 #include "ptx/tensor/registers.hpp"
 
 namespace cushim::ptx::tensor {
@@ -33,7 +32,7 @@ class FragmentMover {
         starts_(warp.read(op.group(move_.is_store ? 0 : 1)[0])),
         locator_(warp, op.space(), size_, size_, move_.is_store ? Access::write : Access::read) {
     strides_.fill(move_.line_length());
-    if (op.starts.size() > 2 && !op.group(2).empty()) strides_ = warp.read(op.group(2)[0]);
+    if (op.starts.size() > 2) strides_ = warp.read(op.group(2)[0]);
   }
 
   void load(std::size_t index, const Operand& result) {
@@ -44,8 +43,7 @@ class FragmentMover {
       for (unsigned lane = 0; lane < warp_size; ++lane) {
         values[lane] |= load_bits(pieces_[lane].bytes, size_) << (i * bits_);
         if (is_written(pieces_[lane], size_)) continue;
-        Taint taint = taint_at(warp_, pieces_[lane], size_);
-        taint.bits <<= i * bits_;
+        Taint taint = moved_bits(taint_at(warp_, pieces_[lane], size_), bits_, 0, i * bits_);
         taint |= warp_.taint(lane, result);
         warp_.set_taint(lane, result, taint);
       }
@@ -64,9 +62,7 @@ class FragmentMover {
         store_bits(pieces_[lane].bytes, size_, values[lane] >> (i * bits_));
         mark_written(pieces_[lane], size_);
         if (!has_lane(warp_.tainted_lanes(source), lane)) continue;
-        Taint taint = warp_.taint(lane, source);
-        taint.bits = taint.bits >> (i * bits_) & low_bits(bits_);
-        store_taint(warp_, lane, pieces_[lane], size_, taint);
+        store_taint(warp_, lane, pieces_[lane], size_, moved_bits(warp_.taint(lane, source), bits_, i * bits_, 0));
       }
     }
   }
@@ -84,7 +80,7 @@ class FragmentMover {
       if (pieces_[lane].space != pieces_[0].space || pieces_[lane].owner != pieces_[0].owner)
         throw Stop{Fault::Kind::invalid_address_space, lane, "has an address in another state space than lane 0's"};
     }
-    if (warp_.observer) observe_lanes(warp_, all_lanes, pieces_, size_, access, stored, 0);
+    if (warp_.observer) observe_lanes(warp_, all_lanes, pieces_, size_, access, stored);
   }
 
   Warp& warp_;
@@ -98,8 +94,7 @@ class FragmentMover {
   LaneLocations pieces_;
 };
 
-void run_wmma_move(Warp& warp, Op op) {
-  if (!warp.converge_whole()) return;
+void move_fragment(Warp& warp, Op op) {
   const auto& move = op.decoded<WmmaMove>();
   FragmentMover mover(warp, op);
   const std::span<const Operand> registers = op.group(move.is_store ? 1 : 0);
@@ -129,8 +124,8 @@ std::string decode_wmma_move(Instruction& op, const Program& program) {
 
 Family wmma_move_forms() {
   static constexpr Form forms[] = {
-      {"wmma.load.a|wmma.load.b|wmma.load.c *", "=R+ A u32?", run_wmma_move, Flow::own, decode_wmma_move},
-      {"wmma.store.d *", "A R+ u32?", run_wmma_move, Flow::own, decode_wmma_move},
+      {"wmma.load.a|wmma.load.b|wmma.load.c *", "=R+ A u32?", converged<move_fragment>, Flow::own, decode_wmma_move},
+      {"wmma.store.d *", "A R+ u32?", converged<move_fragment>, Flow::own, decode_wmma_move},
   };
   return forms;
 }

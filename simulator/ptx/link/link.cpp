@@ -1,5 +1,6 @@
 #include "ptx/link/link.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -171,11 +172,10 @@ class Linker {
   }
 
   bool is_chosen_definition(const Item& item) const {
-    for (const std::string_view name : item.names) {
+    return std::ranges::any_of(item.names, [&](std::string_view name) {
       const auto definition = definitions_.find(name);
-      if (definition != definitions_.end() && definition->second.item == &item) return true;
-    }
-    return false;
+      return definition != definitions_.end() && definition->second.item == &item;
+    });
   }
 
   /// A definition that lost becomes a declaration, since a name must be declared before it is used.

@@ -11,10 +11,7 @@ class Outliner {
 
   Outline read() {
     Outline outline;
-    if (!in_.at(".version"))
-      refuse(in_.peek().line, "this is not PTX: it does not start with .version", LoadError::Kind::not_ptx);
-    take();
-    outline.version = in_.expect(Token::number, "a version");
+    outline.version = in_.version();
     in_.expect(".target");
     outline.target = in_.expect(Token::name, "a target such as sm_80");
     while (in_.accept(",")) take();
@@ -30,26 +27,17 @@ class Outliner {
   }
 
  private:
-  std::string_view take() {
-    const std::string_view spelling = in_.next().spelling;
-    taken_end_ = spelling.data() + spelling.size();
-    return spelling;
-  }
-
+  std::string_view take() { return in_.next().spelling; }
   const char* position() const { return in_.peek().spelling.data(); }
-  std::string_view taken_since(const char* start) const { return {start, taken_end_}; }
 
+  /// Takes one token, or if that is `opening`, all up to the `closing` that matches it.
   void skip_group(std::string_view opening, std::string_view closing) {
-    std::size_t depth = 0;
+    std::ptrdiff_t depth = 0;
     do {
       const std::string_view spelling = take();
       if (spelling == opening) ++depth;
       if (spelling == closing) --depth;
     } while (depth > 0);
-  }
-
-  void skip_statement() {
-    while (take() != ";") continue;
   }
 
   Item::Linkage read_linkage() {
@@ -61,49 +49,35 @@ class Outliner {
 
   /// Passes what comes before a name: types, alignment, attributes and a function's results.
   std::string_view read_name() {
-    while (in_.peek().kind != Token::name) {
-      if (in_.at("(")) {
-        skip_group("(", ")");
-      } else {
-        take();
-      }
-    }
+    while (in_.peek().kind != Token::name) skip_group("(", ")");
     return take();
   }
 
   /// A declaration need not end with ';'.
   bool at_next_item() const {
-    for (const char* start : {".extern", ".visible", ".weak", ".common", ".entry", ".func", ".global", ".const",
-                              ".shared", ".file", ".section", ".alias"}) {
-      if (in_.at(start)) return true;
-    }
-    return in_.peek().kind == Token::end;
+    return in_.peek().kind == Token::end ||
+           is_one_of(in_.peek().spelling, {".extern", ".visible", ".weak", ".common", ".entry", ".func", ".global",
+                                           ".const", ".shared", ".file", ".section", ".alias"});
   }
 
   void read_function(Item& item, const char* start) {
     item.names.push_back(read_name());
     if (in_.at("(")) skip_group("(", ")");
-    item.declarator = taken_since(start);
+    item.declarator = in_.taken_since(start);
     while (!in_.at("{") && !in_.at(";") && !at_next_item()) {
-      if (take() == ".pragma") skip_statement();
+      if (take() == ".pragma") in_.skip_past(";");
     }
     item.is_definition = in_.at("{");
     if (item.is_definition) skip_group("{", "}");
-    if (in_.at(";")) take();
+    in_.accept(";");
   }
 
   void read_variables(Item& item, const char* start) {
     do {
       item.names.push_back(read_name());
       while (in_.at("[")) skip_group("[", "]");
-      if (item.declarator.empty()) item.declarator = taken_since(start);
-      while (!in_.at(",") && !in_.at(";")) {
-        if (in_.at("{")) {
-          skip_group("{", "}");
-        } else {
-          take();
-        }
-      }
+      if (item.declarator.empty()) item.declarator = in_.taken_since(start);
+      while (!in_.at(",") && !in_.at(";")) skip_group("{", "}");
     } while (take() == ",");
     item.is_definition = item.linkage != Item::Linkage::external;
   }
@@ -120,7 +94,7 @@ class Outliner {
       if (is_kept && is_label) item.names.push_back(word);
     }
     take();
-    item.text = taken_since(start);
+    item.text = in_.taken_since(start);
     if (is_kept) outline.items.push_back(std::move(item));
   }
 
@@ -136,19 +110,18 @@ class Outliner {
     } else if (directive == ".file") {
       while (in_.peek().kind == Token::number || in_.peek().kind == Token::string || in_.at(",")) take();
     } else if (directive == ".pragma" || directive == ".alias") {
-      skip_statement();
+      in_.skip_past(";");
     } else if (directive == ".global" || directive == ".const" || directive == ".shared") {
       item.kind = directive == ".shared" ? Item::Kind::shared_variable : Item::Kind::variable;
       read_variables(item, declarator_start);
     } else {
       in_.error("expected a function or a variable, but found " + in_quotes(directive));
     }
-    item.text = taken_since(start);
+    item.text = in_.taken_since(start);
     return item;
   }
 
   Lexer in_;
-  const char* taken_end_ = nullptr;
 };
 
 }  // namespace

@@ -88,7 +88,7 @@ Constant Lexer::literal(std::string_view spelling) const {
   const char prefix = spelling.size() > 1 && spelling[0] == '0' ? static_cast<char>(spelling[1] | lower_case) : '\0';
   const bool hex_float = prefix == 'f' || prefix == 'd';
   const auto marks_fraction = [](char letter) { return letter == '.' || letter == 'e' || letter == 'E'; };
-  if (prefix != 'x' && !hex_float && std::any_of(spelling.begin(), spelling.end(), marks_fraction)) {
+  if (prefix != 'x' && !hex_float && std::ranges::any_of(spelling, marks_fraction)) {
     std::istringstream digits{std::string(spelling)};
     digits.imbue(std::locale::classic());
     double value = 0;

@@ -78,7 +78,7 @@ class ContractionFinder {
         if (is_declared_register(argument.value)) outlives_block_[argument.value.slot] = true;
       }
     }
-    std::fill(written_until_.begin(), written_until_.end(), 0);
+    std::ranges::fill(written_until_, 0);
   }
 
   void end_block() {

@@ -9,9 +9,9 @@ namespace {
 
 /// Whether it cannot fail, and neither reads nor changes anything but its operands.
 bool is_pure_arithmetic(Op op) {
-  constexpr std::string_view opcodes[] = {"mov", "cvta", "cvt", "add", "sub", "mul", "mad", "div", "rem", "neg", "min",
-                                          "max", "and",  "or",  "xor", "not", "shl", "shr", "bfe", "bfi", "setp"};
-  const bool is_listed = std::ranges::find(opcodes, op.spelling->opcode) != std::end(opcodes);
+  const bool is_listed =
+      is_one_of(op.spelling->opcode, {"mov", "cvta", "cvt", "add", "sub", "mul", "mad", "div", "rem", "neg", "min",
+                                      "max", "and",  "or",  "xor", "not", "shl", "shr", "bfe", "bfi", "setp"});
   return is_listed && !op.cc && !op.operands.empty();
 }
 

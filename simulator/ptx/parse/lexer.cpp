@@ -37,12 +37,12 @@ void check_module_limit(int line, std::size_t count, std::size_t limit, const ch
 
 std::string in_quotes(std::string_view spelling) {
   std::string shown(spelling.substr(0, 80));
-  std::replace_if(shown.begin(), shown.end(), [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+  std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
   return cat("'", shown, spelling.size() > shown.size() ? "...'" : "'");
 }
 
 Lexer::Lexer(std::string_view source) : rest_(source) {
-  const auto foreign = std::find_if(source.begin(), source.end(), [](unsigned char byte) { return byte > 127; });
+  const auto foreign = std::ranges::find_if(source, [](unsigned char byte) { return byte > 127; });
   if (foreign != source.end())
     refuse(1 + static_cast<int>(std::count(source.begin(), foreign, '\n')), "PTX must be ASCII, even in comments");
   token_ = scan();
@@ -100,8 +100,8 @@ Token Lexer::scan() {
 
 Token Lexer::next() {
   if (token_.kind == Token::end) refuse(token_.line, "the module ends too soon");
-  last_line_ = token_.line;
-  return std::exchange(token_, scan());
+  last_ = std::exchange(token_, scan());
+  return last_;
 }
 
 void Lexer::expect(std::string_view spelling) {
@@ -113,8 +113,14 @@ std::string_view Lexer::expect(Token::Kind kind, std::string_view what) {
   return next().spelling;
 }
 
+std::string_view Lexer::version() {
+  if (!accept(".version"))
+    refuse(token_.line, "this is not PTX: it does not start with .version", LoadError::Kind::not_ptx);
+  return expect(Token::number, "a version");
+}
+
 void Lexer::skip_line() {
-  while (token_.kind != Token::end && token_.line == last_line_) next();
+  while (token_.kind != Token::end && token_.line == last_.line) next();
 }
 
 void Lexer::skip_past(std::string_view spelling) {
@@ -126,6 +132,6 @@ void Lexer::unexpected(std::string_view wanted) const {
   refuse(token_.line, cat("expected ", wanted, ", but found ", found));
 }
 
-void Lexer::error(std::string_view message) const { refuse(last_line_, message); }
+void Lexer::error(std::string_view message) const { refuse(last_.line, message); }
 
 }  // namespace cushim::ptx

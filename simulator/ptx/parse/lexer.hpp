@@ -43,6 +43,8 @@ class Lexer {
   }
   void expect(std::string_view spelling);
   std::string_view expect(Token::Kind kind, std::string_view what);
+  /// Takes the .version that a module starts with, and gives its number.
+  std::string_view version();
   void skip_line();
   void skip_past(std::string_view spelling);
 
@@ -54,7 +56,11 @@ class Lexer {
   [[noreturn]] void unexpected(std::string_view wanted) const;
   /// At the line of the last token taken.
   [[noreturn]] void error(std::string_view message) const;
-  int line() const { return last_line_; }
+  int line() const { return last_.line; }
+  /// The text from `start` to the end of the last token taken.
+  std::string_view taken_since(const char* start) const {
+    return {start, last_.spelling.data() + last_.spelling.size()};
+  }
 
  private:
   void skip_space();
@@ -66,8 +72,8 @@ class Lexer {
 
   std::string_view rest_;
   Token token_;
+  Token last_;  ///< that was taken
   int line_ = 1;
-  int last_line_ = 1;
 };
 
 [[noreturn]] void refuse(int line, std::string_view message, LoadError::Kind kind = LoadError::Kind::invalid);

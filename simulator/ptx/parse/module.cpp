@@ -153,10 +153,10 @@ std::span<const Variable> Module::variables() const { return program_->variables
 
 void Module::initialize(std::size_t variable, std::span<const u64> variable_addresses,
                         std::span<std::byte> bytes) const {
-  std::fill(bytes.begin(), bytes.end(), std::byte{0});
+  std::ranges::fill(bytes, std::byte{0});
   for (const Symbol& symbol : program_->symbols) {
     if (symbol.space == Space::shared || symbol.variable != variable) continue;
-    std::copy(symbol.initial.begin(), symbol.initial.end(), bytes.begin());
+    std::ranges::copy(symbol.initial, bytes.begin());
     for (const Symbol::Reference& reference : symbol.references) {
       const u64 address = variable_addresses[program_->symbols[reference.symbol].variable];
       const u64 bits = (address + reference.addend) >> reference.shift;

@@ -18,7 +18,7 @@ bool has_selector(const Token& first, std::string_view source) {
 
 void Parser::emit(Instruction&& instruction) {
   check_module_limit(in_.line(), program_.code.size() + 1, limits::instructions, "instructions");
-  if (!instruction.general) instruction.general = instruction.run;
+  instruction.general = instruction.run;
   instruction.text_offset = statement_offset_;
   instruction.source_line = source_line_;
   program_.code.push_back(std::move(instruction));
@@ -160,13 +160,9 @@ void Parser::emit_bound(const Instruction& instruction, const Decoded& decoded,
   for (const Form* form : decoded.forms) {
     Instruction bound = instruction;
     bound.run = form->run;
-    bound.general = form->run;
     bound.flow = form->flow;
     std::string why = bind(*form, *decoded.spelling, operands, bound);
-    if (why.empty() && form->decode) {
-      why = form->decode(bound, program_);
-      bound.general = bound.run;
-    }
+    if (why.empty() && form->decode) why = form->decode(bound, program_);
     if (why.empty()) return emit(std::move(bound));
     if (mismatch.empty()) mismatch = why;
   }

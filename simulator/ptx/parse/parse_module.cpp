@@ -67,9 +67,7 @@ bool CallSite::fits(const Function& function) const {
 }
 
 void Parser::parse_header() {
-  if (!in_.accept(".version"))
-    refuse(in_.peek().line, "this is not PTX: it does not start with .version", LoadError::Kind::not_ptx);
-  const std::optional<int> version = version_in(in_.expect(Token::number, "a version"));
+  const std::optional<int> version = version_in(in_.version());
   if (!version) in_.error("a version is such as 8.0");
   if (*version > program_.target.newest_version) {
     refuse(in_.line(),
@@ -183,7 +181,7 @@ void Parser::parse_alias() {
 void Parser::parse_module() {
   parse_header();
   scopes_.emplace_back();
-  const auto statements = static_cast<std::size_t>(std::count(program_.source.begin(), program_.source.end(), ';'));
+  const auto statements = static_cast<std::size_t>(std::ranges::count(program_.source, ';'));
   program_.code.reserve(std::min(statements + statements / 16, limits::instructions));
   while (in_.peek().kind != Token::end) {
     if (parse_annotation()) continue;
@@ -261,11 +259,10 @@ void Parser::parse_tuning() {
       if (!in_.accept(",")) break;
     }
     const bool is_empty = std::ranges::min(numbers) == 0;
+    if (is_empty && is_one_of(directive, {".maxntid", ".reqntid"})) in_.error("a block must have a thread");
     if (directive == ".maxntid") {
-      if (is_empty) in_.error("a block must have a thread");
       kernel.max_threads = threads_in_bound(numbers);
     } else if (directive == ".reqntid") {
-      if (is_empty) in_.error("a block must have a thread");
       kernel.required_block = numbers;
     } else if (directive == ".maxnreg") {
       if (numbers[0] == 0) in_.error(".maxnreg must be at least 1");

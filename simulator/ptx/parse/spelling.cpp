@@ -10,12 +10,9 @@ using Meaning = std::pair<std::string_view, Value>;
 
 template <class Value, std::size_t count>
 bool set_if_listed(Value& field, std::string_view word, const Meaning<Value> (&meanings)[count]) {
-  for (const auto& [name, value] : meanings) {
-    if (name != word) continue;
-    field = value;
-    return true;
-  }
-  return false;
+  const auto* found = std::ranges::find(meanings, word, &Meaning<Value>::first);
+  if (found != std::end(meanings)) field = found->second;
+  return found != std::end(meanings);
 }
 
 // clang-format off

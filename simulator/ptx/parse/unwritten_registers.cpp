@@ -16,7 +16,6 @@ class SlotSet {
   SlotSet(const Function& function, bool is_full) : words_(words_for(function), is_full ? ~u64{0} : 0) {}
 
   bool has(u32 slot) const { return (words_[slot / 64] >> slot % 64 & 1) != 0; }
-  void add(u32 slot) { words_[slot / 64] |= u64{1} << slot % 64; }
   void remove(u32 slot) { words_[slot / 64] &= ~(u64{1} << slot % 64); }
   void clear() { std::ranges::fill(words_, 0); }
   /// Returns whether that has added any.
@@ -41,25 +40,23 @@ bool falls_through(Op op) {
 class UnwrittenSearch {
  public:
   UnwrittenSearch(const Program& program, const Function& function)
-      : program_(program), function_(function), found_(function, false) {}
+      : program_(program), function_(function), found_(function.planes) {}
 
-  /// False if it has given up.
-  bool run() {
+  /// Nothing if it has given up.
+  std::optional<std::vector<bool>> run() {
     std::size_t edges = 0;
     for (u32 index = function_.entry; index < function_.end; ++index)
       edges += program_.code[index].targets.size() + (falls_through(program_.code[index]) ? 0 : 1);
-    if (edges * SlotSet::words_for(function_) > most_words_merged) return false;
+    if (edges * SlotSet::words_for(function_) > most_words_merged) return std::nullopt;
     for (std::size_t sweeps = 0; sweeps < most_sweeps; ++sweeps) {
-      if (!sweep()) return true;
+      if (!sweep()) return found_;
     }
-    return false;
+    return std::nullopt;
   }
-
-  bool has_found(u32 slot) const { return found_.has(slot); }
 
  private:
   void note_read(const Operand& operand, const SlotSet& unwritten) {
-    if (operand.bank == Bank::registers && unwritten.has(operand.slot)) found_.add(operand.slot);
+    if (operand.bank == Bank::registers && unwritten.has(operand.slot)) found_[operand.slot] = true;
   }
 
   void step(Op op, SlotSet& unwritten) {
@@ -99,17 +96,13 @@ class UnwrittenSearch {
   const Program& program_;
   const Function& function_;
   std::map<u32, SlotSet> at_labels_;  ///< what may be unwritten when a branch arrives there
-  SlotSet found_;
+  std::vector<bool> found_;
 };
 
 }  // namespace
 
 std::vector<bool> find_unwritten_registers(const Program& program, const Function& function) {
-  std::vector<bool> found(function.planes, true);
-  UnwrittenSearch search(program, function);
-  if (!search.run()) return found;
-  for (u32 slot = 0; slot < function.planes; ++slot) found[slot] = search.has_found(slot);
-  return found;
+  return UnwrittenSearch(program, function).run().value_or(std::vector<bool>(function.planes, true));
 }
 
 }  // namespace cushim::ptx

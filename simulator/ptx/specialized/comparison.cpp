@@ -8,20 +8,11 @@ namespace {
 void set_results(Warp& warp, Op op, LaneMask holds) {
   if (op.operation == Operation::none && op.operands[1].is_sink()) return warp.set_predicate(op.operands[0], holds);
   const LaneMask other = op.operation == Operation::none ? 0 : warp.predicate(op.operands.back());
-  const auto combined = [&](LaneMask mask) {
-    if (op.operation == Operation::and_) return mask & other;
-    return op.operation == Operation::or_ ? mask | other : mask ^ other;
-  };
-  warp.set_predicate(op.operands[1], combined(~holds));
-  warp.set_predicate(op.operands[0], combined(holds));
+  warp.set_predicate(op.operands[1], with_predicate(op, ~holds, other));
+  warp.set_predicate(op.operands[0], with_predicate(op, holds, other));
 }
 
-template <class T>
-T as_it_is(T value) {
-  return value;
-}
-
-template <class T, auto value_of = as_it_is<T>>
+template <class T, auto value_of = std::identity{}>
 void compare(Warp& warp, Op op) {
   const PlaneReader<T> first(warp, op.operands[2]), second(warp, op.operands[3]);
   const unsigned wanted = true_orders(op.comparison);

@@ -15,18 +15,6 @@ template <class From> u32 to_float(From a) { return bits_of(static_cast<float>(a
 template <class From> double to_wide(From a) { return static_cast<double>(a); }
 // clang-format on
 
-/// a + b, with the last bit set if it is inexact, so that rounding it again to a narrower format is exact.
-template <class Bits, class T>
-T sum_rounded_to_odd(T a, T b) {
-  const T rounded = a + b;
-  const T b_part = rounded - a;
-  const T error = (a - (rounded - b_part)) + (b - b_part);
-  const auto bits = std::bit_cast<Bits>(rounded);
-  const Bits is_inexact = Bits{error < 0} | Bits{error > 0};
-  const Bits was_rounded_outward = (bits ^ std::bit_cast<Bits>(error)) >> (8 * sizeof(T) - 1) & is_inexact;
-  return std::bit_cast<T>((bits - was_rounded_outward) | is_inexact);
-}
-
 #ifdef FP_FAST_FMAF
 constexpr auto portable_fused = fused<float>;
 #else

@@ -43,7 +43,8 @@ class Footprint {
     const u64 first = (u64{high_[first_of(warp.lanes)]} << 32 | low_[first_of(warp.lanes)]) + address.offset;
     const Space space = is_windowed ? space_of_generic(first) : op.space();
     if (space == Space::shared || space == Space::cluster) {
-      find_shared();
+      start = start_of_shared(warp.block);
+      extent_ = static_cast<u32>(warp.block.shared.size());
     } else if (space == Space::local || space == Space::parameter) {
       find_private(space == Space::parameter && static_cast<u32>(first) >= kernel_parameters_address, access);
     } else {
@@ -110,12 +111,6 @@ class Footprint {
   Location start;
 
  private:
-  void find_shared() {
-    Block& block = warp_.block;
-    start = start_of_shared(block);
-    extent_ = static_cast<u32>(block.shared.size());
-  }
-
   void find_private(bool is_kernel_parameter, Access access) {
     if (is_kernel_parameter) {
       std::vector<std::byte>& parameters = warp_.block.launch.parameters;

@@ -235,7 +235,7 @@ bool is_kernel_parameter(Op op) {
 
 /// A narrow register holds an address only in a window, and is then not extended by its sign.
 bool has_plain_operands(Op op) {
-  return std::all_of(op.operands.begin(), op.operands.end(), [&](const Operand& operand) {
+  return std::ranges::all_of(op.operands, [&](const Operand& operand) {
     if (!operand.is_address) return operand.offset == 0;
     return operand.is_wide || (operand.bits == 32 && window_of(op.space()) != 0);
   });

@@ -56,7 +56,7 @@ constexpr Variants portable_only(bool (*fits)(Op)) {
 }
 
 inline bool has_no_offsets(Op op) {
-  return std::all_of(op.operands.begin(), op.operands.end(), [](const Operand& each) { return each.offset == 0; });
+  return std::ranges::all_of(op.operands, [](const Operand& each) { return each.offset == 0; });
 }
 
 /// bit_of() for each lane. A loop that reads it can be vectorised where one that shifts cannot.

@@ -11,7 +11,7 @@ std::vector<const Specialization*> find_specializations(const isa::Mnemonic& mne
 }
 
 Run specialize(Op op, const Program& program) {
-  if (!program.target.specializes || op.run != op.general || op.run == run_not_simulated) return nullptr;
+  if (!program.target.specializes || op.run == run_not_simulated) return nullptr;
   for (const Specialization* row : op.spelling->specializations) {
     if (row->variants.fits(op)) return row->variants.run[static_cast<std::size_t>(program.target.simd)];
   }

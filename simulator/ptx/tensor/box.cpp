@@ -57,7 +57,8 @@ void add_row(Box& box, const TensorMap& map, Coordinates first) {
   box.bytes += row_bytes(map);
 }
 
-void add_tiled_rows(Box& box, const TensorMap& map, const Coordinates& start) {
+Box tiled_box(const TensorMap& map, const Coordinates& start) {
+  Box box;
   for (std::uint64_t row = 0; row < row_count(map); ++row) {
     Coordinates first = start;
     std::uint64_t rest = row;
@@ -67,10 +68,12 @@ void add_tiled_rows(Box& box, const TensorMap& map, const Coordinates& start) {
     }
     add_row(box, map, first);
   }
+  return box;
 }
 
 /// Pixels are taken in order from between the map's corners, and go on into the next image.
-void add_im2col_rows(Box& box, const TensorMap& map, Coordinates pixel, const Coordinates& filter_offsets) {
+Box im2col_box(const TensorMap& map, Coordinates pixel, const Coordinates& filter_offsets) {
+  Box box;
   for (std::uint64_t row = 0; row < row_count(map); ++row) {
     Coordinates first = pixel;
     for (unsigned axis = 1; axis < map.last_axis; ++axis) first[axis] += filter_offsets[axis - 1];
@@ -81,6 +84,7 @@ void add_im2col_rows(Box& box, const TensorMap& map, Coordinates pixel, const Co
       pixel[axis] = map.lower_corner[axis - 1];
     }
   }
+  return box;
 }
 
 }  // namespace
@@ -94,13 +98,7 @@ Box lay_out_rows(const TensorMap& map, const Coordinates& column_and_rows) {
 }
 
 Box lay_out_box(const TensorMap& map, const Coordinates& start, const Coordinates& filter_offsets) {
-  Box box;
-  if (map.is_im2col) {
-    add_im2col_rows(box, map, start, filter_offsets);
-  } else {
-    add_tiled_rows(box, map, start);
-  }
-  return box;
+  return map.is_im2col ? im2col_box(map, start, filter_offsets) : tiled_box(map, start);
 }
 
 }  // namespace cushim::ptx::tensor

@@ -63,8 +63,7 @@ InstructionDescriptor::InstructionDescriptor(Op op, u32 bits, unsigned lane, int
     return Stop{Fault::Kind::illegal_instruction, lane,
                 cat("has the invalid instruction descriptor 0x", hex(bits), ": ", why)};
   };
-  const MmaKind& kind = *std::find_if(std::begin(mma_kinds), std::end(mma_kinds),
-                                      [&](const MmaKind& each) { return spelling.has(each.name); });
+  const MmaKind& kind = *std::ranges::find_if(mma_kinds, [&](const MmaKind& each) { return spelling.has(each.name); });
   product.a = find_element(kind.operands[field::a_type.in(bits)]);
   product.b = find_element(kind.operands[field::b_type.in(bits)]);
   product.d = find_element(kind.results[field::d_type.in(bits)]);

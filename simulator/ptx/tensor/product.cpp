@@ -174,10 +174,8 @@ void make_finite(Matrix matrix, sim::FloatFormat format) {
 }  // namespace
 
 const Element* find_element(std::string_view name) {
-  for (const Element& type : element_types) {
-    if (type.name == name) return &type;
-  }
-  return nullptr;
+  const auto* found = std::ranges::find(element_types, name, &Element::name);
+  return found == std::end(element_types) ? nullptr : found;
 }
 
 Summation summation_for(int sm, Unit unit, const Product& product) {
@@ -215,7 +213,7 @@ void multiply_scaled(const Product& product, const BlockScales& scales, Matrix a
     const Matrix results = sums.subspan(row * n, n);
     for (std::size_t column = 0; column < n; ++column) totals[column] = value_of(results[column], *product.c);
     for (std::size_t index = 0; index < scales.count; ++index) {
-      std::fill(partial.begin(), partial.end(), 0);
+      std::ranges::fill(partial, 0);
       for (std::size_t i = index * block; i < (index + 1) * block; ++i) {
         const double left = value_of(a[row * k + i], *product.a);
         for (std::size_t column = 0; column < n; ++column) partial[column] += left * right[i * n + column];

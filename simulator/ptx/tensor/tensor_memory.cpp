@@ -18,11 +18,10 @@ struct UncommittedWork final : Extension {
 TensorMemory::TensorMemory(Block& block) : block_(block), bytes_(tensor_memory_bytes), states_(tensor_memory_bytes) {}
 
 std::optional<unsigned> TensorMemory::allocate(Warp& warp, unsigned columns) {
-  const auto is_free = [](const Allocator& unit) { return unit.warp == nullptr; };
   for (unsigned first = 0; first < tensor_memory_columns; first += columns) {
     const auto units = std::span(units_).subspan(first / unit_columns, columns / unit_columns);
-    if (!std::all_of(units.begin(), units.end(), is_free)) continue;
-    std::fill(units.begin(), units.end(), Allocator{&warp, warp.current});
+    if (std::ranges::any_of(units, &Allocator::warp)) continue;
+    std::ranges::fill(units, Allocator{&warp, warp.current});
     for (unsigned lane = 0; lane < tensor_memory_lanes; ++lane) {
       std::memset(cell(lane, first).bytes, 0xff, std::size_t{columns} * cell_bytes);
       std::memset(cell(lane, first).states, unwritten, std::size_t{columns} * cell_bytes);
@@ -42,9 +41,7 @@ void TensorMemory::deallocate(Warp& warp, TensorAddress address, unsigned column
 }
 
 unsigned TensorMemory::allocated_columns() const {
-  unsigned columns = 0;
-  for (const Allocator& unit : units_) columns += unit.warp ? unit_columns : 0;
-  return columns;
+  return unit_columns * static_cast<unsigned>(std::ranges::count_if(units_, &Allocator::warp));
 }
 
 void TensorMemory::access(Warp& warp, unsigned lane, const TensorTile& tile, Access kind, u64 async) {

@@ -23,6 +23,11 @@ struct TensorTile {
   unsigned columns = 0;
 };
 
+/// The cell that lies so many lanes and columns after another.
+inline Location cell_at(const Location& first, std::size_t lanes, std::size_t columns) {
+  return first + (lanes * tensor_memory_columns + columns) * cell_bytes;
+}
+
 class TensorMemory final : public Extension {
  public:
   explicit TensorMemory(Block& block);
@@ -41,8 +46,7 @@ class TensorMemory final : public Extension {
   void observe(Warp& warp, unsigned lane, const TensorTile& tile, Access kind, u64 async = 0);
   /// The cell must be in a tile that has been accessed.
   Location cell(unsigned lane, unsigned column) {
-    const std::size_t offset = (std::size_t{lane} * tensor_memory_columns + column) * cell_bytes;
-    return {&bytes_[offset], &states_[offset], offset, &block_, Space::tensor};
+    return cell_at({bytes_.data(), states_.data(), 0, &block_, Space::tensor}, lane, column);
   }
 
   /// It throws a Fault if columns are still allocated.

@@ -10,20 +10,6 @@
 namespace cushim::ptx::tensor {
 namespace {
 
-/// Lets what goes wrong in a transfer name the instruction that issued it.
-class AtInstruction {
- public:
-  AtInstruction(Warp& warp, const Instruction* op) : warp_(warp), before_(std::exchange(warp.current, op)) {}
-  AtInstruction(const AtInstruction&) = delete;
-  ~AtInstruction() {
-    if (std::uncaught_exceptions() == 0) warp_.current = before_;
-  }
-
- private:
-  Warp& warp_;
-  const Instruction* before_;
-};
-
 void round_words_to_tf32(std::byte* bytes, std::size_t size) {
   for (std::size_t at = 0; at < size; at += 4) {
     const double value = sim::decode_float(load_bits(bytes + at, 4), sim::f32_format);
@@ -40,58 +26,37 @@ u64 reduce(const Transfer::Reduction& reduction, u64 old, u64 operand) {
   return atomic_result(reduction.operation, type, type.extend(old), type.extend(operand), reduction.flushes_subnormals);
 }
 
-class BulkGroups final : public Extension {
- public:
-  void add(Transfer transfer) {
-    Thread& thread = threads_[transfer.lane];
-    thread.unfinished.push_back({thread.committed, transfer.reading, transfer.writing});
-    thread.unperformed.emplace_back(thread.committed, std::move(transfer));
+/// One thread's bulk async-groups.
+struct BulkGroups {
+  struct Unfinished {
+    u64 group, reading, writing;
+  };
+
+  /// Performs the first `count` groups, and returns whether there was anything to do.
+  bool perform(u64 count) {
+    const std::size_t before = unperformed.size();
+    for (; !unperformed.empty() && unperformed.front().first < count; unperformed.pop_front())
+      unperformed.front().second.perform();
+    return unperformed.size() != before;
   }
 
-  void commit(unsigned lane) { ++threads_[lane].committed; }
+  u64 committed = 0;
+  std::deque<std::pair<u64, Transfer>> unperformed;  ///< each with its group
+  std::deque<Unfinished> unfinished;                 ///< as far as the observer knows
+};
 
-  void wait(Warp& warp, unsigned lane, u64 left, bool only_reads) {
-    Thread& thread = threads_[lane];
-    const u64 count = thread.committed - std::min(left, thread.committed);
-    thread.perform(count);
-    // Those whose reads are complete come first, and a long kernel has many.
-    auto entry = std::partition_point(thread.unfinished.begin(), thread.unfinished.end(),
-                                      [](const Unfinished& of) { return of.reading == 0; });
-    for (; entry != thread.unfinished.end() && entry->group < count; ++entry)
-      warp.observer->async_complete(warp.site(bit_of(lane)), std::exchange(entry->reading, 0));
-    while (!only_reads && !thread.unfinished.empty() && thread.unfinished.front().group < count) {
-      if (warp.observer) warp.observer->async_complete(warp.site(bit_of(lane)), thread.unfinished.front().writing);
-      thread.unfinished.pop_front();
-    }
-  }
-
+struct BulkGroupsOfWarp final : Extension {
   bool on_idle() override {
     bool progress = false;
-    for (Thread& thread : threads_) progress |= thread.perform(~u64{0});
+    for (BulkGroups& groups : by_lane) progress |= groups.perform(~u64{0});
     return progress;
   }
   void on_exit() override { on_idle(); }
 
- private:
-  struct Unfinished {
-    u64 group, reading, writing;
-  };
-  struct Thread {
-    /// Performs the first `count` groups, and returns whether there was anything to do.
-    bool perform(u64 count) {
-      const std::size_t before = unperformed.size();
-      for (; !unperformed.empty() && unperformed.front().first < count; unperformed.pop_front())
-        unperformed.front().second.perform();
-      return unperformed.size() != before;
-    }
-
-    u64 committed = 0;
-    std::deque<std::pair<u64, Transfer>> unperformed;  ///< each with its group
-    std::deque<Unfinished> unfinished;                 ///< as far as the observer knows
-  };
-
-  std::array<Thread, warp_size> threads_;
+  std::array<BulkGroups, warp_size> by_lane;
 };
+
+BulkGroups& bulk_groups_of(Warp& warp, unsigned lane) { return warp.extensions.get<BulkGroupsOfWarp>().by_lane[lane]; }
 
 }  // namespace
 
@@ -164,7 +129,8 @@ void Transfer::announce() {
 }
 
 void Transfer::perform() const {
-  const AtInstruction at(*warp, op);
+  // What goes wrong here must name the instruction that issued the transfer.
+  const Instruction* const running = std::exchange(warp->current, op);
   for (const Piece& fill : fills) {
     const Location to = *shared_target + fill.to;
     for (std::size_t i = 0; i < fill.size; ++i) to.bytes[i] = static_cast<std::byte>(fill_pattern >> (i % 8 * 8));
@@ -178,6 +144,7 @@ void Transfer::perform() const {
       store(*shared_target + pieces[i].to, pieces[i].size, values[i]);
     }
   }
+  warp->current = running;
 }
 
 void Transfer::copy(const Location& to, const Location& from, std::size_t size) const {
@@ -195,7 +162,7 @@ void Transfer::store(const Location& to, std::size_t size, Value value) const {
   if (reduction) {
     value.bits = reduce(*reduction, load_bits(to.bytes, size), value.bits);
     value.taint |= taint_at(*warp, to, size);
-    if (value.taint) value.taint = value.taint.derived();
+    value.taint = value.taint.derived();
   }
   store_bits(to.bytes, size, value.bits);
   store_taint(*warp, lane, to, size, value.taint);
@@ -241,14 +208,25 @@ std::string check_operand_count(Op op, std::size_t fixed) {
 
 void add_to_bulk_group(Transfer transfer) {
   transfer.announce();
-  auto& groups = transfer.warp->extensions.get<BulkGroups>();
-  groups.add(std::move(transfer));
+  BulkGroups& groups = bulk_groups_of(*transfer.warp, transfer.lane);
+  groups.unfinished.push_back({groups.committed, transfer.reading, transfer.writing});
+  groups.unperformed.emplace_back(groups.committed, std::move(transfer));
 }
 
-void commit_bulk_group(Warp& warp, unsigned lane) { warp.extensions.get<BulkGroups>().commit(lane); }
+void commit_bulk_group(Warp& warp, unsigned lane) { ++bulk_groups_of(warp, lane).committed; }
 
 void wait_for_bulk_groups(Warp& warp, unsigned lane, u64 left, bool only_reads) {
-  warp.extensions.get<BulkGroups>().wait(warp, lane, left, only_reads);
+  BulkGroups& groups = bulk_groups_of(warp, lane);
+  const u64 count = groups.committed - std::min(left, groups.committed);
+  groups.perform(count);
+  // Those whose reads are complete come first, and a long kernel has many.
+  auto entry = std::ranges::partition_point(groups.unfinished, [](const auto& each) { return each.reading == 0; });
+  for (; entry != groups.unfinished.end() && entry->group < count; ++entry)
+    warp.observer->async_complete(warp.site(bit_of(lane)), std::exchange(entry->reading, 0));
+  while (!only_reads && !groups.unfinished.empty() && groups.unfinished.front().group < count) {
+    if (warp.observer) warp.observer->async_complete(warp.site(bit_of(lane)), groups.unfinished.front().writing);
+    groups.unfinished.pop_front();
+  }
 }
 
 }  // namespace cushim::ptx::tensor
