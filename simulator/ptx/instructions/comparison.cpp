@@ -45,37 +45,18 @@ u64 select_by_sign(Op op, u64 a, u64 b, u64 c) { return order_of(op, c, 0, 0) & 
 
 }  // namespace
 
-// Each comparison may also be combined with a predicate.
-// clang-format off
-#define PTX_SETP(words, types) \
-  {"setp " words " " types, "=pred| T T", set_predicates}, \
-  {"setp " words " $logic " types, "=pred| T T !pred", set_predicates}
-#define PTX_SET(words, types) \
-  {"set " words " " types, "=T U U", set_value}, {"set " words " $logic " types, "=T U U !pred", set_value}
-// clang-format on
-
 Family comparison_forms() {
   static constexpr Form forms[] = {
-      PTX_SETP("eq|ne", "$bits"),
-      PTX_SETP("$order", "$signed"),
-      PTX_SETP("$unsigned_order", "$unsigned"),
-      PTX_SETP("$float_order {ftz}", "f32|f16|f16x2"),
-      PTX_SETP("$float_order", "f64"),
-      PTX_SETP("$float_order", "bf16|bf16x2"),
-      PTX_SET("eq|ne", "u32|s32|f32|f16 $bits"),
-      PTX_SET("$order", "u32|s32|f32|f16 $int"),
-      PTX_SET("lo|ls|hi|hs", "u32|s32|f32 $unsigned"),
-      PTX_SET("$float_order {ftz}", "u32|s32|f32|f16 f32"),
-      PTX_SET("$float_order", "u32|s32|f32|f16 f64"),
-      PTX_SET("$float_order {ftz}", "u16|s16|u32|s32|f16 f16"),
-      PTX_SET("$float_order {ftz}", "u32|s32|f16x2 f16x2"),
-      PTX_SET("$float_order", "u16|s16|u32|s32|bf16 bf16"),
-      PTX_SET("$float_order", "u32|s32|bf16x2 bf16x2"),
-      PTX_SET("$float_order", "bf16 f32|f64"),
-      PTX_SET("$order", "bf16 $int"),
+      {"setp !$logic *", "=pred| T T", set_predicates},
+      {"setp $logic *", "=pred| T T !pred", set_predicates},
+      {"set !$logic !f16|bf16 *", "=T U U", set_value},
+      {"set $logic !f16|bf16 *", "=T U U !pred", set_value},
+      {"set !$logic !lo|ls|hi|hs f16 *", "=T U U", set_value},
+      {"set $logic !lo|ls|hi|hs f16 *", "=T U U !pred", set_value},
+      {"set !$logic !lo|ls|hi|hs bf16 !$bits|f16 *", "=T U U", set_value},
+      {"set $logic !lo|ls|hi|hs bf16 !$bits|f16 *", "=T U U !pred", set_value},
       {"selp $movable", "=T T T pred", lanewise<select>, Flow::steered},
-      {"slct $movable s32", "=T T T U", lanewise<select_by_sign>, Flow::steered},
-      {"slct {ftz} $movable f32", "=T T T U", lanewise<select_by_sign>, Flow::steered},
+      {"slct *", "=T T T U", lanewise<select_by_sign>, Flow::steered},
   };
   return forms;
 }

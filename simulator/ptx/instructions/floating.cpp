@@ -101,65 +101,40 @@ u64 has_property(Op op, u64 a) {
 
 }  // namespace
 
-// clang-format off
-#define PTX_ARITHMETIC(opcode, function) \
-  {opcode " {$round} {ftz} {sat} f32", "=T T T", floatwise<function>}, \
-  {opcode " {$round} f64", "=T T T", floatwise<function>}, \
-  {opcode " {$round} {ftz} f32x2", "=T T T", floatwise<function>}, \
-  {opcode " {rn} {ftz} {sat} $half", "=T T T", floatwise<function>}, \
-  {opcode " {rn} $bfloat", "=T T T", floatwise<function>}
-#define PTX_SIGN(opcode, function) \
-  {opcode " {ftz} f32|$half", "=T T", floatwise<function>}, \
-  {opcode " f64", "=T T", floatwise<function>}, \
-  {opcode " $bfloat", "=T T", floatwise<function>}
-#define PTX_EXTREME(opcode, function) \
-  {opcode " f64", "=T T T", floatwise<function>}, \
-  {opcode " {ftz} {NaN} f32|$half", "=T T T", floatwise<function>}, \
-  {opcode " {NaN} $bfloat", "=T T T", floatwise<function>}, \
-  {opcode " {ftz} {NaN} xorsign abs f32|$half", "=T T T", floatwise<function>}, \
-  {opcode " {NaN} xorsign abs $bfloat", "=T T T", floatwise<function>}
-// clang-format on
-
 Family float_forms() {
   static constexpr Form forms[] = {
-      PTX_ARITHMETIC("add", float_add),
-      PTX_ARITHMETIC("sub", float_subtract),
-      PTX_ARITHMETIC("mul", float_multiply),
-      PTX_SIGN("neg", float_negate),
-      PTX_SIGN("abs", float_magnitude),
-      PTX_EXTREME("min", float_extreme<false>),
-      PTX_EXTREME("max", float_extreme<true>),
-      {"fma|mad $round {ftz} {sat} f32", "=T T T T", floatwise<float_fma>},
-      {"fma|mad $round f64", "=T T T T", floatwise<float_fma>},
-      {"fma rn {ftz} {sat} $half", "=T T T T", floatwise<float_fma>},
-      {"fma rn {ftz} relu $half", "=T T T T", floatwise<float_fma>},
+      {"fma f32 f16|bf16 *", "=T U U T", with_mixed_precision<float_fma>},
+      {"add f32 f16|bf16 *", "=T U T", with_mixed_precision<float_add>},
+      {"sub f32 f16|bf16 *", "=T U T", with_mixed_precision<float_subtract>},
+      // These have no second type.
+      {"add $float !$type *", "=T T T", floatwise<float_add>},
+      {"sub $float !$type *", "=T T T", floatwise<float_subtract>},
+      {"fma|mad f32|f32x2|f64|$half !$type !oob *", "=T T T T", floatwise<float_fma>},
       {"fma rn {relu} $bfloat", "=T T T T", floatwise<float_fma>},
-      {"fma $round {ftz} f32x2", "=T T T T", floatwise<float_fma>},
-      {"fma $round {sat} f32 f16|bf16", "=T U U T", with_mixed_precision<float_fma>},
-      {"add {$round} {sat} f32 f16|bf16", "=T U T", with_mixed_precision<float_add>},
-      {"sub {$round} {sat} f32 f16|bf16", "=T U T", with_mixed_precision<float_subtract>},
+      {"mul $float *", "=T T T", floatwise<float_multiply>},
+      {"neg $float *", "=T T", floatwise<float_negate>},
+      {"abs $float *", "=T T", floatwise<float_magnitude>},
+      {"min $float !abs *", "=T T T", floatwise<float_extreme<false>>},
+      {"max $float !abs *", "=T T T", floatwise<float_extreme<true>>},
+      {"min xorsign *", "=T T T", floatwise<float_extreme<false>>},
+      {"max xorsign *", "=T T T", floatwise<float_extreme<true>>},
       {"min {ftz} {NaN} {abs} f32", "=T T T T", floatwise<extreme_of_three<false>>, Flow::mixed, nullptr,
        &isa::third_source_of_min_or_max},
       {"max {ftz} {NaN} {abs} f32", "=T T T T", floatwise<extreme_of_three<true>>, Flow::mixed, nullptr,
        &isa::third_source_of_min_or_max},
-      {"div approx|full|$round {ftz} f32", "=T T T", floatwise<float_divide>},
-      {"div $round f64", "=T T T", floatwise<float_divide>},
+      {"div $float *", "=T T T", floatwise<float_divide>},
       {"rcp approx|$round {ftz} f32", "=T T", floatwise<reciprocal>},
       {"rcp $round f64", "=T T", floatwise<reciprocal>},
       {"rcp approx ftz f64", "=T T", floatwise<reciprocal>},
-      {"sqrt approx|$round {ftz} f32", "=T T", floatwise<square_root>},
-      {"sqrt $round f64", "=T T", floatwise<square_root>},
-      {"rsqrt approx {ftz} f32|f64", "=T T", floatwise<reciprocal_root>},
-      {"sin approx {ftz} f32", "=T T", floatwise<sine>},
-      {"cos approx {ftz} f32", "=T T", floatwise<cosine>},
-      {"lg2 approx {ftz} f32", "=T T", floatwise<binary_logarithm>},
-      {"ex2 approx {ftz} f32", "=T T", floatwise<binary_power>},
-      {"ex2 approx $half", "=T T", floatwise<binary_power>},
-      {"ex2 approx ftz $bfloat", "=T T", floatwise<binary_power>},
-      {"tanh approx f32|$half", "=T T", floatwise<hyperbolic_tangent>},
-      {"tanh approx $bfloat", "=T T", floatwise<hyperbolic_tangent>},
+      {"sqrt *", "=T T", floatwise<square_root>},
+      {"rsqrt *", "=T T", floatwise<reciprocal_root>},
+      {"sin *", "=T T", floatwise<sine>},
+      {"cos *", "=T T", floatwise<cosine>},
+      {"lg2 *", "=T T", floatwise<binary_logarithm>},
+      {"ex2 *", "=T T", floatwise<binary_power>},
+      {"tanh *", "=T T", floatwise<hyperbolic_tangent>},
       {"copysign f32|f64", "=T T T", lanewise<with_sign_of>},
-      {"testp finite|infinite|number|notanumber|normal|subnormal f32|f64", "=pred T", lanewise<has_property>},
+      {"testp *", "=pred T", lanewise<has_property>},
   };
   return forms;
 }

@@ -30,6 +30,7 @@ const std::map<std::string_view, std::string_view>& word_lists() {
       {"int64", "b64|u64|s64"},
       {"half", "f16|f16x2"},
       {"bfloat", "bf16|bf16x2"},
+      {"float", "$half|$bfloat|f32|f32x2|f64"},
       {"f8", "e4m3|e5m2"},
       {"f8f6f4", "$f8|e3m2|e2m3|e2m1"},
       {"f8x2", "e4m3x2|e5m2x2"},

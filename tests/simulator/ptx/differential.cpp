@@ -44,6 +44,19 @@ Names expand(std::string_view pattern) {
   return names;
 }
 
+/// A form that ends in `*` leaves its names to the ISA's tables.
+Names names_of(const ptx::Form& form) {
+  if (!form.pattern.ends_with('*')) return expand(form.pattern);
+  Names names;
+  for (const auto& [opcode, row] : ptx::isa::syntax_table().by_opcode) {
+    if (!ptx::isa::is_choice(opcode, form.pattern.substr(0, form.pattern.find(' ')))) continue;
+    for (const std::string& name : expand(cat(opcode, row->pattern.substr(row->pattern.find(' '))))) {
+      if (ptx::isa::matches(form.pattern, ptx::isa::Mnemonic(name))) names.push_back(name);
+    }
+  }
+  return names;
+}
+
 Words edge_values(const Type& type) {
   if (type.kind == Type::predicate) return {0, 1};
   const unsigned bits = type.part_bits();
@@ -183,7 +196,7 @@ std::vector<Case> all_cases() {
                                    ptx::conversion_forms(), ptx::atomic_forms()}) {
     for (const ptx::Form& form : family) {
       if (form.operands_need) continue;
-      for (const std::string& name : expand(form.pattern)) {
+      for (const std::string& name : names_of(form)) {
         if (has(name, ".v") || has(name, ".b128.") || !seen.insert(name).second) continue;
         if (ptx::isa::check_instruction(ptx::isa::Mnemonic(name), hopper).empty())
           cases.push_back(make_case(form, name));
