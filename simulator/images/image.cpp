@@ -37,10 +37,7 @@ std::string copy_image(const char* start) {
 }
 
 DeviceCode no_code(CUresult status, std::string reason) {
-  DeviceCode code;
-  code.missing = std::move(reason);
-  code.missing_status = status;
-  return code;
+  return {.missing = std::move(reason), .missing_status = status};
 }
 
 DeviceCode code_of_text(std::string text) {
@@ -88,9 +85,7 @@ class ImageReader {
  private:
   DeviceCode read_cubin(std::string_view bytes) const {
     const Cubin cubin(bytes);
-    DeviceCode code;
-    code.is_precompiled = true;
-    code.ptx = embedded_ptx(cubin);
+    DeviceCode code{.ptx = embedded_ptx(cubin), .is_precompiled = true};
     const bool fits = cubin_runs_on(cubin.sm(), sm_);
     if (fits && !code.ptx.empty()) return code;
     if (fits) {
@@ -167,8 +162,7 @@ DeviceCode Image::code_for(int sm) const {
   if (link_inputs_.empty()) return reader.read(bytes_);
 
   // An input with no PTX, such as libcudadevrt, matters only if something in it is used.
-  DeviceCode inputs;
-  inputs.is_precompiled = true;
+  DeviceCode inputs{.is_precompiled = true};
   for (const std::string& input : link_inputs_) {
     DeviceCode code = reader.read(input);
     for (std::string& text : code.ptx) inputs.ptx.push_back(std::move(text));

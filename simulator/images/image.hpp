@@ -12,11 +12,11 @@ namespace cushim::sim::code {
 /// What an image has for one device.
 struct DeviceCode {
   /// Several need linking.
-  std::vector<std::string> ptx;
+  std::vector<std::string> ptx = {};
   /// A GPU would run machine code in its place, so the driver need not know the PTX's version.
   bool is_precompiled = false;
   /// Why a part of the image gave no PTX, and the cure. Empty if all did.
-  std::string missing;
+  std::string missing = {};
   int missing_status = 0;
 };
 

@@ -5,16 +5,13 @@
 namespace cushim::ptx {
 namespace {
 
-template <Collective collective>
-void observed(Warp& warp, LaneMask members) {
-  if (warp.observer) warp.observer->warp_synchronized(warp.site(members), false);
-  collective(warp, members);
-}
-
 /// The member mask is the instruction's last operand.
 template <Collective collective>
 void together(Warp& warp, Op op) {
-  warp.meet(op.operands.back(), observed<collective>);
+  warp.meet(op.operands.back(), [](Warp& joined, LaneMask members) {
+    if (joined.observer) joined.observer->warp_synchronized(joined.site(members), false);
+    collective(joined, members);
+  });
 }
 
 void synchronize(Warp& warp, Op op) {

@@ -46,18 +46,21 @@ double extreme_of_three(Op op, double a, double b, double c) {
 
 using FloatFunction = double (*)(Op, double, double, double);
 
+/// Where there is a second type, it is that of all sources but the last.
 void apply_to_floats(Warp& warp, Op op, FloatFunction function) {
-  const auto source = [&](std::size_t index) { return warp.read(op, std::min(index, op.operands.size() - 1)); };
+  const std::size_t last = op.operands.size() - 1;
+  const auto source = [&](std::size_t index) { return warp.read(op, std::min(index, last)); };
   const Type& type = op.type();
   const HostRounding rounding(is_wide(op) ? op.rounding : Rounding::nearest_even);
-  const Lanes a = source(1), b = source(2), c = source(3);
+  const std::array<Lanes, 3> sources{source(1), source(2), source(3)};
   Lanes results{};
   for_lanes(warp.lanes, [&](unsigned lane) {
     for (unsigned part = 0; part < type.parts; ++part) {
-      const auto value = [&](const Lanes& from) {
-        return to_double(part_of(type, from[lane], part), type.format, op.ftz);
+      const auto value = [&](std::size_t index) {
+        const Type& from = index < last ? op.source_type() : type;
+        return to_double(part_of(from, sources[index - 1][lane], part), from.format, op.ftz);
       };
-      const double exact = function(op, value(a), value(b), value(c));
+      const double exact = function(op, value(1), value(2), value(3));
       results[lane] |= from_double(op, exact, type.format, op.ftz) << part * type.part_bits();
     }
   });
@@ -67,21 +70,6 @@ void apply_to_floats(Warp& warp, Op op, FloatFunction function) {
 template <FloatFunction function>
 void floatwise(Warp& warp, Op op) {
   apply_to_floats(warp, op, function);
-}
-
-/// Its last operand is an f32, and those before it are of the second type.
-template <FloatFunction function>
-void with_mixed_precision(Warp& warp, Op op) {
-  Lanes results{};
-  for_lanes(warp.lanes, [&](unsigned lane) {
-    const auto value = [&](std::size_t index) {
-      const bool is_narrow = index + 1 < op.operands.size();
-      const Operand& operand = is_narrow ? op.operands[index] : op.operands.back();
-      return sim::decode_float(warp.value(lane, operand), (is_narrow ? op.source_type() : op.type()).format);
-    };
-    results[lane] = from_double(op, function(op, value(1), value(2), value(3)), op.type().format, false);
-  });
-  warp.write(op, 0, results);
 }
 
 u64 with_sign_of(Op op, u64 a, u64 b) { return (a & op.type().format.sign()) | (b & ~op.type().format.sign()); }
@@ -103,9 +91,9 @@ u64 has_property(Op op, u64 a) {
 
 Family float_forms() {
   static constexpr Form forms[] = {
-      {"fma f32 f16|bf16 *", "=T U U T", with_mixed_precision<float_fma>},
-      {"add f32 f16|bf16 *", "=T U T", with_mixed_precision<float_add>},
-      {"sub f32 f16|bf16 *", "=T U T", with_mixed_precision<float_subtract>},
+      {"fma f32 f16|bf16 *", "=T U U T", floatwise<float_fma>},
+      {"add f32 f16|bf16 *", "=T U T", floatwise<float_add>},
+      {"sub f32 f16|bf16 *", "=T U T", floatwise<float_subtract>},
       // These have no second type.
       {"add $float !$type *", "=T T T", floatwise<float_add>},
       {"sub $float !$type *", "=T T T", floatwise<float_subtract>},

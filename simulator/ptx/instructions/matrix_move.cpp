@@ -17,16 +17,19 @@ std::size_t element_of(unsigned lane, unsigned half, bool transposed) {
 /// Lanes 8i to 8i+7 give the addresses of the rows of matrix i.
 class MatrixRows {
  public:
-  /// There are `count` rows. `stored` is those that are about to be written, end to end.
-  MatrixRows(Warp& warp, Op op, unsigned count, const Operand& address, Access access,
-             const std::byte* stored = nullptr)
-      : transposed_(op.trans) {
-    const Lanes addresses = warp.read(address);
+  /// There are `count` rows. For a store, `stored` is their new bytes, end to end, which this writes.
+  MatrixRows(Warp& warp, Op op, unsigned count, const std::byte* stored = nullptr) : transposed_(op.trans) {
+    const Access access = stored ? Access::write : Access::read;
+    const Lanes addresses = warp.read(stored ? op.operands.front() : op.operands.back());
     Locator locator(warp, op.space(), row_bytes, row_bytes, access);
     for (unsigned lane = 0; lane < count; ++lane) rows_[lane] = locator(lane, addresses[lane]);
     warp.observe_convergence();
     if (warp.observer) observe_lanes(warp, static_cast<LaneMask>(low_bits(count)), rows_, row_bytes, access, stored);
     warp.observe_convergence();
+    for (unsigned row = 0; stored && row < count; ++row) {
+      std::memcpy(rows_[row].bytes, stored + row * row_bytes, row_bytes);
+      mark_written(rows_[row], row_bytes);
+    }
   }
 
   const Location& row(unsigned index) const { return rows_[index]; }
@@ -43,13 +46,6 @@ class MatrixRows {
     return transposed_ ? tensor::transposed_tile(pairs) : pairs;
   }
 
-  void write(unsigned matrices, const std::byte* stored) const {
-    for (unsigned row = 0; row < 8 * matrices; ++row) {
-      std::memcpy(rows_[row].bytes, stored + row * row_bytes, row_bytes);
-      mark_written(rows_[row], row_bytes);
-    }
-  }
-
   bool is_written(unsigned matrix) const {
     const auto rows = std::span(rows_).subspan(matrix * std::size_t{8}, 8);
     return std::ranges::all_of(rows, [](const Location& each) { return ptx::is_written(each, row_bytes); });
@@ -61,7 +57,7 @@ class MatrixRows {
 };
 
 void load_matrices(Warp& warp, Op op) {
-  const MatrixRows rows(warp, op, 8U * op.width, op.operands[op.width], Access::read);
+  const MatrixRows rows(warp, op, 8U * op.width);
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Operand& result = op.operands[matrix];
     *warp.result_planes(result) = rows.read(matrix);
@@ -82,8 +78,7 @@ void store_matrices(Warp& warp, Op op) {
     const Plane elements = op.trans ? tensor::transposed_tile(pairs) : pairs;
     std::memcpy(&stored[sizeof elements * matrix], elements.data(), sizeof elements);
   }
-  const MatrixRows rows(warp, op, 8U * op.width, op.operands[0], Access::write, stored.data());
-  rows.write(op.width, stored.data());
+  const MatrixRows rows(warp, op, 8U * op.width, stored.data());
   for (unsigned matrix = 0; matrix < op.width; ++matrix) {
     const Operand& source = op.operands[matrix + 1];
     for_lanes(warp.tainted_lanes(source), [&](unsigned lane) {
@@ -96,7 +91,7 @@ void store_matrices(Warp& warp, Op op) {
 
 /// .m16n16 is transposed, and fills two registers for each matrix. Elements of 4 and 6 bits each get a byte.
 void load_byte_matrices(Warp& warp, Op op) {
-  const MatrixRows rows(warp, op, (op.spelling->has("m16n16") ? 16U : 8U) * op.width, op.operands.back(), Access::read);
+  const MatrixRows rows(warp, op, (op.spelling->has("m16n16") ? 16U : 8U) * op.width);
   const unsigned bits = op.spelling->has("b4x16_p64") ? 4 : op.spelling->has("b6x16_p32") ? 6 : 8;
   for (unsigned index = 0; index + 1 < op.operands.size(); ++index) {
     for (unsigned lane = 0; lane < warp_size; ++lane) {
@@ -133,8 +128,7 @@ void store_byte_matrices(Warp& warp, Op op) {
   for_each_byte([&](const Operand& source, unsigned lane, unsigned shift, unsigned row, unsigned column) {
     stored[row * row_bytes + column] = static_cast<std::byte>(warp.value(lane, source) >> shift);
   });
-  const MatrixRows rows(warp, op, 8U * op.width, op.operands[0], Access::write, stored.data());
-  rows.write(op.width, stored.data());
+  const MatrixRows rows(warp, op, 8U * op.width, stored.data());
   for_each_byte([&](const Operand& source, unsigned lane, unsigned shift, unsigned row, unsigned column) {
     store_taint(warp, lane, rows.row(row) + column, 1, moved_bits(warp.taint(lane, source), 8, shift, 0));
   });

@@ -41,7 +41,7 @@ class TensorMma {
         lane_(lane),
         descriptor_(op, static_cast<u32>(value(descriptor_operand)), lane, warp.block.launch.program.target.sm),
         blocks_(cta_group_of(warp, op)),
-        async_(uncommitted_work(warp)),
+        async_(PendingWork::of(warp).uncommitted.join(warp)),
         part_(descriptor_.product) {
     for (Block* block : blocks_) chunks_.emplace_back(warp, *block);
     const auto blocks = static_cast<unsigned>(blocks_.size());

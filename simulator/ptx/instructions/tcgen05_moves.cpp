@@ -295,15 +295,8 @@ void load_cells(Warp& warp, Op op) {
   if (warp.observer && warp.is_in_kernel()) PendingLoads::of(warp).add(warp, op, first);
 }
 
-/// The MemoryAccess::async number of a warp's tcgen05.st instructions since its last wait.
-struct PendingStores final : Extension {
-  u64 async = 0;
-};
-
 void store_cells(Warp& warp, Op op) {
-  u64& async = warp.extensions.get<PendingStores>().async;
-  if (async == 0) async = warp.block.launch.next_async();
-  const TensorAddress first = start_move(warp, op, Access::write, async);
+  const TensorAddress first = start_move(warp, op, Access::write, PendingWork::of(warp).stores.join(warp));
   for_each_part(warp, op, first,
                 [&](const Operand& source, unsigned thread, const Location& cell, unsigned size, unsigned shift) {
                   store_bits(cell.bytes, size, (*warp.planes(source))[thread] >> shift);
@@ -316,7 +309,7 @@ void wait_for_loads(Warp& warp, Op) { PendingLoads::of(warp).complete_all(warp);
 
 void wait_for_stores(Warp& warp, Op) {
   if (!warp.observer) return;
-  warp.observer->async_complete(warp.site(warp.lanes), std::exchange(warp.extensions.get<PendingStores>().async, 0));
+  warp.observer->async_complete(warp.site(warp.lanes), PendingWork::of(warp).stores.close());
   warp.observe_convergence();
 }
 
@@ -343,7 +336,7 @@ void copy_to_tensor_memory(Warp& warp, Op op, unsigned lane, Block& block) {
   const auto address = TensorAddress::from_bits(warp.value(lane, op.operands[0]));
   const auto descriptor = MatrixDescriptor::of_tcgen05(warp.value(lane, op.operands[1]), lane);
   TensorMemory& memory = TensorMemory::of(block);
-  const u64 async = uncommitted_work(warp);
+  const u64 async = PendingWork::of(warp).uncommitted.join(warp);
   memory.access(warp, lane, {address, tensor_memory_lanes, chunks_per_row * columns_per_chunk}, Access::write, async);
   ChunkSet chunks(warp, block);
   for (unsigned target = 0; target < tensor_memory_lanes; ++target) {
@@ -367,7 +360,7 @@ void copy_to_cta_group(Warp& warp, Op op, unsigned lane) {
 
 // The work was done when it was issued. Only an observer can tell that it might not have been.
 void run_commit(Warp& warp, Op op) {
-  const u64 async = commit_work(warp);
+  const u64 async = PendingWork::of(warp).uncommitted.close();
   const Operand* mask = op.operands.size() > 1 ? &op.operands[1] : nullptr;
   for_lanes(warp.lanes, [&](unsigned lane) {
     for (const Destination& to : destinations_of(warp, lane, op.operands[0], op.operands[0], mask)) {

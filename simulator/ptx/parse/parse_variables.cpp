@@ -1,14 +1,13 @@
 // Declarations of registers and variables, and initialisers.
 #include <cstring>
+#include <numeric>
 
 #include "ptx/parse/parser.hpp"
 
 namespace cushim::ptx {
 
 std::size_t Declaration::size() const {
-  std::size_t bytes = element_bytes();
-  for (const std::size_t extent : extents) bytes *= extent;
-  return bytes;
+  return std::accumulate(extents.begin(), extents.end(), element_bytes(), std::multiplies());
 }
 
 Name Declaration::variable_at(Space space, const Operand& address) const {

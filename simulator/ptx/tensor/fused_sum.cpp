@@ -17,13 +17,7 @@ constexpr unsigned panel_width = 8;
 template <class T>
 using Panel = T[panel_width];
 
-constexpr s32 f32_bias = 127, f32_fraction_bits = 23, f64_bias = 1023, f64_fraction_bits = 52;
-/// A zero takes no part in alignment.
-constexpr s32 exponent_of_zero = -1000;
-/// A product of significands is exact in a float and below 4, so this many aligned ones add up within 32 bits.
-constexpr unsigned most_terms_in_32_bits = 16;
-
-constexpr s32 larger(s32 a, s32 b) { return a > b ? a : b; }
+constexpr s32 f64_bias = sim::f64_format.bias(), f64_fraction_bits = sim::f64_format.fraction_bits;
 
 /// Neighbours in a row, as the hardware sees them: a subnormal keeps its format's least exponent, and is not
 /// normalised.
@@ -116,8 +110,7 @@ void round_sums_to_f16(const ExactSums& sums, u32* results) {
   for (unsigned column = 0; column < panel_width; ++column) {
     const auto exact = std::bit_cast<u64>(sums.counts[column]);
     const u64 odd = (exact | ((exact & dropped_bits) + dropped_bits)) & ~dropped_bits;
-    const auto unit = std::bit_cast<float>((sums.units[column] + f32_bias) << f32_fraction_bits);
-    const u32 half = fast_float::to_half(static_cast<float>(std::bit_cast<double>(odd)) * unit);
+    const u32 half = fast_float::to_half(static_cast<float>(std::bit_cast<double>(odd)) * two_to(sums.units[column]));
     halves[column] = choose(half == sim::f16_format.sign(), 0, half);
   }
   std::copy_n(halves, panel_width, results);
@@ -169,21 +162,15 @@ void add_aligned(Panel<s32>& counts, float factor, s32 exponent, const Unpacked&
     const s32 shift = larger(exponent + terms.exponents[column] - units[column], vanishing_shift);
     float significand = factor * terms.significands[column];
     if (may_be_special && !std::isfinite(significand)) significand = 0;
-    counts[column] += static_cast<s32>(significand * std::bit_cast<float>((shift + f32_bias) << f32_fraction_bits));
+    counts[column] += static_cast<s32>(significand * two_to(shift));
   }
-}
-
-/// Alignment goes only so far below the result's least normal exponent: to 2^-133 for f32 on Hopper.
-s32 least_unit(const Product& product) {
-  const s32 aligned_bits = product.summation.aligned_bits;
-  const s32 least_exponent = 1 - product.d->format.bias() - (aligned_bits >= 25 ? 7 : 6);
-  return least_exponent - aligned_bits;
 }
 
 template <bool may_be_special>
 void add_group(const Group& group, const Unpacked& addends, const Product& product, ExactSums& sums) {
   const s32 aligned_bits = product.summation.aligned_bits;
-  const s32 least_exponent = least_unit(product) + aligned_bits;
+  // Alignment goes only so far below the result's least normal exponent: to 2^-133 for f32 on Hopper.
+  const s32 least_exponent = 1 - product.d->format.bias() - (aligned_bits >= 25 ? 7 : 6);
   Panel<s32> units;
   CUSHIM_VECTOR_LOOP
   for (unsigned column = 0; column < panel_width; ++column)
@@ -205,9 +192,9 @@ void add_group(const Group& group, const Unpacked& addends, const Product& produ
   add_aligned<may_be_special>(addend_counts, 1, 0, addends, units);
   CUSHIM_VECTOR_LOOP
   for (unsigned column = 0; column < panel_width; ++column) sums.counts[column] = addend_counts[column];
-  for (unsigned start = 0; start < group.size; start += most_terms_in_32_bits) {
+  for (unsigned start = 0; start < group.size; start += terms_per_word) {
     Panel<s32> counts{};
-    for (unsigned i = start; i < std::min(start + most_terms_in_32_bits, group.size); ++i)
+    for (unsigned i = start; i < std::min(start + terms_per_word, group.size); ++i)
       add_aligned<may_be_special>(counts, group.a_significand(i), group.a_exponent(i), group.b_row(i), units);
     CUSHIM_VECTOR_LOOP
     for (unsigned column = 0; column < panel_width; ++column) sums.counts[column] += counts[column];

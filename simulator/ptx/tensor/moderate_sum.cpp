@@ -3,9 +3,8 @@
 #include "ptx/tensor/moderate_sum.hpp"
 
 #include <algorithm>
-#include <cstring>
 
-#include "ptx/types.hpp"
+#include "ptx/tensor/fused_sum.hpp"
 
 namespace cushim::ptx::tensor {
 namespace moderate {
@@ -13,25 +12,11 @@ namespace {
 
 using s16 = std::int16_t;
 
-constexpr s32 float_bias = sim::f32_format.bias(), float_fraction_bits = sim::f32_format.fraction_bits;
 /// A group may leave a sum 25 bits below its least product, and the next group's unit lies 25 bits below that.
 constexpr s32 largest_factor_exponent = 38, largest_sum_exponent = 100, least_alignment = -101;
-/// A zero takes no part in alignment.
-constexpr s32 zero_exponent = -1000;
-/// An aligned product is below 2^27.
-constexpr unsigned terms_per_word = 16;
 constexpr unsigned most_rows = 32, most_depth = 32;
 /// Every matrix has a multiple of this many elements.
 constexpr unsigned run_length = 32;
-
-template <class T>
-constexpr T greater_of(T a, T b) {
-  return a > b ? a : b;
-}
-
-float two_to(s32 exponent) {
-  return std::bit_cast<float>(static_cast<u32>(exponent + float_bias) << float_fraction_bits);
-}
 
 /// Whether each element is zero, or has an exponent of at most that size.
 bool is_within(Matrix matrix, const Element& type, s32 largest_exponent) {
@@ -70,12 +55,12 @@ struct alignas(64) Factors {
     for (std::size_t i = 0; i < count; ++i) {
       const u32 bits = elements[i] >> ignored_bits;
       const s32 magnitude = static_cast<s32>(bits) & magnitude_mask;
-      const s32 biased = greater_of(magnitude >> fraction_bits, 1);
+      const s32 biased = larger(magnitude >> fraction_bits, 1);
       const s32 significand = magnitude - ((biased - 1) << fraction_bits);
-      const s32 exponent = greater_of(biased - bias, -largest_factor_exponent);
+      const s32 exponent = larger(biased - bias, -largest_factor_exponent);
       const float size_of = static_cast<float>(significand) * two_to(exponent - fraction_bits);
       values[first + i] = std::bit_cast<float>(std::bit_cast<u32>(size_of) | (bits << sign_shift & 0x80000000));
-      exponents[first + i] = static_cast<s16>(exponent + (-s32{magnitude == 0} & zero_exponent));
+      exponents[first + i] = static_cast<s16>(exponent + (-s32{magnitude == 0} & exponent_of_zero));
     }
   }
 
@@ -109,7 +94,7 @@ class ColumnPanel {
       s16 exponent = least_alignment;
       CUSHIM_UNROLLED_LOOP
       for (std::size_t i = 0; i < group; ++i)
-        exponent = greater_of(exponent, static_cast<s16>(a[i] + b_.exponents[i * width + column]));
+        exponent = larger(exponent, static_cast<s16>(a[i] + b_.exponents[i * width + column]));
       largest[column] = exponent;
     }
     CUSHIM_VECTOR_LOOP
@@ -121,8 +106,8 @@ class ColumnPanel {
     const u64 kept_bits = ~low_bits(sim::f64_format.fraction_bits - product_.summation.result_bits);
     CUSHIM_VECTOR_LOOP
     for (std::size_t column = 0; column < width; ++column) {
-      const s32 own_exponent = static_cast<s32>(sums[column] >> float_fraction_bits & 0xff) - float_bias;
-      const s32 unit = greater_of(own_exponent, largest_[row][column]) - aligned_bits;
+      const s32 own_exponent = static_cast<s32>(sums[column] >> f32_fraction_bits & 0xff) - f32_bias;
+      const s32 unit = larger(own_exponent, largest_[row][column]) - aligned_bits;
       const float scale = two_to(-unit);
       s32 counts[2] = {};
       CUSHIM_UNROLLED_LOOP

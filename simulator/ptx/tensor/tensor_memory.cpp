@@ -1,17 +1,11 @@
 #include "ptx/tensor/tensor_memory.hpp"
 
-#include <utility>
-
 #include "ptx/execute/messages.hpp"
 
 namespace cushim::ptx::tensor {
 namespace {
 
 constexpr std::size_t tensor_memory_bytes = std::size_t{tensor_memory_lanes} * tensor_memory_columns * cell_bytes;
-
-struct UncommittedWork final : Extension {
-  u64 async = 0;
-};
 
 }  // namespace
 
@@ -90,13 +84,5 @@ std::vector<Block*> cta_group_of(Warp& warp, Op op) {
   const std::size_t even = warp.block.rank & ~1U;
   return {&blocks[even], &blocks[even + 1]};
 }
-
-u64 uncommitted_work(Warp& warp) {
-  u64& async = warp.extensions.get<UncommittedWork>().async;
-  if (async == 0) async = warp.block.launch.next_async();
-  return async;
-}
-
-u64 commit_work(Warp& warp) { return std::exchange(warp.extensions.get<UncommittedWork>().async, 0); }
 
 }  // namespace cushim::ptx::tensor

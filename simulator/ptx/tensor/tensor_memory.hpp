@@ -1,6 +1,8 @@
 // Blackwell's tensor memory: 128 lanes of 512 columns of 32 bits, of which a block allocates whole columns.
 #pragma once
 
+#include <utility>
+
 #include "ptx/execute/block.hpp"
 
 namespace cushim::ptx::tensor {
@@ -75,9 +77,22 @@ class TensorMemory final : public Extension {
 /// The blocks that a tcgen05 instruction works on: its own, or for .cta_group::2 the even and the odd one of its pair.
 std::vector<Block*> cta_group_of(Warp& warp, Op op);
 
-/// The MemoryAccess::async number of a warp's tcgen05.mma and tcgen05.cp instructions since its last commit.
-u64 uncommitted_work(Warp& warp);
-/// Ends that work, and returns its number.
-u64 commit_work(Warp& warp);
+/// A warp's tcgen05 instructions that complete together, and so share a MemoryAccess::async number.
+struct PendingWork final : Extension {
+  struct Batch {
+    u64 join(Warp& warp) {
+      if (async == 0) async = warp.block.launch.next_async();
+      return async;
+    }
+    u64 close() { return std::exchange(async, 0); }
+
+    u64 async = 0;
+  };
+
+  static PendingWork& of(Warp& warp) { return warp.extensions.get<PendingWork>(); }
+
+  Batch stores;       ///< tcgen05.st, since the last wait
+  Batch uncommitted;  ///< tcgen05.mma and tcgen05.cp, since the last commit
+};
 
 }  // namespace cushim::ptx::tensor
