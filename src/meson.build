@@ -32,6 +32,7 @@ if not is_windows
   library_args += '-include' + meson.current_source_dir() / 'platform/hidden_templates.hpp'
 endif
 # The library has no hot loops, so these passes take a quarter of its build and make it no smaller or faster.
+# Without them, GCC cannot tell which values are initialised.
 if cpp.get_id() == 'gcc'
   library_args += fs.read('gcc_passes.txt').split()
 endif
