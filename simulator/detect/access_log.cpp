@@ -64,7 +64,8 @@ void record_in_cells(AccessLog log, History& history, detail::FunctionRef<Cell&(
   const auto cluster_of = [&](const ptx::GlobalRun& run) {
     return has_clusters ? task.cluster_of(run.block) : run.block;
   };
-  if (!std::ranges::is_sorted(log.runs, {}, cluster_of)) std::ranges::stable_sort(log.runs, {}, cluster_of);
+  const auto place = [&](const ptx::GlobalRun& run) { return std::pair(cluster_of(run), run.overwrites); };
+  if (!std::ranges::is_sorted(log.runs, {}, place)) std::ranges::stable_sort(log.runs, {}, place);
 
   std::map<std::pair<u32, bool>, SourceId> sources;
   for (const ptx::GlobalRun& run : log.runs) {
@@ -82,7 +83,9 @@ void record_in_cells(AccessLog log, History& history, detail::FunctionRef<Cell&(
       const u64 count = std::min(run.size - done, cell_size - first);
       record.bytes = byte_span(first, count);
       record.first_thread = static_cast<std::int16_t>(run.thread_at(done) - (first >> shift));
-      record_first(cell_at(run.address + done - first), record, history);
+      Cell& cell = cell_at(run.address + done - first);
+      if (run.overwrites) mark_overwritten(cell, record.bytes, history);
+      record_first(cell, record, history);
       done += count;
     }
   }

@@ -51,6 +51,22 @@ void insert(Cell& cell, const Record& record) {
   cell.push_back(record);
 }
 
+void mark_overwritten(Cell& cell, ByteMask changed, History& history) {
+  for (std::size_t i = 0, count = cell.size(); i < count; ++i) {
+    Record part = cell[i];
+    part.bytes &= changed;
+    if (part.bytes == 0 || part.overwritten || part.in_flight || history[part.source].kind != ptx::Access::write)
+      continue;
+    part.overwritten = true;
+    cell[i].bytes &= ~changed;
+    if (cell[i].bytes == 0) {
+      cell[i] = part;
+    } else {
+      insert(cell, part);
+    }
+  }
+}
+
 ByteMask CellChecker::unordered_bytes(const Record& old, const CellAccess& access) const {
   const Record& record = access.record;
   const BlockOrder& order = *access.order;
@@ -186,19 +202,6 @@ bool CellChecker::can_replace(const Record& old, const Record& record, bool is_f
   return earlier.instruction == later.instruction || earlier.task != later.task || is_full;
 }
 
-void CellChecker::mark_overwritten(Cell& cell, std::size_t index, ByteMask changed) {
-  Record part = cell[index];
-  if (part.overwritten || part.in_flight || (part.bytes & changed) == 0) return;
-  part.bytes &= changed;
-  part.overwritten = true;
-  cell[index].bytes &= ~changed;
-  if (cell[index].bytes == 0) {
-    cell[index] = part;
-  } else {
-    insert(cell, part);
-  }
-}
-
 // A load that the same thread's compare-and-swap follows only gave that its first guess.
 void CellChecker::note_seed(const Record& old, const Record& compare_and_swap) {
   Source& earlier = history_[old.source];
@@ -272,9 +275,7 @@ void CellChecker::update(Cell& cell, const CellAccess& access, const BytesByDist
     if (is_store_of_launch) replaced &= cell[i].overwritten ? access.changed : ~access.changed;
     cell[i].bytes &= ~replaced;
   }
-  for (std::size_t i = 0; i < count && access.changed != 0; ++i) {
-    if (history_[cell[i].source].kind == ptx::Access::write) mark_overwritten(cell, i, access.changed);
-  }
+  if (access.changed != 0) mark_overwritten(cell, access.changed, history_);
   std::erase_if(cell, [](const Record& old) { return old.bytes == 0; });
   for (std::uint8_t distance = 0; distance < distance_count; ++distance) {
     record.bytes = kept[distance];

@@ -47,6 +47,8 @@ using Cell = std::vector<Record>;
 
 /// Adds a record, as part of a like one if there is one.
 void insert(Cell& cell, const Record& record);
+/// Notes that memory no longer holds what the stores on record have put in those bytes.
+void mark_overwritten(Cell& cell, ByteMask changed, History& history);
 
 /// A new access to one cell.
 struct CellAccess {
@@ -94,7 +96,6 @@ class CellChecker {
   bool can_replace(const Record& old, const Record& record, bool is_full) const;
   /// Records the `kept` bytes of the access, in place of what it makes redundant.
   void update(Cell& cell, const CellAccess& access, const BytesByDistance& kept);
-  static void mark_overwritten(Cell& cell, std::size_t index, ByteMask changed);
 
   History& history_;
   RacingLoads& races_;

@@ -53,7 +53,7 @@ Task& History::start(const sim::Operation& operation, const sim::Clock& host) {
     task.cluster = cluster_size(*launch);
     if (operation.overlaps && !host.includes(*operation.overlaps)) task.primary = operation.overlaps;
     task.first_block = blocks_;
-    blocks_ += u64{task.grid[0]} * task.grid[1] * task.grid[2];
+    blocks_ += ptx::volume(task.grid);
   }
   return task;
 }

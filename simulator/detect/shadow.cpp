@@ -96,9 +96,7 @@ bool Shadow::may_race_with(const AccessLog& log, History& history) {
   const auto check_range = [&](u64 begin, u64 end, bool writes) {
     const auto check = [&](SourceId id) {
       const Source& other = history[id];
-      if (!writes && !other.writes()) return;
-      // What waits for a value that the launch has stored may have run between two of its steps.
-      if (!happens_before(*other.task, task) && !happens_before(task, *other.task)) may_race = true;
+      if ((writes || other.writes()) && !happens_before(*other.task, task)) may_race = true;
     };
     for_each_record(begin, end, [&](const Record& record, u64) { check(record.source); });
     for_each_segment(begin, end, [&](u64, const Segment& segment) {

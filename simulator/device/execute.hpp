@@ -8,6 +8,7 @@ namespace cushim::sim {
 struct Progress {
   std::optional<Outcome> outcome;  ///< nothing while it is unfinished
   bool advanced = false;           ///< its time slice is over; otherwise it waits for memory to change
+  bool speculates = false;         ///< it is a kernel that must go on before any other work does
 };
 
 /// Runs any operation but a host function, or goes on with it.

@@ -30,6 +30,8 @@ class RunningKernel final : public ptx::DeviceMemory {
     const std::uint64_t begin = found->address + run.begin;
     ptx::Region region{begin, run.end - run.begin, found->bytes(begin, 1), found->read_only || access == Access::read};
     region.host_visible = found->on_host();
+    if (region.address + region.size - address <= Backing::page_size)
+      region.upcoming = std::min(Backing::page_size, found->backing->size() - run.end);
     if (gpu().monitor) gpu().monitor->annotate(*found, region);
     return region;
   }
@@ -217,8 +219,10 @@ Progress run_kernel(Operation& operation) {
   ptx::Grid& grid = *operation.kernel->grid;
   const ptx::Grid::Status status = grid.step();
   const bool has_ended = status == ptx::Grid::Status::finished || status == ptx::Grid::Status::faulted;
-  if (!has_ended) operation.kernel->long_launch.note_step(function.kernel(), grid);
-  if (!has_ended) return {std::nullopt, status == ptx::Grid::Status::running};
+  if (!has_ended) {
+    operation.kernel->long_launch.note_step(function.kernel(), grid);
+    return {std::nullopt, status != ptx::Grid::Status::waiting, status == ptx::Grid::Status::speculating};
+  }
   count_source_lines(function.module->code, operation.kernel->thread_counts);
   if (status == ptx::Grid::Status::finished) return {Outcome{}};
   const ptx::Fault& fault = grid.fault();

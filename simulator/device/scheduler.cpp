@@ -105,6 +105,7 @@ Scheduler::PassResult Scheduler::run_toward(std::shared_ptr<Operation> target, R
   PassResult result;
   ++pass_;
   visit(std::move(target), reach, result);
+  if (result.held_back) visit(speculating_, reach, result);
   return result;
 }
 
@@ -174,6 +175,8 @@ void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, PassResult
     if (reach == Reach::bookkeeping && !is_bookkeeping(operation->work)) {
       result.unpolled_work |= !operation->polled;
       operation->polled = true;
+    } else if (is_held_back(operation)) {
+      result.held_back = true;
     } else if (std::ranges::all_of(operation->after, is_finished)) {
       running_ = operation.get();
       step(operation, result);
@@ -182,6 +185,10 @@ void Scheduler::visit(std::shared_ptr<Operation> target, Reach reach, PassResult
       if (is_host_function && reach == Reach::past_host_functions) wait_briefly_for(operation);
     }
   }
+}
+
+bool Scheduler::is_held_back(const std::shared_ptr<Operation>& operation) const {
+  return speculating_ && speculating_ != operation && !std::holds_alternative<Marker>(operation->work);
 }
 
 /// For about as long as it would take to come here again, so that a chain of host functions takes linear time.
@@ -195,6 +202,10 @@ void Scheduler::wait_briefly_for(const std::shared_ptr<Operation>& host_function
 void Scheduler::step(const std::shared_ptr<Operation>& operation, PassResult& result) {
   const bool on_host = std::holds_alternative<HostFunction>(operation->work);
   if (on_host && operation->state == State::started) return;
+  if (speculating_ == operation) {
+    speculating_.reset();
+    result.running = true;  // if it ends now, what it has held back needs another pass
+  }
   const bool dropped = is_dropped(*operation);
   if (!dropped && std::holds_alternative<Conditional>(operation->work) && take_branch(*operation, result)) return;
   operation->unattended = operation->polled || this_thread().id == idle_thread_;
@@ -226,6 +237,10 @@ void Scheduler::step(const std::shared_ptr<Operation>& operation, PassResult& re
     ++steps_;
     operation->wait.reset();
     result.running = true;
+    if (progress.speculates) {
+      speculating_ = operation;
+      return;
+    }
     ++operation->slices;
     result.polling |= operation->slices > most_slices_alone;
     return;

@@ -52,8 +52,9 @@ class Scheduler {
   using Time = std::chrono::steady_clock;
   /// What kept a pass from its target.
   struct PassResult {
-    bool polling = false;  ///< a kernel or stream may be waiting for other work
-    bool running = false;  ///< a kernel needs more time slices
+    bool polling = false;    ///< a kernel or stream may be waiting for other work
+    bool running = false;    ///< a kernel needs more time slices
+    bool held_back = false;  ///< by a speculative launch
     bool started_host_function = false;
     bool unpolled_work = false;
   };
@@ -80,6 +81,7 @@ class Scheduler {
   PassResult run_toward(std::shared_ptr<Operation> target, Reach reach = Reach::all_work);
   void visit(std::shared_ptr<Operation> target, Reach reach, PassResult& result);
   void step(const std::shared_ptr<Operation>& operation, PassResult& result);
+  bool is_held_back(const std::shared_ptr<Operation>& operation) const;
   bool take_branch(Operation& conditional, PassResult& result);
   bool should_poll_again(const Operation& kernel) const;
   void start(Operation& operation);
@@ -104,6 +106,8 @@ class Scheduler {
   std::uint64_t last_serial_ = 0;
   std::uint64_t pass_ = 0;
   const Operation* running_ = nullptr;
+  /// A launch that runs alone, so that not even a race with it has a result that depends on the number of threads.
+  std::shared_ptr<Operation> speculating_;
   std::size_t staged_bytes_ = 0;
   int host_functions_ = 0;  ///< that are running
   std::condition_variable host_function_returned_;

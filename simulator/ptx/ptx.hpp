@@ -22,6 +22,8 @@ namespace cushim::ptx {
 
 using Dim3 = std::array<std::uint32_t, 3>;
 
+constexpr std::uint64_t volume(const Dim3& extents) { return std::uint64_t{extents[0]} * extents[1] * extents[2]; }
+
 /// What becomes of an .extern name that a module does not define.
 enum class Linking {
   none,     ///< a variable is defined after all, as ptxas has it; a function is refused if a kernel needs it
@@ -102,6 +104,8 @@ struct Region {
   bool host_visible = false;  ///< pinned or managed, so the host may write it while a kernel runs
   /// For each byte, 1 if it has been written and 0 if not. Stores keep it up. Null where that is not tracked.
   std::uint8_t* written = nullptr;
+  /// How many reserved bytes follow `bytes` and `written`, and will probably be asked for next.
+  std::size_t upcoming = 0;
 };
 
 /// The driver's memory, as a kernel sees it. Its addresses are below 2^59, where the interpreter's own begin.
@@ -248,6 +252,9 @@ class Grid {
     finished,
     faulted,
     running,  ///< its time slice is over: let other streams run, and step it again
+    /// As `running`, but how far a step gets depends on the number of threads, so nothing else may use its memory
+    /// before the next. It waits for nothing.
+    speculating,
     /// Every thread that is left waits for global memory to change. Let other streams run; if none can, sleep for a
     /// few milliseconds and step it again. A wait that never ends spends the budget in some 3,000 steps, and faults.
     waiting,

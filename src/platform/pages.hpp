@@ -14,6 +14,8 @@ namespace cushim::platform {
 void* reserve_pages(std::size_t size);
 /// Makes reserved pages usable. They read as 0 at first.
 bool commit_pages(void* start, std::size_t size);
+/// Takes the page faults of reserved pages now, where the OS allows. Other threads may be using them.
+void prefault_pages(void* start, std::size_t size);
 void release_pages(void* start, std::size_t size);
 
 std::size_t page_size();

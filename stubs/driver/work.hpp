@@ -46,6 +46,6 @@ int resident_blocks(const Function& function, int block_size, std::size_t dynami
 std::optional<ptx::Dim3> required_cluster(const Function& function);
 std::uint32_t max_cluster_size(const Function& function);
 
-inline std::uint64_t volume(const ptx::Dim3& extents) { return std::uint64_t{extents[0]} * extents[1] * extents[2]; }
+using ptx::volume;
 
 }  // namespace cushim::sim::driver

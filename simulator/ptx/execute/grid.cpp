@@ -140,7 +140,7 @@ class Grid::Scheduler {
  private:
   Status speculate() {
     const Speculation::Status status = speculation_->step();
-    if (status == Speculation::Status::running) return Status::running;
+    if (status == Speculation::Status::running) return Status::speculating;
     if (status == Speculation::Status::finished) return Status::finished;
     speculation_.reset();
     return step_in_order();

@@ -86,7 +86,6 @@ class RegionCache {
   u64 heap_frees_ = 0;
 };
 
-constexpr u64 volume(const Dim3& extents) { return u64{extents[0]} * extents[1] * extents[2]; }
 /// The point that is `number` steps into a box, with x the fastest.
 constexpr Dim3 point_in(const Dim3& extents, u64 number) {
   if (number < extents[0]) return {static_cast<u32>(number), 0, 0};

@@ -1,5 +1,7 @@
 #include "ptx/parallel/journal.hpp"
 
+#include <cstring>
+
 namespace cushim::ptx {
 namespace {
 
@@ -20,8 +22,8 @@ unsigned count_evenly_spaced(const u64* addresses, unsigned most, u64 step) {
 
 bool is_continued_by(const GlobalRun& earlier, const GlobalRun& run) {
   if (earlier.bytes().end() != run.host_address || earlier.address + earlier.size != run.address) return false;
-  if (earlier.instruction != run.instruction || earlier.writes != run.writes || earlier.block != run.block)
-    return false;
+  if (earlier.instruction != run.instruction || earlier.block != run.block) return false;
+  if (earlier.writes != run.writes || earlier.overwrites != run.overwrites) return false;
   return earlier.element_shift == run.element_shift && earlier.thread_at(earlier.size) == run.thread;
 }
 
@@ -75,14 +77,14 @@ std::span<const GlobalRun> Journal::add(const MemoryAccess& access) {
                   .is_async = access.async != 0,
                   .is_broadcast = in_one_place > 1};
     if (in_row > 1) run.element_shift = static_cast<std::uint8_t>(std::countr_zero(access.size));
-    add_pieces(run, in_row * access.size);
+    add_pieces(run, in_row * access.size, access.values ? access.value_of(lane) : nullptr);
     left &= ~static_cast<LaneMask>(low_bits(lane + std::max(in_row, in_one_place)));
   }
   return latest_;
 }
 
 // Each piece lies in one region and in one page.
-void Journal::add_pieces(GlobalRun run, u64 size) {
+void Journal::add_pieces(GlobalRun run, u64 size, const std::byte* values) {
   while (size > 0) {
     const Region& region = region_at(run.address);
     const u64 offset = run.address - region.address;
@@ -90,6 +92,7 @@ void Journal::add_pieces(GlobalRun run, u64 size) {
     const u64 left_in_page = HostBytes::page_size - run.host_address % HostBytes::page_size;
     run.size = static_cast<std::uint16_t>(std::min({size, region.size - offset, left_in_page}));
 
+    if (run.writes && !is_repeating_cluster_) note_overwrites(run, values);
     const Added added = run.writes ? claim(run.bytes()) : cluster_reads_.insert(run.bytes());
     if (added != Added::none && run.writes) undo_.save(region, run.address, run.size);
     // Only bytes that no earlier run has may move ahead of those runs.
@@ -97,8 +100,27 @@ void Journal::add_pieces(GlobalRun run, u64 size) {
     latest_.push_back(run);
 
     size -= run.size;
+    if (values) values += run.size;
     run.address += run.size;
     run.thread = static_cast<std::uint16_t>(run.thread_at(run.size));
+  }
+}
+
+// Another launch may store the value that this one stores, but only if this one stores no other.
+void Journal::note_overwrites(const GlobalRun& write, const std::byte* values) {
+  if (!cluster_writes_.holds_any(write.bytes()) || cluster_overwrites_.holds_all(write.bytes())) return;
+  GlobalRun element = write;
+  element.overwrites = true;
+  element.size = static_cast<std::uint16_t>(std::min<u64>(write.size, u64{1} << write.element_shift));
+  for (u64 offset = 0; offset < write.size; offset += element.size) {
+    element.address = write.address + offset;
+    element.host_address = write.host_address + offset;
+    element.thread = static_cast<std::uint16_t>(write.thread_at(offset));
+    const auto* old = reinterpret_cast<const std::byte*>(element.host_address);
+    const bool changes = !values || std::memcmp(old, values + offset, element.size) != 0;
+    if (!changes || !cluster_writes_.holds_any(element.bytes())) continue;
+    const bool is_new = cluster_overwrites_.insert(element.bytes()) != Added::none;
+    if (is_new && !extend_recent_run(element)) cluster_accesses_.push_back(element);
   }
 }
 
@@ -141,6 +163,11 @@ bool Journal::note_read(HostBytes bytes) {
   return true;
 }
 
+void Journal::undo_cluster() {
+  undo_.restore(memory_, entries_before_cluster_);
+  is_repeating_cluster_ = true;
+}
+
 void Journal::end_cluster() {
   for (const GlobalRun& run : cluster_accesses_) {
     if (run.writes || note_read(run.bytes())) first_accesses_.push_back(run);
@@ -148,6 +175,8 @@ void Journal::end_cluster() {
   cluster_accesses_.clear();
   cluster_reads_.clear();
   cluster_writes_.clear();
+  cluster_overwrites_.clear();
+  is_repeating_cluster_ = false;
   entries_before_cluster_ = undo_.size();
 }
 

@@ -33,6 +33,7 @@ struct GlobalRun {
   bool writes = false;
   bool is_async = false;
   bool is_broadcast = false;  ///< lanes after `thread` make the same access
+  bool overwrites = false;    ///< it changed what its cluster had written there before
 };
 
 using GlobalRuns = std::deque<GlobalRun>;
@@ -60,7 +61,7 @@ class Journal {
   /// write to what another cluster has written. The runs hold until the next call.
   std::span<const GlobalRun> add(const MemoryAccess& access);
   /// Lets the running cluster start again.
-  void undo_cluster() const { undo_.restore(memory_, entries_before_cluster_); }
+  void undo_cluster();
   void end_cluster();
   /// In entries, of 32 to 48 bytes each.
   std::size_t size() const { return cluster_accesses_.size() + first_accesses_.size() + undo_.size(); }
@@ -70,7 +71,8 @@ class Journal {
   /// While no job runs: whether a cluster that has ended has read what another has written.
   bool has_met_another_cluster() const { return claims_.hold_any(reads_); }
   void undo_all() const { undo_.restore(memory_); }
-  /// For each byte, at least the job's first read and its first write, each before any later one of that byte.
+  /// For each byte, at least the job's first read and its first write, each before any later one of that byte, and
+  /// the first write that overwrites.
   const GlobalRuns& first_accesses() const { return first_accesses_; }
 
  private:
@@ -80,7 +82,9 @@ class Journal {
   };
 
   const Region& region_at(u64 address);
-  void add_pieces(GlobalRun run, u64 size);
+  /// `values` is what a write stores, if that is known.
+  void add_pieces(GlobalRun run, u64 size, const std::byte* values);
+  void note_overwrites(const GlobalRun& write, const std::byte* values);
   /// Adds them to the cluster's writes.
   Added claim(HostBytes bytes);
   /// Returns false if none of the cluster's latest runs goes on with this one.
@@ -97,7 +101,9 @@ class Journal {
   // Of the running cluster.
   ByteSet cluster_reads_;
   ByteSet cluster_writes_;
-  std::vector<GlobalRun> cluster_accesses_;  ///< those that added a byte to either
+  ByteSet cluster_overwrites_;
+  std::vector<GlobalRun> cluster_accesses_;  ///< those that added a byte to one of the three
+  bool is_repeating_cluster_ = false;
   std::size_t entries_before_cluster_ = 0;
 
   ByteSet reads_;  ///< what each ended cluster has read and has not written

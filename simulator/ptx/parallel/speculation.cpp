@@ -1,5 +1,6 @@
 #include "ptx/parallel/speculation.hpp"
 
+#include "platform/pages.hpp"
 #include "ptx/execute/block.hpp"
 #include "ptx/execute/stepping.hpp"
 
@@ -106,8 +107,15 @@ class Speculation::Job {
 };
 
 std::optional<Region> Speculation::SharedDriver::find(u64 address) {
-  const std::lock_guard lock(mutex);
-  return memory_.find(address);
+  std::unique_lock lock(mutex);
+  const std::optional<Region> found = memory_.find(address);
+  lock.unlock();
+  // The driver fills new pages under the lock, where their page faults would hold up the other jobs.
+  if (found && found->upcoming > 0) {
+    platform::prefault_pages(found->bytes + found->size, found->upcoming);
+    if (found->written) platform::prefault_pages(found->written + found->size, found->upcoming);
+  }
+  return found;
 }
 
 // A screen is much cheaper than the observer that it stands in for, so it pays on one thread too.

@@ -25,6 +25,13 @@ void* reserve_pages(std::size_t size) {
 
 bool commit_pages(void*, std::size_t) { return true; }  // the kernel does so at the first touch
 
+void prefault_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t size) {
+#ifdef __linux__
+  constexpr int populate_write = 23;  // MADV_POPULATE_WRITE, which the wheel's old glibc does not name
+  madvise(start, size, populate_write);
+#endif
+}
+
 void release_pages(void* start, std::size_t size) { munmap(start, size); }
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }

@@ -10,6 +10,8 @@ bool commit_pages(void* start, std::size_t size) {
   return VirtualAlloc(start, size, MEM_COMMIT, PAGE_READWRITE) != nullptr;
 }
 
+void prefault_pages(void*, std::size_t) {}
+
 void release_pages(void* start, std::size_t) { VirtualFree(start, 0, MEM_RELEASE); }
 
 std::size_t page_size() {

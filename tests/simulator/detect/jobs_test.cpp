@@ -95,6 +95,28 @@ void check_races_between_streams(const std::string& ptx) {
     CHECK_HAS(check_against_ordered_run(ptx, program), "race condition between operations");
 }
 
+const char* const two_streams = R"(
+  __device__ void store(int* word, int value) { asm volatile("st.global.u32 [%0], %1;" ::"l"(word), "r"(value)); }
+  extern "C" __global__ void stores_2(int* a, int*) { store(a + blockIdx.x, 2); }
+  extern "C" __global__ void stores_2_twice(int* a, int*) { store(a + blockIdx.x, 2); store(a + blockIdx.x, 2); }
+  extern "C" __global__ void stores_1_then_2(int* a, int*) { store(a + blockIdx.x, 1); store(a + blockIdx.x, 2); }
+  extern "C" __global__ void stores_late(unsigned* a, int*) {
+    unsigned state = blockIdx.x + 1;
+    for (int i = 0; i < 700000; ++i) state = (state ^ state >> 7) * 33 + i;
+    a[blockIdx.x] = state;
+  })";
+
+void check_stores_of_one_value(const std::string& ptx) {
+  const auto reports_after = [&](const char* first) {
+    return check_against_ordered_run(ptx, [&](GridRig& rig) {
+      rig.run(rig.first, {first, 8, 1});
+      rig.run(rig.second, {"stores_2", 8, 1});
+    });
+  };
+  CHECK(reports_after("stores_2_twice").empty());
+  CHECK_HAS(reports_after("stores_1_then_2"), "race condition between operations");
+}
+
 void check_with_jobs(const char* jobs) {
   set_env("CUSHIM_SIM_JOBS", jobs);
   need_compiler();
@@ -106,6 +128,7 @@ void check_with_jobs(const char* jobs) {
     check_kernels(code, ptx, correct);
     if (correct) check_races_between_streams(ptx);
   }
+  check_stores_of_one_value(corpus::compile({two_streams}));
 }
 
 }  // namespace
@@ -113,3 +136,17 @@ void check_with_jobs(const char* jobs) {
 TEST_CASE("jobs: 1 thread gives the bits and the reports of a run in order") { check_with_jobs("1"); }
 TEST_CASE("jobs: 2 threads give the bits and the reports of a run in order") { check_with_jobs("2"); }
 TEST_CASE("jobs: 7 threads give the bits and the reports of a run in order") { check_with_jobs("7"); }
+
+TEST_CASE("jobs: a racing memset does not land in the middle of a launch that takes several time slices") {
+  set_env("CUSHIM_SIM_JOBS", "1");
+  need_compiler();
+  const auto race = [] {
+    GridRig rig(corpus::compile({two_streams}), false);
+    rig.run(rig.first, {"stores_late", 2, 1});
+    must(driver().cuMemsetD32Async(rig.a, 7, 2, rig.second));
+    const std::vector<int> words = rig.contents();
+    CHECK(words[0] == 7);
+    CHECK(words[1] == 7);
+  };
+  CHECK_HAS(all_of(problems_of(race, {testing::Detect::races})), "race condition between operations");
+}
