@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "detect/thread_clock.hpp"
+#include "ptx/observer.hpp"
 
 namespace cushim::detect {
 
@@ -13,6 +14,8 @@ using ptx::LaneMask;
 inline constexpr unsigned most_warps_in_block = 32;
 /// In place of the block that owns some shared memory.
 inline constexpr u64 owner_of_global_memory = ~u64{0};
+
+constexpr unsigned thread_of(const ptx::Site& site, unsigned lane) { return site.warp * ptx::warp_size + lane; }
 
 constexpr bool are_in_one_warp(unsigned thread, unsigned other) {
   return thread / ptx::warp_size == other / ptx::warp_size;

@@ -1,7 +1,6 @@
 #include "detect/downloads.hpp"
 
 #include "base/text.hpp"
-#include "detect/written.hpp"
 #include "device/gpu.hpp"
 
 namespace cushim::detect {
@@ -87,8 +86,7 @@ void PendingDownloads::report(const Touched& download) {
           ")\n  write by ", describe(download.origin), "\n  read or write by the host\n",
           "  hint: a copy writes pinned memory after its call has returned; wait for the stream or for an event "
           "before the buffer is used");
-  reporter_.report(cat("download|", download.origin.call, "|", download.allocation),
-                   problem_of_call(sim::ProblemKind::stream_race, download.origin, download.allocation, message));
+  reporter_.report_call(sim::ProblemKind::stream_race, download.origin.call, "download", download.allocation, message);
 }
 
 }  // namespace cushim::detect

@@ -20,15 +20,7 @@ std::string describe_place(const std::string& name, u64 offset, bool is_shared) 
              offset % ptx::tensor_memory_columns, ")");
 }
 
-std::string kernel_name(const Task& task) { return ptx::demangled(task.function->kernel().name); }
-
-ptx::SourceLocation location_of(const Source& source) {
-  return source.task->function->module->code.location(source.instruction);
-}
-
-std::string line_of(const Source& source) {
-  return source.task->function ? line_key(*source.task->function, source.instruction) : source.task->origin.call;
-}
+ptx::SourceLocation location_of(const Source& source) { return source.task->function->location(source.instruction); }
 
 std::string verb_of(const Source& source) {
   if (source.verb) return source.verb;
@@ -92,7 +84,7 @@ std::string coordinates(u64 index, const ptx::Dim3& size) {
 std::string describe(const sim::Origin& origin) { return cat(origin.call, on_stream(origin)); }
 
 std::string describe(const Task& task) {
-  return task.function ? cat("kernel ", kernel_name(task), on_stream(task.origin)) : describe(task.origin);
+  return task.function ? cat("kernel ", task.function->name(), on_stream(task.origin)) : describe(task.origin);
 }
 
 bool Findings::add(Conflict conflict) {
@@ -122,7 +114,7 @@ Place Findings::in_variable(const Place& place) const {
   if (place.position >= ptx::tensor_memory_address)
     return {&tensor_memory_name, place.position - ptx::tensor_memory_address, place.position};
   Place found = place;
-  for (const ptx::SharedVariable& variable : shared_variables_) {
+  for (const ptx::SharedVariable& variable : shared_variables) {
     if (place.position >= variable.address) found = {&variable.name, place.position - variable.address, place.position};
   }
   return found;
@@ -133,10 +125,6 @@ bool Findings::has_racing_read(u32 instruction) const {
     const Source& source = history_[race.second.source];
     return source.task->function && source.instruction == instruction;
   });
-}
-
-void Findings::set_shared_variables(std::span<const ptx::SharedVariable> variables) {
-  shared_variables_.assign(variables.begin(), variables.end());
 }
 
 // Only the end of a launch shows these.
@@ -151,9 +139,10 @@ std::string Findings::lines_of(const Race& race) {
   const bool between = history_[race.first.source].task != history_[race.second.source].task;
   const auto side = [&](SourceId id) {
     const Source& source = history_[id];
+    const Task& task = *source.task;
     std::string& line = lines_[id];
-    if (line.empty()) line = line_of(source);
-    return between ? cat(verb_of(source), line, on_stream(source.task->origin)) : line;
+    if (line.empty()) line = task.function ? line_key(*task.function, source.instruction) : task.origin.call;
+    return between ? cat(verb_of(source), line, on_stream(task.origin)) : line;
   };
   const std::string first = side(race.first.source);
   const std::string second = side(race.second.source);
@@ -189,8 +178,8 @@ std::string Findings::hint(const Race& race) const {
 std::string Findings::message(const Race& race) const {
   const Task& task = *history_[race.first.source].task;
   const bool between = &task != history_[race.second.source].task;
-  std::string text = cat("race condition ", between ? "between operations" : "in kernel " + kernel_name(task), ", on ",
-                         describe_place(race.name, race.offset, race.is_shared));
+  std::string text = cat("race condition ", between ? "between operations" : "in kernel " + task.function->name(),
+                         ", on ", describe_place(race.name, race.offset, race.is_shared));
   for (const Party& party : {race.first, race.second}) text += "\n  " + describe_party(party, between);
   text += "\n  hint: " + hint(race);
 
@@ -208,7 +197,7 @@ sim::Problem Findings::problem_of(const Race& race) const {
   const Task& either = a.task->function ? *a.task : *b.task;
   const Task& kernel = dependent ? *dependent->task : either;
   sim::Problem problem{a.task == b.task ? sim::ProblemKind::race : sim::ProblemKind::stream_race, ""};
-  if (kernel.function) problem.kernel = kernel_name(kernel);
+  if (kernel.function) problem.kernel = kernel.function->name();
   problem.allocation = race.name;
   problem.accesses = {access_of(a), access_of(b)};
   if (dependent) problem.subkind = "dependent-launch";
@@ -259,7 +248,7 @@ void Findings::report(Reporter& reporter) {
     // Each trip of an unrolled loop has PTX lines of its own, which must not crowd out the races of other kernels.
     if (write.task->function && location_of(write).file.empty()) ++without_lines;
     if (without_lines > most_without_lines) {
-      key = kernel_name(*write.task);
+      key = write.task->function->name();
       problem.message = cat("more race conditions in kernel ", key, " are not reported\n",
                             "  hint: compile with -lineinfo to get one report for each pair of source lines");
     }

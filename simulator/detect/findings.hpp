@@ -66,9 +66,9 @@ class Findings {
   /// Whether that instruction of a kernel reads in a race.
   bool has_racing_read(u32 instruction) const;
   bool has_race_in_shared() const { return has_race_in_shared_; }
-  /// Names shared memory from now on.
-  void set_shared_variables(std::span<const ptx::SharedVariable> variables);
   void report(Reporter& reporter);
+
+  std::vector<ptx::SharedVariable> shared_variables;  ///< which name the places in shared memory
 
  private:
   static constexpr std::size_t most_counted = 1000;
@@ -100,7 +100,6 @@ class Findings {
   std::vector<Mistake> merge_by_lines();
 
   History& history_;
-  std::vector<ptx::SharedVariable> shared_variables_;
   std::vector<Race> races_;
   std::map<std::tuple<SourceId, SourceId, Cause, const std::string*>, std::size_t> indices_;
   std::map<SourceId, std::string> lines_;  ///< which are costly to look up

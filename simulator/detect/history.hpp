@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "detect/block_order.hpp"
-#include "detect/code/volatile_loads.hpp"
+#include "detect/code/analyses.hpp"
 #include "device/code.hpp"
 #include "device/operation.hpp"
 #include "ptx/observer.hpp"

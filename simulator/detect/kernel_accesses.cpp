@@ -1,6 +1,4 @@
 // The part of KernelRaces that records accesses.
-#include <algorithm>
-
 #include "detect/kernel_races.hpp"
 #include "detect/race_screen.hpp"
 
@@ -60,7 +58,7 @@ KernelRaces::KernelRaces(Task& task, History& history, Shadows& shadows, CodeFac
       has_clusters_(task.cluster != ptx::Dim3{1, 1, 1}) {}
 
 void KernelRaces::grid_started(std::span<const ptx::SharedVariable> variables) {
-  findings_.set_shared_variables(variables);
+  findings_.shared_variables.assign(variables.begin(), variables.end());
 }
 
 Findings& KernelRaces::findings() {
@@ -119,7 +117,7 @@ SourceId KernelRaces::source_of(const ptx::MemoryAccess& access, const BlockStat
                 .is_volatile = is_global_and_volatile(access),
                 .is_noncoherent = access.site.op->spelling->has("nc"),
                 .follows_trigger = follows_trigger};
-  if (source.is_volatile && !source.writes()) source.purpose = facts_.purpose(source.instruction);
+  if (source.is_volatile && !source.writes()) source.purpose = facts_.of(source.instruction).purpose;
   at->second = history_.add(source);
   return at->second;
 }
@@ -152,7 +150,7 @@ void KernelRaces::access(const ptx::MemoryAccess& access) {
   if (access.kind != ptx::Access::write || !has_duplicates(access)) return check_lanes(access);
   // Lanes that hold one sum, but for its rounding, store it as one.
   ptx::MemoryAccess distinct = access;
-  distinct.site.lanes = without_duplicates(access, facts_.rounding_lane_bits(access.site.instruction));
+  distinct.site.lanes = without_duplicates(access, facts_.of(access.site.instruction).rounding_lane_bits);
   check_lanes(distinct);
 }
 

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "detect/kernel_races.hpp"
-#include "ptx/instruction.hpp"
 
 namespace cushim::detect {
 namespace {
@@ -204,24 +203,22 @@ void KernelRaces::async_complete(const ptx::Site& site, u64 async) {
   order.acquire(site.warp, site.lanes, order.release_channel(channel));
 }
 
-void KernelRaces::async_release(u64 async, const ptx::SyncObject& object) {
-  const auto found = transfers_.find(async);
-  if (found == transfers_.end()) return;
-  BlockState& block = block_state(found->second.block);
+void KernelRaces::complete_on_channel(u64 async, BlockState& block, SharedWord key, const ptx::SyncObject& object) {
   const auto next = static_cast<Channel>(first_mbarrier_channel + block.channels.size());
-  const Channel channel = block.channels.try_emplace({object.owner, object.address}, next).first->second;
+  const Channel channel = block.channels.try_emplace(key, next).first->second;
   complete_transfer(async, nullptr, channel);
   add_to_phase(object, block.order.release_channel(channel));
 }
 
+void KernelRaces::async_release(u64 async, const ptx::SyncObject& object) {
+  const auto found = transfers_.find(async);
+  if (found == transfers_.end()) return;
+  complete_on_channel(async, block_state(found->second.block), {object.owner, object.address}, object);
+}
+
 // A warp's tcgen05 instructions complete in order, so they share a channel, whichever mbarriers they are committed to.
 void KernelRaces::async_commit(const ptx::Site& site, u64 async, const ptx::SyncObject& object) {
-  BlockState& block = block_state(site.block);
-  const auto next = static_cast<Channel>(first_mbarrier_channel + block.channels.size());
-  const Channel channel =
-      block.channels.try_emplace({site.block, ptx::tensor_memory_address + site.warp}, next).first->second;
-  complete_transfer(async, nullptr, channel);
-  add_to_phase(object, block.order.release_channel(channel));
+  complete_on_channel(async, block_state(site.block), {site.block, ptx::tensor_memory_address + site.warp}, object);
 }
 
 }  // namespace cushim::detect

@@ -53,6 +53,9 @@ class KernelRaces final : public ptx::Observer {
   const std::set<u64>& host_memory_written() const { return host_memory_written_; }
 
  private:
+  /// A block or a cluster, and an address in it.
+  using SharedWord = std::pair<u64, u32>;
+
   struct DeferredRead {
     DeferredRead(const ptx::MemoryAccess& access, Epoch now) : site(access.site), size(access.size), epoch(now) {
       std::memcpy(addresses.data(), access.addresses, sizeof addresses);
@@ -77,7 +80,7 @@ class KernelRaces final : public ptx::Observer {
     /// With no write to race with, reads are only listed. Usually a barrier comes next, and they are dropped.
     std::vector<DeferredRead> deferred;
     Releases releases;
-    std::map<std::pair<u64, u32>, Channel> channels;  ///< for the mbarriers that its copies have completed on
+    std::map<SharedWord, Channel> channels;  ///< for the mbarriers that its copies have completed on
     std::set<u64> transfers;
   };
 
@@ -132,6 +135,7 @@ class KernelRaces final : public ptx::Observer {
   void add_to_phase(const ptx::SyncObject& object, const View& view);
   /// Marks what `waiters` started as no longer in flight. If that is null, it does so for all threads.
   void complete_transfer(u64 async, const ptx::Site* waiters, Channel channel);
+  void complete_on_channel(u64 async, BlockState& block, SharedWord key, const ptx::SyncObject& object);
 
   Task& task_;
   History& history_;
@@ -156,7 +160,7 @@ class KernelRaces final : public ptx::Observer {
   std::map<std::pair<SourceId, Channel>, SourceId> channel_sources_;
   std::unordered_map<u64, Transfer> transfers_;
   u32 transfer_count_ = 0;
-  std::map<std::pair<u64, u32>, std::vector<Phase>> phases_;
+  std::map<SharedWord, std::vector<Phase>> phases_;
   Releases workspace_releases_;  ///< of the driver's own memory, which holds the barrier of grid.sync()
   std::set<u64> host_memory_written_;
   bool polled_host_ = false;

@@ -1,7 +1,8 @@
 #include "detect/locks.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "ptx/execute/memory.hpp"
 
 namespace cushim::detect {
 namespace {
@@ -13,12 +14,6 @@ constexpr std::size_t most_accesses_of_lock = 256;
 
 std::pair<u64, u64> word_at(const ptx::MemoryAccess& access, unsigned lane) {
   return {access.space == ptx::Space::global ? owner_of_global_memory : access.owner, access.addresses[lane]};
-}
-
-u64 value_of_word(const std::byte* bytes, std::size_t size) {
-  u64 value = 0;
-  std::memcpy(&value, bytes, size);
-  return value;
 }
 
 bool writes_one_word(const ptx::MemoryAccess& access) {
@@ -36,8 +31,8 @@ LaneMask Locks::Hold::lanes_within(const ptx::Site& site) const {
 bool Locks::Hold::is_freed_by(const ptx::MemoryAccess& access) const {
   bool is_freed = false;
   ptx::for_lanes(lanes_within(access.site), [&](unsigned lane) {
-    if (word_at(access, lane) != lock || value_of_word(access.old[lane], access.size) != held_value) return;
-    if (value_of_word(access.value_of(lane), access.size) == free_value) is_freed = true;
+    if (word_at(access, lane) != lock || ptx::load_bits(access.old[lane], access.size) != held_value) return;
+    if (ptx::load_bits(access.value_of(lane), access.size) == free_value) is_freed = true;
   });
   return is_freed;
 }
@@ -58,7 +53,7 @@ void Locks::access(const ptx::MemoryAccess& access, SourceId source, const Block
       if (hold.accesses.size() >= most_accesses_in_hold) continue;
       ptx::for_lanes(hold.lanes_within(site), [&](unsigned lane) {
         if (word_at(access, lane) == hold.lock) return;
-        const Party party{source, static_cast<u32>(site.block), site.warp * ptx::warp_size + lane};
+        const Party party{source, static_cast<u32>(site.block), thread_of(site, lane)};
         hold.accesses.push_back({word_at(access, lane), access.size, party, place_of(access.addresses[lane]),
                                  order.last_barrier(), order.last_warp_barrier(site.warp), hold.acquired});
       });
@@ -72,13 +67,13 @@ void Locks::take(const ptx::MemoryAccess& access) {
   if (access.atomic == Atomic::none || access.atomic == Atomic::counting) return;
   if (!access.result_used || !writes_one_word(access)) return;
   const unsigned lane = ptx::first_of(access.site.lanes);
-  const u64 old = value_of_word(access.old[lane], access.size);
-  const u64 stored = value_of_word(access.value_of(lane), access.size);
+  const u64 old = ptx::load_bits(access.old[lane], access.size);
+  const u64 stored = ptx::load_bits(access.value_of(lane), access.size);
   if (old == stored) return;
 
   std::vector<Hold>& holds = holds_[access.site.block];
   if (holds.size() == most_holds_in_block) holds.erase(holds.begin());
-  holds.push_back({word_at(access, lane), old, stored, access.site.warp * ptx::warp_size + lane});
+  holds.push_back({word_at(access, lane), old, stored, thread_of(access.site, lane)});
   holds.back().fence(access.order, access.scope);
 }
 

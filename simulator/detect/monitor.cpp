@@ -1,7 +1,7 @@
 // Connects the detectors that were asked for to the device.
 #include "device/monitor.hpp"
 
-#include "detect/pool_overruns.hpp"
+#include "detect/misuses.hpp"
 #include "detect/races.hpp"
 #include "detect/written.hpp"
 
@@ -40,10 +40,9 @@ class Detectors final : public sim::Monitor {
   }
 
   ptx::Observer* observer_for(const sim::Operation& kernel) override {
-    Watch& watch = watches_[kernel.serial];
-    PoolOverruns& overruns = watch.overruns.emplace(kernel, watch.uses);
-    if (!races_) return &overruns;
-    watch.races = races_->watch(kernel, overruns);
+    Watch& watch = watches_.try_emplace(kernel.serial, kernel).first->second;
+    if (!races_) return &watch.misuses;
+    watch.races = races_->watch(kernel, watch.misuses);
     return watch.races.get();
   }
 
@@ -54,19 +53,18 @@ class Detectors final : public sim::Monitor {
 
   void touched(const sim::Operation& operation, const sim::Range& range) override {
     if (races_) races_->touched(operation, range);
-    if (written_) written_->touched(operation, range);
+    if (written_) written_->touched(operation, {range});
   }
 
   void finished(const sim::Operation& operation) override {
     const auto watch = watches_.extract(operation.serial);
     KernelRaces* races = watch ? watch.mapped().races.get() : nullptr;
     // A load that came before its store is a race, in whichever order they ran.
-    if (races) watch.mapped().uses.drop_if([&](u32 load) { return races->findings().has_racing_read(load); });
-    if (watch && written_ && written_->end_kernel(operation)) watch.mapped().uses.drop_if([](u32) { return true; });
+    if (races) watch.mapped().misuses.drop_uses_if([&](u32 load) { return races->findings().has_racing_read(load); });
+    if (watch && written_ && written_->end_kernel(operation))
+      watch.mapped().misuses.drop_uses_if([](u32) { return true; });
     if (races_) races_->finished(operation, races);
-    if (!watch) return;
-    if (const auto& overruns = watch.mapped().overruns) overruns->report(reporter_);
-    watch.mapped().uses.report(*std::get<sim::KernelLaunch>(operation.work).function, reporter_);
+    if (watch) watch.mapped().misuses.report(reporter_);
   }
 
   void host_ordered(const sim::Clock& host, bool has_waited) override {
@@ -75,17 +73,18 @@ class Detectors final : public sim::Monitor {
 
  private:
   struct Watch final : ptx::Screen {
+    explicit Watch(const sim::Operation& kernel) : misuses(kernel) {}
+
     std::unique_ptr<ptx::JobObserver> observe_job(ptx::Journal& journal) override {
       return races ? races->observe_job(journal) : std::make_unique<ptx::JobObserver>(journal);
     }
 
     bool accept(std::span<const ptx::GlobalRuns* const> jobs) override {
-      const auto overruns_pool = [this](const ptx::GlobalRuns* runs) { return overruns->would_report(*runs); };
+      const auto overruns_pool = [this](const ptx::GlobalRuns* runs) { return misuses.overruns_pool(*runs); };
       return std::ranges::none_of(jobs, overruns_pool) && (!races || races->accept(jobs));
     }
 
-    UninitializedUses uses;
-    std::optional<PoolOverruns> overruns;
+    Misuses misuses;
     std::unique_ptr<KernelRaces> races;
   };
 

@@ -13,10 +13,10 @@ bool have_same_threads(const GlobalRun& a, const GlobalRun& b) {
   if (a.block != b.block || a.is_broadcast || b.is_broadcast) return false;
   const u64 first = std::max(a.host_address, b.host_address);
   const u64 last = std::min(a.bytes().end(), b.bytes().end()) - 1;
-  const auto thread_of = [](const GlobalRun& run, u64 byte) { return run.thread_at(byte - run.host_address); };
-  const unsigned thread = thread_of(a, first);
-  if (thread_of(b, first) != thread) return false;
-  return a.element_shift == b.element_shift || (thread_of(a, last) == thread && thread_of(b, last) == thread);
+  const auto thread_at = [](const GlobalRun& run, u64 byte) { return run.thread_at(byte - run.host_address); };
+  const unsigned thread = thread_at(a, first);
+  if (thread_at(b, first) != thread) return false;
+  return a.element_shift == b.element_shift || (thread_at(a, last) == thread && thread_at(b, last) == thread);
 }
 
 }  // namespace

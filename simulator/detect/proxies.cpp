@@ -15,10 +15,9 @@ void Proxies::generic_access(const ptx::MemoryAccess& access, SourceId source, E
   ptx::for_lanes(access.site.lanes, [&](unsigned lane) {
     if (access.kind == ptx::Access::read && access.size == sizeof(u32) && access.addresses[lane] == excused_word_)
       return;
-    const unsigned thread = access.site.warp * ptx::warp_size + lane;
     for (Chunk& chunk : chunks_of(access, lane)) {
       GenericAccess& latest = access.kind == ptx::Access::read ? chunk.read : chunk.write;
-      latest = {source, thread, now, static_cast<u32>(access.addresses[lane])};
+      latest = {source, thread_of(access.site, lane), now, static_cast<u32>(access.addresses[lane])};
     }
   });
 }
@@ -32,7 +31,7 @@ void Proxies::async_access(const ptx::MemoryAccess& access, SourceId source, con
   const auto block = static_cast<u32>(access.site.block);
   const bool overwrites = access.kind != ptx::Access::read;
   ptx::for_lanes(access.site.lanes, [&](unsigned lane) {
-    const unsigned thread = access.site.warp * ptx::warp_size + lane;
+    const unsigned thread = thread_of(access.site, lane);
     // The pipelines of CUTLASS and libcu++ hand a stage back to its producer through an mbarrier, with no proxy fence.
     const ThreadClock* handed_back = overwrites ? order.known(thread) : nullptr;
     const auto is_ordered = [&](const GenericAccess& earlier) {

@@ -8,17 +8,11 @@ namespace {
 /// Past this many, the paths of a block end with it, and a load of it that a later block overwrites counts as used.
 constexpr std::size_t most_predicates_kept = 2 << 20;
 
-const ptx::Function& code_of(const sim::Function& function) {
-  const ptx::Program& program = function.module->code.program();
-  return program.functions[program.kernel_code[function.index].function];
-}
-
 }  // namespace
 
 RacingLoads::RacingLoads(const Task& task, History& history, Findings& findings)
-    : task_(task),
-      program_(task.function->module->code.program()),
-      kernel_(code_of(*task.function)),
+    : program_(task.function->module->code.program()),
+      kernel_(program_.functions[program_.kernel_code[task.function->index].function]),
       history_(history),
       findings_(findings),
       warps_per_block_((task.block_threads() + ptx::warp_size - 1) / ptx::warp_size) {}

@@ -5,7 +5,6 @@
 
 #include <unordered_map>
 
-#include "detect/code/used_values.hpp"
 #include "detect/findings.hpp"
 
 namespace cushim::detect {
@@ -45,7 +44,6 @@ class RacingLoads {
   std::size_t element_of(const Party& load, const Conflict& conflict) const;
   bool pass_on_if_used(Held held, Path* path);
 
-  const Task& task_;
   const ptx::Program& program_;
   const ptx::Function& kernel_;
   History& history_;

@@ -21,13 +21,19 @@ void Reporter::report(const std::string& key, sim::Problem problem) {
   sim::report_problem(std::move(problem));
 }
 
+void Reporter::report_call(sim::ProblemKind kind, const char* call, std::string_view what,
+                           const std::string& allocation, std::string message) {
+  sim::Problem problem = sim::problem_of_call(kind, call, std::move(message));
+  problem.allocation = allocation;
+  report(cat(call, "|", what, "|", allocation), std::move(problem));
+}
+
 bool Reporter::is_full() const {
   return keys_.size() > most_reports && times_taken_ == sim::times_problems_were_taken();
 }
 
 std::string line_key(const sim::Function& function, std::uint32_t instruction) {
-  const ptx::Module& code = function.module->code;
-  const ptx::SourceLocation location = code.location(instruction);
+  const ptx::SourceLocation location = function.location(instruction);
   std::string key = function.kernel().name;
   for (const ptx::SourceFrame& frame : location.frames) {
     const bool is_own = &frame == &location.frames.front();
@@ -36,7 +42,7 @@ std::string line_key(const sim::Function& function, std::uint32_t instruction) {
   if (location.file.empty()) key += cat("@", location.ptx_line);
   // Code that is generated at run time often gives all its kernels one name, and one file's name too.
   if (!platform::is_absolute(location.frames.back().file))
-    key += cat("@", std::hash<std::string>{}(code.program().source));
+    key += cat("@", std::hash<std::string>{}(function.module->code.program().source));
   return key;
 }
 

@@ -15,6 +15,9 @@ class Reporter {
 
   /// Findings with one key are one mistake. A test that takes its problems starts afresh.
   void report(const std::string& key, sim::Problem problem);
+  /// A finding about a call and the allocation that has the role `what` in it.
+  void report_call(sim::ProblemKind kind, const char* call, std::string_view what, const std::string& allocation,
+                   std::string message);
   bool is_full() const;
 
  private:

@@ -90,7 +90,7 @@ LaneMask without_duplicates(const ptx::MemoryAccess& access, unsigned lane_bits)
 void for_each_cell(const ptx::MemoryAccess& access, Run run, u64 position, CellAccess& part,
                    detail::FunctionRef<void(u64)> visit) {
   const unsigned shift = run.count == 1 ? cell_shift : static_cast<unsigned>(std::countr_zero(access.size));
-  const u64 thread = access.site.warp * ptx::warp_size + run.lane;
+  const u64 thread = thread_of(access.site, run.lane);
   const u64 size = run.count * access.size;
   part.record.element_shift = static_cast<std::int16_t>(shift);
   part.record.lanes_alike = static_cast<std::int8_t>(run.lanes_alike);

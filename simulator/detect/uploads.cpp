@@ -58,8 +58,7 @@ void PendingUploads::report(const Upload& upload, u64 address) {
           address - allocation.address, ")\n  write by the host\n  read by ", describe(upload.origin),
           "\n  hint: a copy reads pinned memory after its call has returned; wait for the stream or "
           "for an event before the buffer is written again");
-  reporter_.report(cat("host|", upload.origin.call, "|", allocation.name),
-                   problem_of_call(sim::ProblemKind::stream_race, upload.origin, allocation.name, message));
+  reporter_.report_call(sim::ProblemKind::stream_race, upload.origin.call, "upload", allocation.name, message);
 }
 
 void PendingUploads::forget_overlapping(const sim::Range& written) {

@@ -5,7 +5,6 @@
 
 #include "base/text.hpp"
 #include "device/gpu.hpp"
-#include "device/problems.hpp"
 
 namespace cushim::detect {
 
@@ -33,30 +32,6 @@ void for_each_piece(const sim::Range& range, detail::FunctionRef<void(const sim:
     end = address + range.width;
   }
   visit_row(begin, end);
-}
-
-sim::Problem problem_of_call(sim::ProblemKind kind, const sim::Origin& origin, std::string allocation,
-                             std::string message) {
-  sim::Problem problem = sim::problem_of_call(kind, origin.call, std::move(message));
-  problem.allocation = std::move(allocation);
-  return problem;
-}
-
-void UninitializedUses::drop_if(detail::FunctionRef<bool(u32)> is_explained) {
-  std::erase_if(uses_, [&](const ptx::UninitializedUse& use) { return is_explained(use.origin); });
-}
-
-void UninitializedUses::report(const sim::Function& function, Reporter& reporter) const {
-  for (const ptx::UninitializedUse& use : uses_) {
-    reporter.report(cat(line_key(function, use.origin), ">", line_key(function, use.site.instruction)),
-                    sim::problem_of_use(function, {use.origin, use.site.instruction}, use.message));
-  }
-  for (const auto& [instruction, message] : misuses_) {
-    sim::Problem problem{sim::ProblemKind::misuse, message};
-    problem.kernel = ptx::demangled(function.kernel().name);
-    problem.accesses = {sim::access_at("use", function.module->code.location(instruction))};
-    reporter.report(line_key(function, instruction), std::move(problem));
-  }
 }
 
 void WrittenBytes::allocated(const sim::Allocation& allocation) {
@@ -151,14 +126,11 @@ void WrittenBytes::check(const sim::Operation& operation, const sim::Range& rang
     const std::string message =
         cat("uninitialized value in ", describe(operation.origin), "\n  read as ", range.what, " from ",
             allocation.name, " (offset ", offset, ")\n  hint: nothing has written it since it was allocated");
-    reporter_.report(cat(operation.origin.call, "|", range.what, "|", allocation.name),
-                     problem_of_call(sim::ProblemKind::uninitialized, operation.origin, allocation.name, message));
+    reporter_.report_call(sim::ProblemKind::uninitialized, operation.origin.call, range.what, allocation.name, message);
   });
 }
 
-void WrittenBytes::touched(const sim::Operation& operation, const sim::Range& range) { call(operation, {range}); }
-
-void WrittenBytes::call(const sim::Operation& operation, const std::vector<sim::Range>& ranges) {
+void WrittenBytes::touched(const sim::Operation& operation, const std::vector<sim::Range>& ranges) {
   // An output may also be an input, under another name, so all are checked before any is marked.
   const sim::Range* copied = nullptr;
   for (const sim::Range& range : ranges) {
@@ -180,7 +152,7 @@ void WrittenBytes::started(const sim::Operation& operation) {
   if (const auto* transfer = std::get_if<sim::Copy>(&operation.work))
     return transfer->staged ? mark(transfer->to, true) : copy(transfer->to, transfer->from);
   if (const auto* set = std::get_if<sim::Memset>(&operation.work)) return mark(set->to, true);
-  if (const auto* library = std::get_if<sim::LibraryCall>(&operation.work)) call(operation, library->ranges);
+  if (const auto* library = std::get_if<sim::LibraryCall>(&operation.work)) touched(operation, library->ranges);
 }
 
 }  // namespace cushim::detect

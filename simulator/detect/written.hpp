@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-
 #include <unordered_map>
 
 #include "cushim/function_ref.hpp"
@@ -28,7 +27,8 @@ class WrittenBytes {
   bool end_kernel(const sim::Operation& kernel);
 
   void started(const sim::Operation& operation);
-  void touched(const sim::Operation& operation, const sim::Range& range);
+  /// For a call that reads and writes these at once.
+  void touched(const sim::Operation& operation, const std::vector<sim::Range>& ranges);
 
  private:
   struct Plane {
@@ -41,34 +41,12 @@ class WrittenBytes {
   sim::Backing* plane_of(const sim::Allocation& allocation);
   void mark(const sim::Range& range, bool written);
   void copy(const sim::Range& to, const sim::Range& from);
-  void call(const sim::Operation& operation, const std::vector<sim::Range>& ranges);
   void check(const sim::Operation& operation, const sim::Range& range);
 
   Reporter& reporter_;
   std::unordered_map<const sim::Backing*, Plane> planes_;
   std::map<u64, std::set<std::shared_ptr<const sim::Allocation>>> managed_in_use_;  ///< by the serial of a kernel
 };
-
-/// What the interpreter tells of one launch, which follows uninitialised values through its registers and memory.
-class UninitializedUses final : public ptx::Observer {
- public:
-  void uninitialized(const ptx::UninitializedUse& use) override { uses_.push_back(use); }
-  void misused(const ptx::Site& site, const std::string& report) override {
-    misuses_.emplace(site.instruction, report);
-  }
-
-  /// Asks about the instruction that loaded each value.
-  void drop_if(detail::FunctionRef<bool(u32)> is_explained);
-  void report(const sim::Function& function, Reporter& reporter) const;
-
- private:
-  std::vector<ptx::UninitializedUse> uses_;
-  std::map<u32, std::string> misuses_;  ///< by instruction
-};
-
-/// A finding about one call and one allocation.
-sim::Problem problem_of_call(sim::ProblemKind kind, const sim::Origin& origin, std::string allocation,
-                             std::string message);
 
 /// Visits each row of a range with its address and size. A row that spans several mappings is visited in pieces.
 void for_each_piece(const sim::Range& range, detail::FunctionRef<void(const sim::Allocation&, u64, u64)> visit);

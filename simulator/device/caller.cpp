@@ -1,6 +1,5 @@
 #include "device/caller.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <cstring>
 
@@ -75,12 +74,12 @@ std::string caller_note(std::string_view report) {
   if (!caller) return {};
 
   std::string note;
-  std::vector<std::string_view> explained;
+  std::set<std::string_view> explained;
   for (const Caller::Tensor& tensor : caller->tensors) {
     if (!mentions(report, tensor.allocation)) continue;
     const bool is_named = !tensor.name.empty();
-    if (!is_named && std::count(explained.begin(), explained.end(), tensor.allocation) > 0) continue;
-    explained.push_back(tensor.allocation);
+    const bool is_first_mention = explained.insert(tensor.allocation).second;
+    if (!is_named && !is_first_mention) continue;
     const std::string name = is_named || !launch ? tensor.name : argument_at(*launch, tensor.address);
     note += cat("\n  ", tensor.allocation, " is ", name, name.empty() ? "" : ", ", tensor.description);
   }

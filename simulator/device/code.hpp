@@ -51,6 +51,9 @@ struct Function : FunctionSettings {
   std::set<int> own_attributes;  ///< set on the function itself, so that its CUkernel's no longer apply
 
   const ptx::Kernel& kernel() const { return module->code.kernels()[index]; }
+  /// For messages: demangled, and without parameters.
+  std::string name() const { return ptx::demangled(kernel().name); }
+  ptx::SourceLocation location(std::uint32_t instruction) const { return module->code.location(instruction); }
 };
 
 struct LoadedCode {

@@ -64,8 +64,8 @@ std::vector<std::shared_ptr<Module>> CodeLibrary::modules() const {
 CUkernel CodeLibrary::kernel_named(const std::string& name) {
   if (const auto known = kernels_.find(name); known != kernels_.end()) return known->second;
   kernel_index(code(), name);
-  const auto made = std::make_shared<LibraryKernel>(LibraryKernel{this, name, {}});
-  const CUkernel kernel = loaded_code().kernels.add_owned(made);
+  const CUkernel kernel =
+      loaded_code().kernels.add_owned(std::make_shared<LibraryKernel>(LibraryKernel{this, name, {}}));
   kernels_.emplace(name, kernel);
   return kernel;
 }

@@ -36,7 +36,7 @@ void set_count(Config& config, long long count) {
 void set_gpus(Config& config, std::string_view list) {
   std::vector<const Profile*> gpus;
   for (const std::string& name : typed_words(list)) gpus.push_back(find_profile(name));
-  const auto unknown = std::find(gpus.begin(), gpus.end(), nullptr);
+  const auto unknown = std::ranges::find(gpus, nullptr);
   if (gpus.empty() || unknown != gpus.end()) {
     const std::string name = gpus.size() > 1 ? typed_words(list)[unknown - gpus.begin()] : std::string(list);
     config.mistake = cat("there is no simulated GPU named \"", printable(name), "\"; choose from");
@@ -112,8 +112,7 @@ std::optional<std::uint64_t> parse_bytes(const std::string& value) {
   const std::string unit = lowercase(tidy(value.substr(digits)));
   if (!number || unit.empty() || unit == "b") return number;
   const std::size_t power = std::string_view("kmgt").find(unit[0]);
-  const std::string rest = unit.substr(1);
-  if (power == std::string_view::npos || !(rest.empty() || rest == "b" || rest == "ib")) return std::nullopt;
+  if (power == std::string_view::npos || !is_one_of(unit.substr(1), {"", "b", "ib"})) return std::nullopt;
   const std::size_t shift = 10 * (power + 1);
   if (*number > ~0ULL >> shift) return std::nullopt;
   return *number << shift;
@@ -215,7 +214,7 @@ std::optional<std::vector<int>> Config::visible_gpus() const {
   for (const std::string& word : split(*list, ", ")) {
     const std::optional<int> index = gpu_named(word, count);
     if (!index) break;  // the real driver also stops at the first that it does not know
-    if (std::find(visible.begin(), visible.end(), *index) != visible.end()) return std::nullopt;
+    if (std::ranges::find(visible, *index) != visible.end()) return std::nullopt;
     visible.push_back(*index);
   }
   return visible;

@@ -55,13 +55,14 @@ void check_again(Range range, const char* what, const Context* context) {
 
 /// A graph keeps the addresses of its copies, and the program may have given up the host memory behind them.
 void check_host_memory_is_alive(const Copy& copy) {
-  constexpr std::string_view hint = "\n  hint: a graph uses its host memory at each launch, so keep that alive";
   for (const std::shared_ptr<const Allocation>& memory : copy.host_memory) {
-    if (memory->freed) reject(CUDA_ERROR_INVALID_VALUE, cat("a graph's copy uses ", memory->summary(), hint));
+    if (memory->freed)
+      reject(CUDA_ERROR_INVALID_VALUE, cat("a graph's copy uses ", memory->summary(), dead_host_memory_hint));
   }
   for (const Range* end : {&copy.to, &copy.from}) {
     if (is_pageable(*end) && !platform::is_mapped(reinterpret_cast<const void*>(end->address), end->extent()))
-      reject(CUDA_ERROR_INVALID_VALUE, cat(end->what, " of a graph's copy is host memory that was freed", hint));
+      reject(CUDA_ERROR_INVALID_VALUE,
+             cat(end->what, " of a graph's copy is host memory that was freed", dead_host_memory_hint));
   }
 }
 
@@ -160,11 +161,6 @@ Progress run_work(Operation& operation) {
   return {Outcome{}};
 }
 
-bool is_host_memory(std::uint64_t address) {
-  const Allocation* found = gpu().memory.find(address);
-  return found && found->on_host();
-}
-
 }  // namespace
 
 std::vector<Range> ranges_of(const Work& work) {
@@ -197,8 +193,10 @@ Outcome report_deadlock(const Operation& operation) {
 }
 
 bool uses_host_memory(const Operation& operation) {
-  if (const auto* wait = std::get_if<WaitForValue>(&operation.work)) return is_host_memory(wait->word.address);
-  return operation.kernel && uses_host_memory(*operation.kernel);
+  const auto* wait = std::get_if<WaitForValue>(&operation.work);
+  if (!wait) return operation.kernel && uses_host_memory(*operation.kernel);
+  const Allocation* found = gpu().memory.find(wait->word.address);
+  return found && found->on_host();
 }
 
 std::byte* library_bytes(std::uint64_t address, std::size_t size) {

@@ -10,7 +10,6 @@ namespace cushim::sim {
 namespace {
 
 constinit Immortal<std::unordered_map<CUgraphNode, Node*>> nodes_by_handle;
-
 constinit Immortal<std::map<std::uint64_t, std::weak_ptr<Condition>>> conditions_by_handle;
 
 void forget_children(const Node& node) {
@@ -130,8 +129,8 @@ void check_allocations(const Executable& executable) {
 void check_is_no_dead_local(std::uint64_t address, std::size_t size, const std::string& what) {
   constexpr std::string_view stand_ins[] = {"libcuda.so", "libcudart.so"};
   if (!platform::overlaps_stack_frames_of(stand_ins, address, size)) return;
-  constexpr std::string_view hint = "\n  hint: a graph uses its host memory at each launch, so keep that alive";
-  reject(CUDA_ERROR_INVALID_VALUE, cat(what, " is a local variable of a function that has returned", hint));
+  reject(CUDA_ERROR_INVALID_VALUE,
+         cat(what, " is a local variable of a function that has returned", dead_host_memory_hint));
 }
 
 void check_host_memory(const Graph& graph) {

@@ -7,6 +7,9 @@ namespace cushim::sim {
 
 struct Executable;
 
+inline constexpr std::string_view dead_host_memory_hint =
+    "\n  hint: a graph uses its host memory at each launch, so keep that alive";
+
 struct Node : std::enable_shared_from_this<Node> {
   Node();
   Node(const Node&) = delete;

@@ -60,7 +60,6 @@ struct Memset {
   Range to;
   std::uint64_t value = 0;
   unsigned element_size = 1;
-  bool is_signal = false;  ///< from cuStreamWriteValue: others may poll it, as they would an atomic
 };
 
 /// Holds its stream until a word of memory passes a test.

@@ -36,21 +36,18 @@ void print_problem(const Problem& problem) {
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
 
-void add_place(Json& object, const CodePlace& place) {
+Json with_place(Json object, const CodePlace& place) {
   object.add("function", text_or_null(place.function));
   object.add("file", text_or_null(place.file));
   object.add("line", place.file.empty() ? Json(nullptr) : Json(place.line));
+  return object;
 }
 
 Json to_json(const ProblemAccess& access) {
-  Json object = Json::object({{"action", access.action}});
-  add_place(object, access.frames.empty() ? CodePlace{} : access.frames.front());
+  Json object = with_place(Json::object({{"action", access.action}}),
+                           access.frames.empty() ? CodePlace{} : access.frames.front());
   Json callers = Json::array();
-  for (std::size_t i = 1; i < access.frames.size(); ++i) {
-    Json caller = Json::object();
-    add_place(caller, access.frames[i]);
-    callers.add(std::move(caller));
-  }
+  for (std::size_t i = 1; i < access.frames.size(); ++i) callers.add(with_place(Json::object(), access.frames[i]));
   object.add("inlined_at", std::move(callers));
   return object;
 }
@@ -84,12 +81,11 @@ ProblemAccess access_at(std::string action, const ptx::SourceLocation& location)
 }
 
 Problem problem_of_use(const Function& function, const ptx::ReadAndUse& instructions, std::string message) {
-  const ptx::Module& code = function.module->code;
   return {.kind = ProblemKind::uninitialized,
           .message = std::move(message),
-          .kernel = ptx::demangled(function.kernel().name),
-          .accesses = {access_at("read", code.location(instructions.read)),
-                       access_at("use", code.location(instructions.use))}};
+          .kernel = function.name(),
+          .accesses = {access_at("read", function.location(instructions.read)),
+                       access_at("use", function.location(instructions.use))}};
 }
 
 std::string to_json_line(const Problem& problem) {

@@ -22,8 +22,8 @@ auto reply(const Function& function) noexcept {
 }
 
 bool works_before_init(std::string_view name) {
-  return name == "cuInit" || name == "cuDriverGetVersion" || name.starts_with("cuGetError") ||
-         name.starts_with("cuLogs") || name == "cuGetProcAddress" || name == "cuGetExportTable";
+  return is_one_of(name, {"cuInit", "cuDriverGetVersion", "cuGetProcAddress", "cuGetExportTable"}) ||
+         name.starts_with("cuGetError") || name.starts_with("cuLogs");
 }
 
 std::optional<int> injected_status(std::string_view name) {

@@ -82,9 +82,7 @@ Stream& per_thread_stream(Context& context) {
   }
   std::erase_if(context.per_thread, [](const auto& entry) { return !entry.second; });
   for (const std::shared_ptr<Stream>& orphan : orphans) abandon(*orphan);
-  const std::shared_ptr<Stream> stream = make_stream(context, 0, 0);
-  context.per_thread.emplace(thread_token->alive, stream);
-  return *stream;
+  return *context.per_thread.emplace(thread_token->alive, make_stream(context, 0, 0)).first->second;
 }
 
 }  // namespace
@@ -120,9 +118,7 @@ Stream& find_stream(CUstream handle) {
   if (!handle) handle = this_thread().entry->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   if (handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) return *gpu().streams.at(handle);
   Context& context = current_context_even_if_faulted();
-  if (handle == CU_STREAM_PER_THREAD) return per_thread_stream(context);
-  if (!context.legacy) context.legacy = make_stream(context, 0, 0);
-  return *context.legacy;
+  return handle == CU_STREAM_PER_THREAD ? per_thread_stream(context) : *context.legacy;
 }
 
 Stream& usable_stream(CUstream handle) {

@@ -97,15 +97,15 @@ std::optional<Suballocations::Bounds> Suballocations::bounds_at(std::uint64_t ad
 }
 
 std::string Suballocations::describe(std::uint64_t address, std::uint64_t serial) const {
-  if (!heap_at(address, serial)) return gpu().memory.describe(address);  // it was freed meanwhile
-  const Heap& heap = *heap_at(address, serial);
+  const Heap* heap = heap_at(address, serial);
+  if (!heap) return gpu().memory.describe(address);  // it was freed meanwhile
   const Region* nearest = nullptr;
   const auto consider = [&](const Region& region) {
     if (!region.exists_for(serial) || region.bounds.end > address) return;
     if (!nearest || region.bounds.end > nearest->bounds.end) nearest = &region;
   };
-  for (const auto& [begin, region] : heap.regions) consider(region);
-  std::ranges::for_each(heap.removed, consider);
+  for (const auto& [begin, region] : heap->regions) consider(region);
+  std::ranges::for_each(heap->removed, consider);
 
   std::string place = cat(gpu().memory.describe(address), ", in no live region of the pool that NVTX declares");
   if (!nearest) return place;

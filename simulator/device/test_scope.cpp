@@ -87,7 +87,7 @@ class TestScope final : public Control {
     ++state.scope_changes;
     const std::vector<Problem> problems =
         destination == ProblemsGoTo::standard_error ? std::vector<Problem>{} : sim::take_problems();
-    if (destination == ProblemsGoTo::reporter) std::for_each(problems.begin(), problems.end(), fail_run);
+    if (destination == ProblemsGoTo::reporter) std::ranges::for_each(problems, fail_run);
     stop_holding_problems();
     return messages_of(problems);
   }

@@ -18,15 +18,11 @@ struct ProcessVerdict {
 
 constinit ProcessVerdict verdict;
 
-Tally* attach_tally() {
-  return static_cast<Tally*>(platform::attach_shared_memory(gpu().config.tally_name, sizeof(Tally)));
-}
-
 /// The command's, or with no command one that nothing reads.
 Tally& tally() {
-  static Tally* const shared = attach_tally();
+  static void* const shared = platform::attach_shared_memory(gpu().config.tally_name, sizeof(Tally));
   static Tally unread;
-  return shared ? *shared : unread;
+  return shared ? *static_cast<Tally*>(shared) : unread;
 }
 
 void forget_the_parents_verdict() { verdict.has_failed = false; }

@@ -80,8 +80,7 @@ MemoryBatch make_batch(std::span<const CUstreamBatchMemOpParams> steps, const Co
       const auto& write = step.writeValue;
       check_flags(write.flags, CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER);
       const Range word = checked_word(write.address, wide, Range::Use::write, context);
-      batch.steps.emplace_back(
-          Memset{word, wide ? write.value64 : write.value, static_cast<unsigned>(word.width), true});
+      batch.steps.emplace_back(Memset{word, wide ? write.value64 : write.value, static_cast<unsigned>(word.width)});
     } else {
       require(type != CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES, CUDA_ERROR_NOT_SUPPORTED,
               "the device cannot flush remote writes");

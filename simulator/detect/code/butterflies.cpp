@@ -1,5 +1,8 @@
-#include "detect/code/butterflies.hpp"
-
+// Finds the stores of a floating-point reduction by shfl.bfly, which leaves its result in each of the lanes.
+//
+// Those results can differ by rounding: where a compiler fuses the first addition with the product before it, each lane
+// rounds its partner's product but not its own. Compilers still take them for one value, and let all lanes store it.
+#include "detect/code/analyses.hpp"
 #include "ptx/execute/specials.hpp"
 
 namespace cushim::detect {

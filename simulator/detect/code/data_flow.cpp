@@ -1,5 +1,7 @@
 #include "detect/code/data_flow.hpp"
 
+#include <algorithm>
+
 namespace cushim::detect {
 
 DataFlow::DataFlow(const ptx::Program& program, const ptx::Function& function)
@@ -30,6 +32,10 @@ std::span<const u32> DataFlow::writers(u32 index, const ptx::Operand& operand) c
   return {&temporary_writers_.at(key_of(index, operand)), 1};
 }
 
+void DataFlow::add_writers(std::vector<u32>& all, u32 index, const ptx::Operand& operand) const {
+  std::ranges::copy(writers(index, operand), std::back_inserter(all));
+}
+
 std::optional<u64> DataFlow::constant(u32 index, const ptx::Operand& operand) const {
   if (operand.is_constant()) return program_.constant(operand);
   const std::span<const u32> all = writers(index, operand);
@@ -46,10 +52,7 @@ std::set<u32> DataFlow::with_inputs(std::vector<u32> instructions) const {
     const u32 index = instructions.back();
     instructions.pop_back();
     if (!found.insert(index).second) continue;
-    for (const ptx::Operand& operand : program_.code[index].operands) {
-      const std::span<const u32> inputs = writers(index, operand);
-      instructions.insert(instructions.end(), inputs.begin(), inputs.end());
-    }
+    for (const ptx::Operand& operand : program_.code[index].operands) add_writers(instructions, index, operand);
   }
   return found;
 }

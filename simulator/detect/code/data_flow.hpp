@@ -22,6 +22,8 @@ class DataFlow {
 
   /// Those that may have written an operand that the instruction reads. None unless it is a register.
   std::span<const u32> writers(u32 index, const ptx::Operand& operand) const;
+  /// Adds those to a list.
+  void add_writers(std::vector<u32>& all, u32 index, const ptx::Operand& operand) const;
   /// The value of an operand that is a constant, or a register that only ever holds one.
   std::optional<u64> constant(u32 index, const ptx::Operand& operand) const;
   /// Those instructions, and all that their operands are made from.

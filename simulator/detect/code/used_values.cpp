@@ -1,13 +1,16 @@
-#include "detect/code/used_values.hpp"
-
+// Which lanes of a warp that has ended made any use of what they loaded.
+//
+// Following every loaded value as it runs would be slow. A warp only notes how each predicate came out in each lane,
+// which says where that lane went. If a load turns out to race, this works back from the lane's stores along that way.
 #include <algorithm>
+
+#include "detect/code/analyses.hpp"
 
 namespace cushim::detect {
 namespace {
 
 using ptx::all_lanes;
 using ptx::LaneMask;
-using ptx::u32;
 
 /// What still matters at one place in the code.
 struct Liveness {

@@ -1,6 +1,7 @@
-#include "detect/code/volatile_loads.hpp"
-
+// What a volatile load is for. Volatile excuses a flag, and nothing else.
 #include <algorithm>
+
+#include "detect/code/analyses.hpp"
 
 namespace cushim::detect {
 namespace {
@@ -16,20 +17,15 @@ bool have_same_address(const DataFlow& code, u32 first, u32 second) {
          std::ranges::equal(code.writers(first, a), code.writers(second, b));
 }
 
-void add_writers(std::vector<u32>& all, const DataFlow& code, u32 index, const ptx::Operand& operand) {
-  const std::span<const u32> writers = code.writers(index, operand);
-  all.insert(all.end(), writers.begin(), writers.end());
-}
-
 /// Those whose results reach a guard or an address. What goes to a call or to other than global memory might.
 std::set<u32> find_deciding(const DataFlow& code) {
   std::vector<u32> deciding;
   for (u32 index = code.begin(); index < code.end(); ++index) {
     ptx::Op op = code[index];
-    if (op.guarded) add_writers(deciding, code, index, op.guard);
+    if (op.guarded) code.add_writers(deciding, index, op.guard);
     const bool passes_on = op.spelling->opcode == "st" && op.space() != ptx::Space::global;
     for (const ptx::Operand& operand : op.operands) {
-      if (operand.is_address || passes_on || op.flow == ptx::Flow::decides) add_writers(deciding, code, index, operand);
+      if (operand.is_address || passes_on || op.flow == ptx::Flow::decides) code.add_writers(deciding, index, operand);
     }
   }
   return code.with_inputs(std::move(deciding));
@@ -48,7 +44,7 @@ std::vector<u32> find_polls(const DataFlow& code, const std::vector<u32>& reads)
     for (u32 index = code[last].target; index <= last; ++index) {
       ptx::Op op = code[index];
       const bool may_leave = index == last || (!op.targets.empty() && op.target > last);
-      if (op.guarded && may_leave) add_writers(conditions, code, index, op.guard);
+      if (op.guarded && may_leave) code.add_writers(conditions, index, op.guard);
     }
     if (code.with_inputs(std::move(conditions)).contains(read)) polls.push_back(read);
   }

@@ -10,6 +10,10 @@ namespace {
 
 bool is_aligned_barrier(Op op) { return op.spelling->opcode == "bar" || op.spelling->has("aligned"); }
 
+unsigned warps_needed(const Block& block, unsigned expected) {
+  return expected == 0 ? block.live_warps : expected / warp_size;
+}
+
 }  // namespace
 
 Block::Block(Cluster& owner, unsigned cluster_rank)
@@ -89,7 +93,7 @@ void Block::check_barriers(Warp& warp) {
       barrier.whole_warps |= bit_of(warp.index);
       if (warp.instruction_of(first_of(arrived)).mode == Mode::arrive) warp.resume(std::exchange(arrived, 0));
     }
-    const unsigned needed = barrier.expected == 0 ? live_warps : barrier.expected / warp_size;
+    const unsigned needed = warps_needed(*this, barrier.expected);
     if (barrier.whole_warps != 0 && static_cast<unsigned>(std::popcount(barrier.whole_warps)) >= needed)
       release(barrier_number);
   });
@@ -131,9 +135,8 @@ std::string Block::describe_barrier(const Warp& warp, unsigned lane) const {
   for (unsigned barrier_number = 0; barrier_number < barriers_.size(); ++barrier_number) {
     const Barrier& barrier = barriers_[barrier_number];
     if (!has_lane(barrier.arrived[warp.index], lane)) continue;
-    const unsigned needed = barrier.expected == 0 ? live_warps : barrier.expected / warp_size;
-    return cat("waits at barrier ", barrier_number, ", which ", std::popcount(barrier.whole_warps), " of ", needed,
-               " warps have reached");
+    return cat("waits at barrier ", barrier_number, ", which ", std::popcount(barrier.whole_warps), " of ",
+               warps_needed(*this, barrier.expected), " warps have reached");
   }
   return "waits";
 }

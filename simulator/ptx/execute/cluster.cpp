@@ -99,7 +99,7 @@ Cluster::Status Cluster::run_rounds(u64 slice) {
   unsigned polled = 0;
   while (!has_progressed || executed() < end) {
     const Round round = run_round();
-    if (std::all_of(blocks.begin(), blocks.end(), [](const Block& block) { return block.has_ended(); })) {
+    if (std::ranges::all_of(blocks, &Block::has_ended)) {
       finish();
       return Status::finished;
     }
@@ -148,9 +148,8 @@ std::string Cluster::describe_waits() {
     for (Warp& warp : block.warps) {
       if (warp.alive == 0) continue;
       const Warp::Wait wait = warp.describe_wait();
-      const auto like = std::find_if(entries.begin(), entries.end(), [&](const Entry& entry) {
-        return entry.wait.at == wait.at && entry.wait.what == wait.what;
-      });
+      const auto like = std::ranges::find_if(
+          entries, [&](const Entry& entry) { return entry.wait.at == wait.at && entry.wait.what == wait.what; });
       if (like != entries.end()) {
         ++like->others;
       } else if (entries.size() < most_waits_listed) {
@@ -168,12 +167,12 @@ std::string Cluster::describe_waits() {
 }
 
 void Cluster::fail_deadlocked() {
-  Block& block = *std::find_if(blocks.begin(), blocks.end(), [](const Block& each) { return !each.has_ended(); });
-  running_ = &*std::find_if(block.warps.begin(), block.warps.end(), [](const Warp& warp) { return warp.alive != 0; });
+  Block& block = *std::ranges::find_if_not(blocks, &Block::has_ended);
+  running_ = &*std::ranges::find_if(block.warps, [](const Warp& warp) { return warp.alive != 0; });
   const std::string waits = describe_waits();
   const Warp::Wait wait = running_->describe_wait();
   running_->current = wait.at;
-  const bool has_mbarrier = waits.find("mbarrier") != std::string::npos;
+  const bool has_mbarrier = contains(waits, "mbarrier");
   throw Stop{Fault::Kind::timeout, wait.lane, "can never complete: every thread that is left waits for another" + waits,
              has_mbarrier ? "this is a deadlock; check the wait's parity, the count of arrivals and the expected bytes"
                           : "this is a deadlock; each barrier must be reached by all the threads that it counts"};

@@ -28,8 +28,7 @@ std::string describe_shared(const LaunchState& launch, u64 address) {
   const auto summary = [](const SharedVariable& variable) {
     return cat("shared ", demangled(variable.name), " (", variable.size, " bytes)");
   };
-  const auto after = std::find_if(variables.begin(), variables.end(),
-                                  [address](const SharedVariable& variable) { return variable.address > address; });
+  const auto after = std::ranges::upper_bound(variables, address, std::less(), &SharedVariable::address);
   if (after != variables.end() && (after == variables.begin() || after->address - address <= 512))
     return cat(after->address - address, " bytes before the start of ", summary(*after));
   const SharedVariable& before = *std::prev(after);

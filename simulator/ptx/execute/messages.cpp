@@ -110,8 +110,7 @@ bool is_library_file(std::string_view path) {
                                         // What the kernels of Triton, Inductor and PyTorch's extensions call.
                                         "/triton/language/", "/gluon/language/", "/torch/_inductor/",
                                         "/torch/include/"};
-  return std::any_of(std::begin(marks), std::end(marks),
-                     [path](std::string_view mark) { return path.find(mark) != std::string_view::npos; });
+  return std::ranges::any_of(marks, [path](std::string_view mark) { return contains(path, mark); });
 }
 
 std::string demangled(std::string_view name) {

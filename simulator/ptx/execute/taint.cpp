@@ -63,8 +63,6 @@ void RegisterTaints::reset() {
 
 namespace {
 
-using LaneTaints = std::array<Taint, warp_size>;
-
 /// The sources' taints in one lane, for the operands from `first` on.
 Taint merged_sources(const Warp& warp, Op op, unsigned lane, std::size_t first = 0) {
   Taint merged;
@@ -151,7 +149,7 @@ std::vector<Lanes> results_with(Warp& warp, Op op, u64 fill) {
 void propagate_by_trial(Warp& warp, Op op, LaneMask tainted) {
   const std::size_t controls = op.flow == Flow::field ? 2 : op.flow == Flow::steered ? 1 : 0;
   const bool is_shift = op.spelling->opcode == "shl" || op.spelling->opcode == "shr";
-  LaneTaints sources;
+  std::array<Taint, warp_size> sources;
   LaneMask missteered = 0;
   for_lanes(tainted, [&](unsigned lane) {
     sources[lane] = merged_sources(warp, op, lane);
