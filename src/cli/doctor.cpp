@@ -7,8 +7,8 @@
 #include "platform/console.hpp"
 #include "platform/process.hpp"
 #include "platform/system.hpp"
-#include "report/json.hpp"
 #include "report/probe.hpp"
+#include "report/report.hpp"
 
 namespace cushim::cli {
 namespace {

@@ -1,6 +1,4 @@
 // The jobs of the libraries that the doctor loads only when they are required.
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "cli/workloads.hpp"
 #include "cushim/config.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/fields.hpp"
-#include "kernels/bundled_headers.hpp"
 #include "kernels/disk_cache.hpp"
 #include "kernels/includes.hpp"
 #include "kernels/own_headers.hpp"
@@ -64,7 +63,7 @@ Result<Output> compile_uncached(const CudaSource& source, const CompileTarget& t
   const loader::InsideLibrary inside(Library::nvrtc);
   const std::vector<std::string> installed = own_header_folders(nvrtc.path);
   Result<Output> output = compile_with(installed, source, target, nvrtc.version);
-  if (output || !is_missing_header(output.error())) return output;
+  if (output || !reports_missing_header(output.error().message())) return output;
 
   const BundledHeaders bundled(nvrtc.version);
   std::vector<std::string> folders = bundled.folders();

@@ -15,8 +15,8 @@ struct CompileTarget {
 };
 
 Result<CompiledSource> compile(const CudaSource& source, const CompileTarget& target);
-/// Whether it is run_nvrtc()'s error for an #include that was not found.
-bool is_missing_header(const Error& error);
+/// Whether NVRTC's log, or an error of run_nvrtc() that quotes it, tells of an #include that was not found.
+bool reports_missing_header(std::string_view log);
 /// Past the cache. NVRTC must be available.
 Result<CompiledSource> run_nvrtc(const CudaSource& source, const CompileTarget& target, Version nvrtc,
                                  const std::vector<std::string>& own_headers);

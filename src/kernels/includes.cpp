@@ -65,7 +65,7 @@ class IncludeScan {
   }
 
   void add_file(const std::string& name, const std::string& path, bool through_own) {
-    if (!tried_.emplace(name, path).second) return;
+    if (!tried_.insert(pack(name, path)).second) return;
     if (through_own) found.own_paths.push_back(path);
     if (!platform::is_file(path)) return;
     // Only the folder is resolved: a linked header includes what lies beside the link.
@@ -87,7 +87,7 @@ class IncludeScan {
 
   const std::vector<std::string>& own_folders_;
   std::vector<std::string> user_folders_;
-  std::set<std::pair<std::string, std::string>> tried_;
+  std::set<std::string> tried_;  ///< each name with its path
   std::set<std::string> listed_;
   std::vector<File> files_;
   std::map<std::string, std::set<std::string>> files_by_name_;

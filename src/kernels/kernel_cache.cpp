@@ -68,8 +68,7 @@ class BuilderMark {
 Result<std::shared_ptr<Module>> cached_module(Device& device, const KernelName& name, BuildKernel build) {
   ModuleSlot& slot = cached_modules.find_or_add({name.device, name.key, {}, name.source});
   if (slot.builder == std::this_thread::get_id()) {
-    return Error(Reason::invalid_argument, Library::driver,
-                 cat("building the kernel \"", name.key, "\" asks for that same key"));
+    return argument_error(cat("building the kernel \"", name.key, "\" asks for that same key"));
   }
   const std::lock_guard lock(slot.building);
   if (slot.outcome) return *slot.outcome;

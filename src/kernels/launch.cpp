@@ -21,8 +21,6 @@ Error launch_error(const detail::Function& function, const LaunchConfig& config,
           cause.hint(), cause.code()};
 }
 
-Error bad_arguments(std::string message) { return {Reason::invalid_argument, Library::driver, std::move(message)}; }
-
 /// Static and dynamic memory count together against the 48 KiB that needs no opting in, so this asks the driver.
 Result<void> allow_shared_bytes(detail::Function& function, std::size_t bytes) {
   constexpr int max_dynamic_shared_size = 8;
@@ -72,16 +70,17 @@ Result<void> enqueue_kernel(detail::Function& function, const LaunchConfig& conf
 Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& config,
                                  std::span<const KernelArgument> arguments) const {
   using detail::Access;
+  using detail::argument_error;
   detail::Function& function = *function_;
   detail::StreamState& state = *Access::state(stream);
   if (&state.device != &function.module->device)
     return detail::wrong_device("the stream", state.device, function.module->device);
   if (!is_launchable(config.grid) || !is_launchable(config.block)) {
-    return launch_error(function, config, bad_arguments("each extent must be from 1 to 2147483647"));
+    return launch_error(function, config, argument_error("each extent must be from 1 to 2147483647"));
   }
   const auto& sizes = function.parameter_sizes;
   if (sizes && sizes->size() != arguments.size()) {
-    return bad_arguments(
+    return argument_error(
         cat(function.name, " takes ", sizes->size(), " argument(s), and was given ", arguments.size()));
   }
 
@@ -90,10 +89,10 @@ Result<void> Kernel::launch_with(const Stream& stream, const LaunchConfig& confi
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const KernelArgument& argument = arguments[i];
     if (sizes && (*sizes)[i] != argument.size_) {
-      return bad_arguments(
+      return argument_error(
           cat("argument ", i, " of ", function.name, " takes ", (*sizes)[i], " bytes, and was given ", argument.size_));
     }
-    if (!argument.object_) return bad_arguments(cat("the bytes of argument ", i, " of ", function.name, " are null"));
+    if (!argument.object_) return argument_error(cat("the bytes of argument ", i, " of ", function.name, " are null"));
 
     const void* bytes = argument.object_;
     detail::Allocation* memory = nullptr;

@@ -109,7 +109,7 @@ Module::~Module() {
   if (!native) return;
   device.releases.run([native = native] {
     nv::cuCtxSynchronize.status();
-    check_release("cuModuleUnload", native, nv::cuModuleUnload.status(native));
+    destroy_with(nv::cuModuleUnload, native);
   });
 }
 

@@ -36,8 +36,8 @@ Result<std::string> choose_architecture(const CompileTarget& target) {
   return cat(best == target.sm && target.cubin_allowed ? "sm_" : "compute_", best);
 }
 
-template <class GetSize, class GetBytes>
-Result<std::string> fetch(nv::Program program, const GetSize& get_size, const GetBytes& get_bytes) {
+Result<std::string> fetch(nv::Program program, const nv::Binding<int(nv::Program, std::size_t*)>& get_size,
+                          const nv::Binding<int(nv::Program, char*)>& get_bytes) {
   std::size_t size = 0;
   CUSHIM_TRY(get_size(program, &size));
   std::string bytes(size, '\0');
@@ -75,10 +75,6 @@ bool ran_out_of_memory(const std::string& log) {
   const std::string lower = lowercase(log);
   return contains(lower, "catastrophic error: out of memory") || contains(lower, "memory allocation failure") ||
          contains(lower, "llvm error: out of memory");
-}
-
-bool reports_missing_header(const std::string& log) {
-  return contains(log, "could not open source file") || contains(log, "cannot open source file");
 }
 
 Error compile_error(const Error& failure, const std::string& log, const std::string& architecture, Version nvrtc,
@@ -133,7 +129,9 @@ Result<std::vector<std::string>> all_options(const CudaSource& source, const Com
 
 }  // namespace
 
-bool is_missing_header(const Error& error) { return reports_missing_header(error.message()); }
+bool reports_missing_header(std::string_view log) {
+  return contains(log, "could not open source file") || contains(log, "cannot open source file");
+}
 
 Result<CompiledSource> run_nvrtc(const CudaSource& source, const CompileTarget& target, Version nvrtc,
                                  const std::vector<std::string>& own_headers) {

@@ -7,7 +7,6 @@
 #include "cushim/config.h"
 #include "loader/common/settings.hpp"
 #include "loader/common/versions.hpp"
-#include "loader/default_device.hpp"
 #include "loader/load.hpp"
 
 namespace cushim {

@@ -1,11 +1,11 @@
-#include "loader/compiler_guard.hpp"
-
+// For their own caches, NVRTC and nvJitLink open and start whichever driver the OS finds, past all of cushim's checks.
 #include <algorithm>
 #include <atomic>
 
 #include "base/exceptions.hpp"
 #include "base/text.hpp"
 #include "loader/cache.hpp"
+#include "loader/exports.hpp"
 #include "loader/fork_state.hpp"
 
 namespace cushim::loader {

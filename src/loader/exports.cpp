@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/exceptions.hpp"
-#include "loader/compiler_guard.hpp"
 
 namespace cushim::loader {
 namespace {

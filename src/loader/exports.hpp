@@ -22,6 +22,10 @@ struct FunctionNames {
 
 extern const FunctionNames function_names[library_count];
 
+/// What to call in place of a library's `function`. Where a compiler would start a driver for its own cache, it is one
+/// that turns the cache off unless cushim has started a driver.
+void* guard_compiler(Library library, std::string_view name, void* function);
+
 class Exports {
  public:
   /// The verdict must have a handle, and outlive this.

@@ -15,7 +15,6 @@
 #include "loader/diagnose/errors.hpp"
 #include "loader/diagnose/facts.hpp"
 #include "loader/fork_state.hpp"
-#include "loader/quirks/new_gpus.hpp"
 #include "loader/quirks/sets.hpp"
 #include "loader/simulation.hpp"
 #include "loader/start_driver.hpp"

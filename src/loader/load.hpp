@@ -13,6 +13,9 @@ VerdictPtr usable(Library library);
 VerdictPtr loaded(Library library);
 /// The file that would be loaded, without loading it.
 Verdict locate(Library library);
+/// The device that a call means when it names none. It gives the driver's error where that is unavailable, and
+/// `invalid_argument` where the setting names no device of this host.
+Result<int> default_ordinal();
 
 /// cudart's majors differ in their functions' parameters, so only the one that the program was compiled with will do.
 /// The first call decides.

@@ -72,10 +72,8 @@ std::string read_elf(const Bytes& file, Cpu cpu, Binary& binary) {
   const Block header(file, 0, 64);
   if (header.number(ei_class) == elfclass32) return "is a 32-bit library, and this program is 64-bit";
   if (header.number(ei_class) != elfclass64) return "has a damaged header";
-  const bool little_endian = header.number(ei_data) == elfdata2lsb;
-  if (auto defect = check_cpu(little_endian ? elf_cpu(header.number(e_machine)) : Cpu::other, cpu); !defect.empty()) {
-    return defect;
-  }
+  const Cpu found = header.number(ei_data) == elfdata2lsb ? elf_cpu(header.number(e_machine)) : Cpu::other;
+  if (auto defect = check_cpu(found, cpu); !defect.empty()) return defect;
   if (header.number(e_type) != et_dyn) return "is not a shared library";
 
   const std::size_t count = header.number(e_phnum);
@@ -83,10 +81,8 @@ std::string read_elf(const Bytes& file, Cpu cpu, Binary& binary) {
   const Block segments(file, header.number(e_phoff), count * segment_size);
   if (!segments.whole()) return check_extent(file, header.number(e_phoff), count * segment_size);
   // The section table comes last, so it shows even a cut that spares every segment.
-  if (auto defect = check_extent(file, header.number(e_shoff), header.number(e_shnum) * section_size);
-      !defect.empty()) {
-    return defect;
-  }
+  const std::uint64_t section_bytes = header.number(e_shnum) * section_size;
+  if (auto defect = check_extent(file, header.number(e_shoff), section_bytes); !defect.empty()) return defect;
 
   std::vector<Segment> loads;
   std::optional<Segment> dynamic;

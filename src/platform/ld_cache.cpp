@@ -37,10 +37,9 @@ std::vector<std::string> look_up_in_ld_cache(std::string_view cache, std::string
     cache.remove_prefix(
         std::min(cache.size(), (old_header + word_at(cache, old_count) * old_entry + 7) & ~std::size_t{7}));
   }
-  if (!cache.starts_with("glibc-ld.so.cache1.1")) return {};
+  if (!cache.starts_with("glibc-ld.so.cache1.1") || cache.size() < header) return {};
 
   const auto text_from = [cache](std::size_t offset) { return cache.substr(std::min(offset, cache.size())); };
-  if (cache.size() < header) return {};
   const auto key_of = [&](std::size_t index) { return text_from(word_at(cache, header + index * entry + entry_key)); };
   const std::size_t count = std::min(word_at(cache, new_count), (cache.size() - header) / entry);
   const std::string wanted = soname.ends_with('*') ? cat(soname.substr(0, soname.size() - 1)) : cat(soname) + '\0';

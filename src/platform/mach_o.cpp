@@ -23,10 +23,8 @@ std::string read_mach_o(const Bytes& file, Cpu cpu, Binary& binary) {
     size = commands.number(cmdsize, at);
     if (size < 8 || size > commands.size() - at) return "has a damaged header";
     if (commands.number(cmd, at) != lc_segment_64) continue;
-    if (auto defect = check_extent(file, commands.number(fileoff, at), commands.number(filesize, at));
-        !defect.empty()) {
-      return defect;
-    }
+    const std::uint64_t offset = commands.number(fileoff, at), length = commands.number(filesize, at);
+    if (auto defect = check_extent(file, offset, length); !defect.empty()) return defect;
     for (std::size_t section = at + segment_record; section < at + size; section += section_record) {
       binary.simulated |= commands.holds(section, simulated_section);
     }

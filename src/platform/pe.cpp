@@ -29,11 +29,8 @@ std::string read_pe(const Bytes& file, Cpu cpu, Binary& binary) {
   const Block sections(file, table, count * section_header);
   if (!sections.whole()) return check_extent(file, table, count * section_header);
   for (std::size_t at = 0; at < sections.size(); at += section_header) {
-    if (auto defect =
-            check_extent(file, sections.number(pointer_to_raw_data, at), sections.number(size_of_raw_data, at));
-        !defect.empty()) {
-      return defect;
-    }
+    const std::uint64_t offset = sections.number(pointer_to_raw_data, at), size = sections.number(size_of_raw_data, at);
+    if (auto defect = check_extent(file, offset, size); !defect.empty()) return defect;
     binary.simulated |= sections.holds(at, simulated_section);
   }
 

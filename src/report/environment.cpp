@@ -31,11 +31,9 @@ Variables search_variables() {
 Variables own_variables() {
   Variables names = search_variables();
   std::erase_if(names, [](const char* name) { return !lowercase(name).starts_with(own_prefix); });
-  names.insert(names.end(), {"CUSHIM_LOG", "CUSHIM_CACHE_DIR", "CUSHIM_STUB_DIR"});
-  for (const char* setting : {"CUSHIM_SIM_GPU", "CUSHIM_SIM_COUNT", "CUSHIM_SIM_DRIVER", "CUSHIM_SIM_MEMORY",
-                              "CUSHIM_SIM_WITHOUT", "CUSHIM_SIM_DETECT", "CUSHIM_SIM_JOBS", "CUSHIM_SIM_TRACE"}) {
-    names.push_back(setting);
-  }
+  names.insert(names.end(), {"CUSHIM_LOG", "CUSHIM_CACHE_DIR", "CUSHIM_STUB_DIR", "CUSHIM_SIM_GPU", "CUSHIM_SIM_COUNT",
+                             "CUSHIM_SIM_DRIVER", "CUSHIM_SIM_MEMORY", "CUSHIM_SIM_WITHOUT", "CUSHIM_SIM_DETECT",
+                             "CUSHIM_SIM_JOBS", "CUSHIM_SIM_TRACE"});
   return names;
 }
 

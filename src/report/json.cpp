@@ -1,4 +1,5 @@
-#include "report/json.hpp"
+// A report as JSON.
+#include "report/report.hpp"
 
 namespace cushim {
 namespace {

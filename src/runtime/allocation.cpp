@@ -39,7 +39,7 @@ void free_pinned(const Allocation& memory) noexcept {
     const std::shared_ptr<void> share(memory.data, [&home](void* data) {
       home.releases.run([data] {
         nv::cuCtxSynchronize.status();
-        check_release("cuMemFreeHost", data, nv::cuMemFreeHost.status(data));
+        destroy_with(nv::cuMemFreeHost, data);
       });
     });
     for (int ordinal = 0; memory.used_on_other_devices && ordinal < device_count(); ++ordinal) {

@@ -30,7 +30,7 @@ BlasLt& BlasLt::operator=(BlasLt&& other) noexcept {
 BlasLt::~BlasLt() {
   if (!handle_) return;
   detail::Access::device(context_).releases.run(
-      [handle = handle_] { detail::check_release("cublasLtDestroy", handle, nv::cublasLtDestroy.status(handle)); });
+      [handle = handle_] { detail::destroy_with(nv::cublasLtDestroy, handle); });
 }
 
 Result<void> BlasLt::ensure_stream(const Stream& stream) const {

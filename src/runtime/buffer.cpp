@@ -9,12 +9,13 @@ namespace {
 
 using detail::Access;
 using detail::Allocation;
+using detail::argument_error;
 using detail::StreamState;
 
 /// Where a buffer's copies run.
-const Stream& stream_of(const Allocation& memory) {
+StreamState& stream_of(const Allocation& memory) {
   const Stream* guarded = detail::guarded_stream(memory.device());
-  return guarded ? *guarded : memory.stream;
+  return *Access::state(guarded ? *guarded : memory.stream);
 }
 
 /// Where the program is about to use a buffer's pointer.
@@ -33,7 +34,7 @@ template <class Enqueue>
 Result<void> submit_copy(const BufferView& buffer, Allocation* other, const Enqueue& enqueue) {
   if (buffer.size() == 0) return {};
   Allocation& memory = *Access::memory(buffer);
-  StreamState& stream = *Access::state(stream_of(memory));
+  StreamState& stream = stream_of(memory);
   Allocation* const both[] = {&memory, other};
   const detail::Buffers buffers(both, other ? 2 : 1);
   if (!memory.made_under_guard || detail::guarded_stream(stream.device)) {
@@ -60,15 +61,13 @@ bool is_pageable(const void* pointer) {
 /// The same for a copy from or to `host`, which is done on return unless it is captured.
 template <class Enqueue>
 Result<void> copy_and_wait(const BufferView& buffer, const void* host, const Enqueue& enqueue) {
-  if (!host && buffer.size() > 0) {
-    return Error(Reason::invalid_argument, Library::driver, "the host pointer of a copy is null");
-  }
+  if (!host && buffer.size() > 0) return argument_error("the host pointer of a copy is null");
   return submit_copy(buffer, nullptr, [&](CUstream stream) -> Result<void> {
     const bool captured = detail::is_capturing(stream);
     if (captured && is_pageable(host)) {
-      return Error(Reason::invalid_argument, Library::driver,
-                   "a copy from or to pageable memory cannot be captured, since the graph would outlive that memory",
-                   "use upload_async() or download_async() with a PinnedBuffer, or copy outside the capture");
+      return argument_error(
+          "a copy from or to pageable memory cannot be captured, since the graph would outlive that memory",
+          "use upload_async() or download_async() with a PinnedBuffer, or copy outside the capture");
     }
     CUSHIM_TRY(enqueue(stream));
     if (captured) return {};
@@ -81,8 +80,8 @@ Result<void> copy_and_wait(const BufferView& buffer, const void* host, const Enq
 Result<void> copy_between_devices(const BufferView& target, const BufferView& source) {
   Allocation& from = *Access::memory(source);
   const Allocation& to = *Access::memory(target);
-  StreamState& reader = *Access::state(stream_of(from));
-  const StreamState& writer = *Access::state(stream_of(to));
+  StreamState& reader = stream_of(from);
+  const StreamState& writer = stream_of(to);
   CUSHIM_TRY(reader.device.check());
   if (reader.is_capturing_this_thread() || writer.is_capturing_this_thread()) {
     return Error(Reason::context_mismatch, Library::driver, "a copy between two devices cannot be part of a capture",
@@ -153,8 +152,7 @@ unsigned long long BufferView::native() const noexcept { return reinterpret_cast
 
 Result<BufferView> BufferView::view(std::size_t offset, std::size_t bytes) const {
   if (offset > size() || bytes > size() - offset) {
-    return Error(Reason::invalid_argument, Library::driver,
-                 cat(bytes, " bytes at offset ", offset, " pass the end of a buffer of ", size(), " bytes"));
+    return argument_error(cat(bytes, " bytes at offset ", offset, " pass the end of a buffer of ", size(), " bytes"));
   }
   return BufferView(memory_, static_cast<char*>(data_) + offset, bytes);
 }
@@ -170,8 +168,7 @@ Result<void> BufferView::copy_from(const BufferView& source, std::size_t offset)
   if (&source.memory_->device() != &memory_->device()) return copy_between_devices(target, source);
   const nv::DevicePointer to = address_of(target), from = address_of(source);
   if (to != from && to < from + source.size() && from < to + source.size()) {
-    return Error(Reason::invalid_argument, Library::driver, "the source and the destination of a copy overlap",
-                 "copy through a second buffer");
+    return argument_error("the source and the destination of a copy overlap", "copy through a second buffer");
   }
   return submit_copy(target, source.memory_.get(),
                      [&](CUstream stream) { return nv::cuMemcpyDtoDAsync_v2(to, from, source.size(), stream); });
@@ -207,14 +204,13 @@ Result<void> BufferView::download(void* destination, std::size_t bytes, std::siz
 
 Result<void> BufferView::check_to_vector(std::size_t element_size) const {
   if (size() % element_size != 0) {
-    return Error(Reason::invalid_argument, Library::driver,
-                 cat("a buffer of ", size(), " bytes holds no whole number of ", element_size, "-byte values"));
+    return argument_error(
+        cat("a buffer of ", size(), " bytes holds no whole number of ", element_size, "-byte values"));
   }
   if (!memory_) return {};
   CUSHIM_TRY(memory_->device().check());
-  if (!Access::state(stream_of(*memory_))->is_capturing_this_thread()) return {};
-  return Error(Reason::invalid_argument, Library::driver, "to_vector() has no values to give during a capture",
-               "call it after Graph::launch()");
+  if (!stream_of(*memory_).is_capturing_this_thread()) return {};
+  return argument_error("to_vector() has no values to give during a capture", "call it after Graph::launch()");
 }
 
 }  // namespace cushim

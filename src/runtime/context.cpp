@@ -80,9 +80,8 @@ Result<Stream> Context::borrow_stream(CUstream native) const {
   const auto value = reinterpret_cast<std::uintptr_t>(native);
   if (!native || value == stream_legacy) return default_stream();
   if (value == stream_per_thread) {
-    return Error(Reason::invalid_argument, Library::driver,
-                 "CU_STREAM_PER_THREAD is another stream on each thread, so it cannot own handles",
-                 "use thread_stream()");
+    return detail::argument_error("CU_STREAM_PER_THREAD is another stream on each thread, so it cannot own handles",
+                                  "use thread_stream()");
   }
   CUSHIM_LET(state, device_->streams.borrow(native));
   device_->releases.resume(native);

@@ -2,8 +2,8 @@
 
 #include "base/immortal.hpp"
 #include "base/text.hpp"
-#include "loader/default_device.hpp"
 #include "loader/diagnose/errors.hpp"
+#include "loader/load.hpp"
 #include "platform/lifetime.hpp"
 
 namespace cushim::detail {
@@ -18,8 +18,7 @@ struct DeviceSlot {
 constinit Immortal<std::vector<DeviceSlot>> device_slots;
 
 void observe_fault(const Error& error) {
-  CUcontext current = nullptr;
-  nv::cuCtxGetCurrent.status(&current);
+  CUcontext current = current_context();
   for (DeviceSlot& slot : *device_slots.peek()) {
     if (Device* device = slot.device.peek(); device && device->context == current) device->note_fault(error);
   }
@@ -122,6 +121,10 @@ bool touches_capture(CUstream stream) noexcept {
   int status = 0;
   const int result = nv::cuStreamIsCapturing.status(stream, &status);
   return result == nv::stream_capture_implicit || status != 0;
+}
+
+Error argument_error(std::string message, const char* hint) {
+  return {Reason::invalid_argument, Library::driver, std::move(message), hint};
 }
 
 Error null_result(Library library, std::string_view function) {

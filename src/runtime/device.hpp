@@ -16,6 +16,13 @@ namespace cushim::detail {
 
 inline constexpr unsigned non_blocking_flag = 1;
 
+/// This thread's, or null.
+inline CUcontext current_context() noexcept {
+  CUcontext current = nullptr;
+  nv::cuCtxGetCurrent.status(&current);
+  return current;
+}
+
 struct Device {
   Device(DeviceInfo device_info, const LibraryInfo& driver, CUcontext primary);
 
@@ -31,11 +38,7 @@ struct Device {
     return explain_failure();
   }
 
-  bool is_current() const noexcept {
-    CUcontext current = nullptr;
-    nv::cuCtxGetCurrent.status(&current);
-    return current == context;
-  }
+  bool is_current() const noexcept { return current_context() == context; }
 
   /// check(), then make_current().
   Result<ContextGuard> bind() {
@@ -44,8 +47,7 @@ struct Device {
   }
 
   Result<ContextGuard> make_current() const {
-    CUcontext current = nullptr;
-    nv::cuCtxGetCurrent.status(&current);
+    CUcontext current = current_context();
     if (current == context) [[likely]] {
       return Access::make<ContextGuard>(nullptr);
     }
@@ -124,6 +126,14 @@ class SetUp {
   bool simulated_;
 };
 
+/// Gives `handle` back through `destroy`, and logs one line if that fails.
+template <class Handle>
+void destroy_with(const nv::Binding<int(Handle)>& destroy, Handle handle) noexcept {
+  check_release(destroy.name(), handle, destroy.status(handle));
+}
+
+/// `invalid_argument`.
+Error argument_error(std::string message, const char* hint = "");
 /// `call_failed`, for a function that claimed success and gave nothing.
 Error null_result(Library library, std::string_view function);
 /// `context_mismatch`.

@@ -20,12 +20,12 @@ Result<std::shared_ptr<detail::EventState>> detail::EventState::record(StreamSta
 
 // Destroying an event waits for nothing and needs no current context, so it disturbs no capture.
 detail::EventState::~EventState() {
-  if (native && may_release()) check_release("cuEventDestroy", native, nv::cuEventDestroy_v2.status(native));
+  if (native && may_release()) destroy_with(nv::cuEventDestroy_v2, native);
 }
 
 Result<const detail::EventState*> detail::state_of(const Event& event) {
   if (const EventState* state = Access::state(event).get()) return state;
-  return Error(Reason::invalid_argument, Library::driver, "the Event has been moved from");
+  return argument_error("the Event has been moved from");
 }
 
 Result<Event> Event::record(const Stream& stream) {

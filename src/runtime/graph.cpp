@@ -9,8 +9,7 @@ namespace cushim::detail {
 // A graph that is still running is destroyed when it ends, so this waits for nothing.
 Recording::~Recording() {
   if (!executable) return;
-  Access::state(stream)->device.releases.run_now(
-      [this] { check_release("cuGraphExecDestroy", executable, nv::cuGraphExecDestroy.status(executable)); });
+  Access::state(stream)->device.releases.run_now([this] { destroy_with(nv::cuGraphExecDestroy, executable); });
 }
 
 Result<void> Recording::join(const Stream& other, CUevent event) {
@@ -90,15 +89,12 @@ namespace cushim {
 Result<Graph> Stream::capture_erased(detail::FunctionRef<Result<void>()> body) const {
   CUSHIM_TRY(state_->device.check());
   if (!native()) {
-    return Error(Reason::invalid_argument, Library::driver,
-                 "the default stream cannot be captured; capture on its fork()",
-                 "fork() gives a stream that comes after this one's work so far");
+    return detail::argument_error("the default stream cannot be captured; capture on its fork()",
+                                  "fork() gives a stream that comes after this one's work so far");
   }
   CUSHIM_LET(lease, state_->lock_for_lease());
   CUSHIM_LET(lock, state_->lock_for_work());
-  if (detail::is_capturing(native())) {
-    return Error(Reason::invalid_argument, Library::driver, "this stream is already being captured");
-  }
+  if (detail::is_capturing(native())) return detail::argument_error("this stream is already being captured");
   auto recording = std::make_shared<detail::Recording>(*this);
   const StreamGuard guard(*this);
   detail::Capture capture(*state_, *recording);
@@ -112,14 +108,14 @@ Result<Graph> Stream::capture_erased(detail::FunctionRef<Result<void>()> body) c
 }
 
 Result<void> Graph::launch() const {
-  if (!recording_) return Error(Reason::invalid_argument, Library::driver, "the Graph has been moved from");
+  if (!recording_) return detail::argument_error("the Graph has been moved from");
   const Stream& own = recording_->stream;
   detail::Device& device = detail::Access::state(own)->device;
   CUSHIM_TRY(device.check());
   const Stream* guarded = detail::guarded_stream(device);
   if (detail::Access::state(guarded ? *guarded : own)->is_capturing_this_thread()) {
-    return Error(Reason::invalid_argument, Library::driver, "a graph's launch cannot be part of a capture",
-                 "enqueue the graph's work itself in the capture");
+    return detail::argument_error("a graph's launch cannot be part of a capture",
+                                  "enqueue the graph's work itself in the capture");
   }
   if (!guarded || *guarded == own) return detail::replay(*recording_);
   CUSHIM_TRY(own.wait(*guarded));

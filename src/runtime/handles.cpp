@@ -44,11 +44,6 @@ auto create_bound_handle(StreamState& stream) -> decltype(create_handle(create))
   return bound.error();
 }
 
-template <class Handle>
-void destroy_handle(const std::optional<Handle>& handle, const nv::Binding<int(Handle)>& destroy) {
-  if (handle) check_release(destroy.name(), *handle, destroy.status(*handle));
-}
-
 Result<Workspace> create_workspace(Device& device, std::size_t size) {
   if (size == 0) return Workspace{};
   nv::DevicePointer address = 0;
@@ -158,12 +153,12 @@ void StreamResources::release() const noexcept {
   if (blas || blas_lt || dnn || sparse || solver || solver_sp || blas_lt_workspace || dnn_workspace) {
     nv::cuCtxSynchronize.status();
   }
-  destroy_handle(blas, nv::cublasDestroy_v2);
-  destroy_handle(blas_lt, nv::cublasLtDestroy);
-  destroy_handle(dnn, nv::cudnnDestroy);
-  destroy_handle(sparse, nv::cusparseDestroy);
-  destroy_handle(solver, nv::cusolverDnDestroy);
-  destroy_handle(solver_sp, nv::cusolverSpDestroy);
+  if (blas) destroy_with(nv::cublasDestroy_v2, *blas);
+  if (blas_lt) destroy_with(nv::cublasLtDestroy, *blas_lt);
+  if (dnn) destroy_with(nv::cudnnDestroy, *dnn);
+  if (sparse) destroy_with(nv::cusparseDestroy, *sparse);
+  if (solver) destroy_with(nv::cusolverDnDestroy, *solver);
+  if (solver_sp) destroy_with(nv::cusolverSpDestroy, *solver_sp);
   for (const std::optional<Workspace>& workspace : {blas_lt_workspace, dnn_workspace}) {
     if (workspace) check_release("cuMemFree", workspace->data, nv::cuMemFree_v2.status(address_of(*workspace)));
   }
@@ -173,34 +168,25 @@ void StreamResources::release() const noexcept {
 
 namespace cushim {
 
-Result<Lease<cublasHandle_t>> Stream::blas() const { return detail::lease<detail::blas_handle>(state_.get()); }
-Result<Lease<cublasLtHandle_t>> Stream::blas_lt() const { return detail::lease<detail::blas_lt_handle>(state_.get()); }
-Result<Lease<cudnnHandle_t>> Stream::dnn() const { return detail::lease<detail::dnn_handle>(state_.get()); }
-Result<Lease<cusparseHandle_t>> Stream::sparse() const { return detail::lease<detail::sparse_handle>(state_.get()); }
-Result<Lease<cusolverDnHandle_t>> Stream::solver() const { return detail::lease<detail::solver_handle>(state_.get()); }
-Result<Lease<cusolverSpHandle_t>> Stream::solver_sp() const {
-  return detail::lease<detail::solver_sp_handle>(state_.get());
-}
-Result<Lease<Workspace>> Stream::blas_lt_workspace() const {
-  return detail::lease<detail::blas_lt_scratch>(state_.get());
-}
-Result<Lease<Workspace>> Stream::dnn_workspace() const { return detail::lease<detail::dnn_scratch>(state_.get()); }
+using detail::known_current_state;
+using detail::lease;
 
-Result<Lease<cublasHandle_t>> blas() { return detail::lease<detail::blas_handle>(detail::known_current_state()); }
-Result<Lease<cublasLtHandle_t>> blas_lt() {
-  return detail::lease<detail::blas_lt_handle>(detail::known_current_state());
-}
-Result<Lease<cudnnHandle_t>> dnn() { return detail::lease<detail::dnn_handle>(detail::known_current_state()); }
-Result<Lease<cusparseHandle_t>> sparse() { return detail::lease<detail::sparse_handle>(detail::known_current_state()); }
-Result<Lease<cusolverDnHandle_t>> solver() {
-  return detail::lease<detail::solver_handle>(detail::known_current_state());
-}
-Result<Lease<cusolverSpHandle_t>> solver_sp() {
-  return detail::lease<detail::solver_sp_handle>(detail::known_current_state());
-}
-Result<Lease<Workspace>> blas_lt_workspace() {
-  return detail::lease<detail::blas_lt_scratch>(detail::known_current_state());
-}
-Result<Lease<Workspace>> dnn_workspace() { return detail::lease<detail::dnn_scratch>(detail::known_current_state()); }
+Result<Lease<cublasHandle_t>> Stream::blas() const { return lease<detail::blas_handle>(state_.get()); }
+Result<Lease<cublasLtHandle_t>> Stream::blas_lt() const { return lease<detail::blas_lt_handle>(state_.get()); }
+Result<Lease<cudnnHandle_t>> Stream::dnn() const { return lease<detail::dnn_handle>(state_.get()); }
+Result<Lease<cusparseHandle_t>> Stream::sparse() const { return lease<detail::sparse_handle>(state_.get()); }
+Result<Lease<cusolverDnHandle_t>> Stream::solver() const { return lease<detail::solver_handle>(state_.get()); }
+Result<Lease<cusolverSpHandle_t>> Stream::solver_sp() const { return lease<detail::solver_sp_handle>(state_.get()); }
+Result<Lease<Workspace>> Stream::blas_lt_workspace() const { return lease<detail::blas_lt_scratch>(state_.get()); }
+Result<Lease<Workspace>> Stream::dnn_workspace() const { return lease<detail::dnn_scratch>(state_.get()); }
+
+Result<Lease<cublasHandle_t>> blas() { return lease<detail::blas_handle>(known_current_state()); }
+Result<Lease<cublasLtHandle_t>> blas_lt() { return lease<detail::blas_lt_handle>(known_current_state()); }
+Result<Lease<cudnnHandle_t>> dnn() { return lease<detail::dnn_handle>(known_current_state()); }
+Result<Lease<cusparseHandle_t>> sparse() { return lease<detail::sparse_handle>(known_current_state()); }
+Result<Lease<cusolverDnHandle_t>> solver() { return lease<detail::solver_handle>(known_current_state()); }
+Result<Lease<cusolverSpHandle_t>> solver_sp() { return lease<detail::solver_sp_handle>(known_current_state()); }
+Result<Lease<Workspace>> blas_lt_workspace() { return lease<detail::blas_lt_scratch>(known_current_state()); }
+Result<Lease<Workspace>> dnn_workspace() { return lease<detail::dnn_scratch>(known_current_state()); }
 
 }  // namespace cushim

@@ -83,8 +83,7 @@ void StreamPool::retire(StreamState* stream) noexcept {
     device_.releases.run([surplus] {
       surplus->tail->close();
       surplus->resources.release();
-      if (!surplus->kind.borrowed)
-        check_release("cuStreamDestroy", surplus->native, nv::cuStreamDestroy_v2.status(surplus->native));
+      if (!surplus->kind.borrowed) destroy_with(nv::cuStreamDestroy_v2, surplus->native);
     });
   });
 }

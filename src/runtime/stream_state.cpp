@@ -17,8 +17,7 @@ Result<LeaseLock> StreamState::lock_for_lease() {
   }
   note_lease();
   LeaseLock lock(*this);
-  CUcontext current = nullptr;
-  nv::cuCtxGetCurrent.status(&current);
+  CUcontext current = current_context();
   if (current != device.context) [[unlikely]] {
     CUSHIM_TRY(nv::cuCtxSetCurrent(device.context));
     if (!callers_context_) callers_context_ = current;
@@ -50,7 +49,7 @@ StreamState* StreamState::leased_by_this_thread(const Device& of_device) noexcep
 }
 
 bool StreamState::is_leased() noexcept {
-  if (is_leased_by_this_thread() || !lease_lock_.try_lock()) return true;
+  if (lease_lock_.is_held_by_this_thread() || !lease_lock_.try_lock()) return true;
   lease_lock_.unlock();
   return false;
 }

@@ -62,7 +62,6 @@ class StreamState {
   void unlock_lease() noexcept;
   /// A lease may outlive the last Stream.
   bool is_leased() noexcept;
-  bool is_leased_by_this_thread() const noexcept { return lease_lock_.is_held_by_this_thread(); }
   /// The stream of that device on which this thread took its latest open lease, or null.
   static StreamState* leased_by_this_thread(const Device& of_device) noexcept;
   /// How many leases are open. Only the thread that holds them may ask.

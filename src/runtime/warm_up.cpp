@@ -72,7 +72,7 @@ void warm_up(const std::vector<Library>& libraries) noexcept {
       start_warm_up_thread([wanted] {
         is_available();  // which NVRTC would not wait for, though the GPU decides its version
         for (const Library library : known_libraries) {
-          if ((wanted & loader::bit_of(library)) != 0 && !platform::is_exiting()) is_available(library);
+          if (loader::has(wanted, library) && !platform::is_exiting()) is_available(library);
         }
       });
     }

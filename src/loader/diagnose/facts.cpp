@@ -34,6 +34,11 @@ Fact first_set(std::initializer_list<const char*> variables) {
   return std::nullopt;
 }
 
+Fact variable_or_path(const char* variable, std::initializer_list<const char*> paths) {
+  const Fact value = platform::typed_value(variable);
+  return value ? value : first_existing(paths);
+}
+
 Fact if_missing(const char* node) { return platform::exists(system_path(node)) ? Fact() : node; }
 
 Fact node_with(NodeAccess access) {
@@ -65,10 +70,10 @@ int driver_branch() {
   return last_version_in(release).major;
 }
 
-Fact any_device(detail::FunctionRef<bool(const Nvml&, Nvml::Device)> holds) {
+Fact any_device(bool (Nvml::*holds)(Nvml::Device) const) {
   const Nvml nvml;
   const std::vector<Nvml::Device> devices = nvml.devices().value_or(std::vector<Nvml::Device>{});
-  return when(std::ranges::any_of(devices, [&](Nvml::Device device) { return holds(nvml, device); }));
+  return when(std::ranges::any_of(devices, [&](Nvml::Device device) { return (nvml.*holds)(device); }));
 }
 
 /// A vGPU's name ends in its profile, as NVIDIA A10-24Q does.
@@ -103,16 +108,8 @@ Fact missing_jetson_node() { return is_jetson() ? if_missing("/dev/nvmap") : Fac
 Fact node_denied_by_mode() { return node_with(NodeAccess::denied_by_mode); }
 Fact node_denied_by_cgroup() { return node_with(NodeAccess::denied_by_cgroup); }
 
-Fact in_container() {
-  const Fact mark = first_set({"KUBERNETES_SERVICE_HOST"});
-  return mark ? mark : first_existing({"/.dockerenv", "/run/.containerenv"});
-}
-
-Fact in_flatpak() {
-  const Fact id = first_set({"FLATPAK_ID"});
-  return id ? id : first_existing({"/.flatpak-info"});
-}
-
+Fact in_container() { return variable_or_path("KUBERNETES_SERVICE_HOST", {"/.dockerenv", "/run/.containerenv"}); }
+Fact in_flatpak() { return variable_or_path("FLATPAK_ID", {"/.flatpak-info"}); }
 Fact in_snap() { return first_set({"SNAP_NAME"}); }
 Fact in_apptainer() { return first_set({"APPTAINER_CONTAINER", "SINGULARITY_CONTAINER"}); }
 
@@ -122,11 +119,7 @@ Fact slurm_job_without_gpu() {
 }
 
 Fact uses_mig() { return when(contains(visible_devices().value_or(""), "MIG-") || kernel::has_mig_instances()); }
-
-Fact uses_mps() {
-  const Fact folder = first_set({"CUDA_MPS_PIPE_DIRECTORY"});
-  return folder ? folder : first_existing({"/tmp/nvidia-mps"});
-}
+Fact uses_mps() { return variable_or_path("CUDA_MPS_PIPE_DIRECTORY", {"/tmp/nvidia-mps"}); }
 
 Fact blackwell_with_proprietary_module() {
   return kernel::loaded_module() == kernel::Module::proprietary ? first_gpu_of(Generation::blackwell_or_newer) : Fact();
@@ -156,28 +149,17 @@ Fact gpu_off_the_bus() {
   return Nvml().has_lost_gpu() ? Fact("a GPU") : Fact();
 }
 
-Fact mig_without_instance() {
-  if (kernel::has_mig_instances()) return std::nullopt;
-  return any_device([](const Nvml& nvml, Nvml::Device device) {
-    return nvml.in_mig_mode(device) == true && !nvml.has_mig_instance(device);
-  });
-}
-
-Fact ecc_error() {
-  return any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.has_ecc_error(device); });
-}
+Fact mig_without_instance() { return kernel::has_mig_instances() ? Fact() : any_device(&Nvml::lacks_mig_instance); }
+Fact ecc_error() { return any_device(&Nvml::has_ecc_error); }
 
 Fact vgpu_without_licence() {
-  if (any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.has_licence(device); })) return std::nullopt;
+  if (any_device(&Nvml::has_licence)) return std::nullopt;
   if (is_vgpu_name(first_device_name())) return "";
-  return any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.is_vgpu(device); });
+  return any_device(&Nvml::is_vgpu);
 }
 
 Fact confidential_vm_not_ready() { return when(Nvml().awaits_attestation()); }
-
-Fact fabric_not_up() {
-  return any_device([](const Nvml& nvml, Nvml::Device device) { return nvml.fabric_is_up(device) == false; });
-}
+Fact fabric_not_up() { return any_device(&Nvml::fabric_is_down); }
 
 Fact mistyped_device_order() {
   const Fact order = platform::untrusted_environment("CUDA_DEVICE_ORDER");

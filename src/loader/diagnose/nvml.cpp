@@ -93,14 +93,15 @@ bool Nvml::awaits_attestation() const {
   return call("nvmlSystemGetConfComputeGpusReadyState", &accepts_work) == success && accepts_work == 0;
 }
 
-bool Nvml::has_mig_instance(Device device) const {
+bool Nvml::lacks_mig_instance(Device device) const {
+  if (in_mig_mode(device) != true) return false;
   unsigned slots = 0;
   call("nvmlDeviceGetMaxMigDeviceCount", device, &slots);
   for (unsigned i = 0; i < std::min(slots, most_gpus); ++i) {
     Device instance = nullptr;
-    if (call("nvmlDeviceGetMigDeviceHandleByIndex", device, i, &instance) == success) return true;
+    if (call("nvmlDeviceGetMigDeviceHandleByIndex", device, i, &instance) == success) return false;
   }
-  return false;
+  return true;
 }
 
 bool Nvml::has_ecc_error(Device device) const {

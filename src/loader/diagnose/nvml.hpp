@@ -41,7 +41,9 @@ class Nvml {
   bool has_lost_gpu() const;
   /// In a confidential VM, the GPUs take no work until they are declared ready.
   bool awaits_attestation() const;
-  bool has_mig_instance(Device device) const;
+  /// It is in MIG mode, and has none.
+  bool lacks_mig_instance(Device device) const;
+  bool fabric_is_down(Device device) const { return fabric_is_up(device) == false; }
   /// An uncorrectable one, since the driver was loaded.
   bool has_ecc_error(Device device) const;
   bool is_vgpu(Device device) const;

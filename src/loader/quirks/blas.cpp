@@ -13,16 +13,10 @@ Result<Candidate> find_own_lt(const Candidate& blas) {
     Result<Candidate> sibling = examine_sibling(Library::blas, blas, name);
     if (!is_absent(sibling)) return sibling;
   }
-  Result<Candidate> found =
-      Error(Reason::missing_dependency, Library::blas, cat(blas.path, " needs ", name, ", which was not found"),
-            "reinstall cuBLAS, which comes with it");
-  search(Library::blas_lt, {name}, [&](const std::string& path, Origin origin) {
-    Result<Candidate> file = examine(Library::blas, path, origin);
-    if (!file || !check_file_versions(Library::blas, blas, *file)) return false;
-    found = std::move(file);
-    return true;
-  });
-  return found;
+  const auto is_own = [&](const Candidate& lt) { return check_file_versions(Library::blas, blas, lt).has_value(); };
+  if (std::optional<Candidate> found = find_copy(Library::blas_lt, {name}, is_own)) return std::move(*found);
+  return Error(Reason::missing_dependency, Library::blas, cat(blas.path, " needs ", name, ", which was not found"),
+               "reinstall cuBLAS, which comes with it");
 }
 
 bool opens_nvrtc(const Version& blas_lt) { return blas_lt.major == 0 || blas_lt >= Version{12, 9}; }

@@ -2,27 +2,20 @@
 #include "base/text.hpp"
 #include "loader/diagnose/errors.hpp"
 #include "loader/quirks/rules.hpp"
+#include "loader/quirks/sets.hpp"
 
 namespace cushim::loader {
 namespace {
 
-std::string builtins_name(int major, std::string_view minor) {
-  return platform::is_windows ? cat("nvrtc-builtins64_", major, minor, ".dll")
-                              : cat("libnvrtc-builtins.so.", major, ".", minor);
-}
-
 Result<Candidate> find_builtins(const Candidate& nvrtc, const Version& version) {
-  const std::string name = builtins_name(version.major, cat(version.minor));
-  Result<Candidate> found = examine_sibling(Library::nvrtc, nvrtc, name);
-  if (!is_absent(found)) return found;
-  found = Error(Reason::missing_dependency, Library::nvrtc, cat(nvrtc.path, " needs ", name, ", which was not found"),
-                "reinstall NVRTC, which comes with it");
-  search(Library::nvrtc, {name}, [&](const std::string& path, Origin origin) {
-    Result<Candidate> file = examine(Library::nvrtc, path, origin);
-    if (file && platform::file_name(path) == name) found = std::move(file);
-    return found.has_value();
-  });
-  return found;
+  const std::string name = platform::is_windows ? cat("nvrtc-builtins64_", version.major, version.minor, ".dll")
+                                                : cat("libnvrtc-builtins.so.", version.major, ".", version.minor);
+  Result<Candidate> sibling = examine_sibling(Library::nvrtc, nvrtc, name);
+  if (!is_absent(sibling)) return sibling;
+  const auto has_name = [&](const Candidate& file) { return platform::file_name(file.path) == name; };
+  if (std::optional<Candidate> found = find_copy(Library::nvrtc, {name}, has_name)) return std::move(*found);
+  return Error(Reason::missing_dependency, Library::nvrtc, cat(nvrtc.path, " needs ", name, ", which was not found"),
+               "reinstall NVRTC, which comes with it");
 }
 
 }  // namespace
@@ -41,8 +34,8 @@ Result<Version> verify_nvrtc(Attempt& attempt, const Host&) {
 }
 
 Result<Version> verify_jit_link(Attempt& attempt, const Host& host) {
-  for (const char* create :
-       {"nvJitLinkCreate", "__nvJitLinkCreate_12_0", "__nvJitLinkCreate_13_0"}) {  // 12.0 has no plain names
+  // 12.0 has no plain names.
+  for (const char* create : {"nvJitLinkCreate", "__nvJitLinkCreate_12_0", "__nvJitLinkCreate_13_0"}) {
     if (platform::find_symbol(attempt.handle, create)) return verify_toolkit_library(attempt, host);
   }
   return missing_symbol_error(Library::jit_link, attempt.plan.file, "nvJitLinkCreate");

@@ -1,9 +1,7 @@
-#include "loader/quirks/new_gpus.hpp"
-
+// A release from before a GPU has no code for it. It runs through the driver's JIT if at all, so a later one is better.
 #include "base/text.hpp"
 #include "loader/common/versions.hpp"
 #include "loader/quirks/sets.hpp"
-#include "loader/search/python.hpp"
 
 namespace cushim::loader {
 namespace {
@@ -37,11 +35,8 @@ Version first_with_code(Library library, int sm) {
   return sm == 100 || sm == 101 || sm == 120 ? known->of_cuda_12_8 : known->of_cuda_12_9;
 }
 
-/// From a folder such as nvidia_cublas_cu12-12.4.5.8.dist-info.
 std::optional<Version> wheel_version(const Plan& plan) {
-  const std::string site = site_of_wheel_file(plan.file.path);
-  if (site.empty()) return std::nullopt;
-  const Names records = platform::list_folder(site, cat("nvidia_", entry(plan.library).wheel, "_cu12-"));
+  const Names records = wheel_records(plan, 12);
   if (records.size() != 1) return std::nullopt;
   return last_version_in(records[0]);
 }

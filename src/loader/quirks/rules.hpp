@@ -71,6 +71,12 @@ Result<Version> verify_toolkit_library(Attempt& attempt, const Host& host);
 /// By the record's version function. 0.0 if the library does not tell.
 Version ask_version(Library library, platform::LibraryHandle handle);
 
+// For every library, in new_gpus.cpp.
+/// Defers a copy whose name or wheel shows it to be from before the GPU. Where neither tells, it asks for a trial.
+void weigh_release_against_gpu(Plan& plan, const Host& host);
+/// An error if that version is from before the host's newest GPU.
+Result<void> check_release_against_gpu(const Plan& plan, const Version& version, const Host& host);
+
 // Each is in the file of its library's name, and NVRTC's and nvJitLink's are in compilers.cpp.
 Result<void> check_driver(Plan& plan, const Host& host);
 Result<Version> verify_driver(Attempt& attempt, const Host& host);

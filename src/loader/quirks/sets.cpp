@@ -1,7 +1,6 @@
 #include "loader/quirks/sets.hpp"
 
 #include "base/text.hpp"
-#include "loader/common/versions.hpp"
 #include "loader/search/python.hpp"
 
 namespace cushim::loader {
@@ -29,11 +28,7 @@ int cuda_of_file(Library library, const Candidate& file) {
   return cuda_of_version(library, file.file_version().value_or(Version{}));
 }
 
-bool has_wheel_for(const Plan& plan, int cuda) {
-  const std::string site = site_of_wheel_file(plan.file.path);
-  return !site.empty() &&
-         !platform::list_folder(site, cat("nvidia_", entry(plan.library).wheel, "_cu", cuda, "-")).empty();
-}
+bool has_wheel_for(const Plan& plan, int cuda) { return !wheel_records(plan, cuda).empty(); }
 
 bool has_blas_lt_beside(const Plan& plan, int cuda) {
   return search_beside(Library::blas_lt, plan.file.path, {file_name_of(Library::blas_lt, cuda)},
@@ -132,15 +127,25 @@ Result<void> check_file_versions(Library library, const Candidate& a, const Cand
   return {};
 }
 
-std::optional<Candidate> find_other_copy(Library library, const Candidate& file, const Names& names,
-                                         detail::FunctionRef<bool(const Candidate&)> suits) {
+Names wheel_records(const Plan& plan, int cuda) {
+  const std::string site = site_of_wheel_file(plan.file.path);
+  if (site.empty()) return {};
+  return platform::list_folder(site, cat("nvidia_", entry(plan.library).wheel, "_cu", cuda, "-"));
+}
+
+std::optional<Candidate> find_copy(Library library, const Names& names, Suits suits) {
   std::optional<Candidate> found;
   search(library, names, [&](const std::string& path, Origin origin) {
-    Result<Candidate> other = examine(library, path, origin);
-    if (other && other->real_path != file.real_path && suits(*other)) found = std::move(*other);
+    Result<Candidate> file = examine(library, path, origin);
+    if (file && suits(*file)) found = std::move(*file);
     return found.has_value();
   });
   return found;
+}
+
+std::optional<Candidate> find_other_copy(Library library, const Candidate& file, const Names& names, Suits suits) {
+  return find_copy(library, names,
+                   [&](const Candidate& other) { return other.real_path != file.real_path && suits(other); });
 }
 
 }  // namespace cushim::loader

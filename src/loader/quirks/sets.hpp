@@ -28,8 +28,13 @@ Error mixed_set(Library library, const Candidate& a, Version a_version, const Ca
 /// The same, if their file names show it.
 Result<void> check_file_versions(Library library, const Candidate& a, const Candidate& b);
 
-/// Another sound copy that `suits`.
-std::optional<Candidate> find_other_copy(Library library, const Candidate& file, const Names& names,
-                                         detail::FunctionRef<bool(const Candidate&)> suits);
+/// Such as nvidia_cublas_cu12-12.4.5.8.dist-info. None unless the plan's file is in a wheel for that major.
+Names wheel_records(const Plan& plan, int cuda);
+
+using Suits = detail::FunctionRef<bool(const Candidate&)>;
+/// The first sound file that the library's search gives, and that `suits`.
+std::optional<Candidate> find_copy(Library library, const Names& names, Suits suits);
+/// The same, other than `file`.
+std::optional<Candidate> find_other_copy(Library library, const Candidate& file, const Names& names, Suits suits);
 
 }  // namespace cushim::loader

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "loader/common/versions.hpp"
 #include "platform/files.hpp"
 
@@ -28,10 +27,6 @@ bool each_match(const std::string& base, std::string_view pattern, PathStep step
     if (each_match(platform::join(above, name), pattern.substr(star + 1), step)) return true;
   }
   return false;
-}
-
-bool each_of(const std::string& base, Patterns patterns, PathStep step) {
-  return std::ranges::any_of(patterns, [&](const char* pattern) { return each_match(base, pattern, step); });
 }
 
 }  // namespace cushim::loader

@@ -1,7 +1,6 @@
 // Paths in which a name that ends in "*" stands for all that start so, the highest version first.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,13 +8,10 @@
 
 namespace cushim::loader {
 
-using Patterns = std::span<const char* const>;
 /// It returns true to stop.
 using PathStep = detail::FunctionRef<bool(const std::string&)>;
 
 /// Calls `step` on each path that `pattern` names under `base`, which need not exist. True if it was stopped.
 bool each_match(const std::string& base, std::string_view pattern, PathStep step);
-/// The same for several patterns in turn.
-bool each_of(const std::string& base, Patterns patterns, PathStep step);
 
 }  // namespace cushim::loader

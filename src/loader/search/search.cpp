@@ -18,6 +18,7 @@ namespace {
 using platform::is_windows;
 using platform::join;
 using platform::parent;
+using Patterns = Words;
 
 constexpr Origin well_known{Step::well_known, "a well-known folder"};
 
@@ -59,6 +60,15 @@ std::vector<std::string> hpc_sdk_neighbours(const std::string& toolkit) {
 std::string program_files() {
   if (!settings().system_root.empty()) return system_path("/Program Files");
   return typed_path("ProgramFiles").value_or("C:\\Program Files");
+}
+
+/// Visits the folder that each of the variables names, if it is set.
+bool each_home(Words variables, Visit visit) {
+  for (const char* variable : variables) {
+    const std::optional<std::string> home = typed_path(variable);
+    if (home && visit(*home, {Step::home_variable, variable})) return true;
+  }
+  return false;
 }
 
 /// Each function returns true once the visitor has stopped the search.
@@ -175,38 +185,29 @@ class Search {
   }
 
   bool own_homes(const Entry& known) const {
-    for (const char* variable : known.home_variables) {
-      const std::optional<std::string> home = typed_path(variable);
-      if (!home) continue;
-      const Origin origin{Step::home_variable, variable};
-      if (under(*home, toolkit_layout, origin)) return true;
-      if (is_windows && under(*home, cudnn_installer_layout, origin)) return true;
-      if (folder(*home, origin)) return true;
-    }
-    return false;
+    return each_home(known.home_variables, [this](const std::string& home, Origin origin) {
+      return under(home, toolkit_layout, origin) || (is_windows && under(home, cudnn_installer_layout, origin)) ||
+             folder(home, origin);
+    });
   }
 
   bool named_toolkits() const {
-    for (const char* variable : toolkit_variables) {
-      const std::optional<std::string> home = typed_path(variable);
-      if (home && toolkit(*home, {Step::home_variable, variable})) return true;
-    }
+    const auto in_toolkit = [this](const std::string& home, Origin origin) { return toolkit(home, origin); };
+    if (each_home(toolkit_variables, in_toolkit)) return true;
     const std::optional<std::string> sdk = typed_path("NVHPC_ROOT");
     return sdk && toolkit(join(*sdk, "cuda"), {Step::home_variable, "NVHPC_ROOT"});
   }
 
   bool driver_in_toolkits() const {
-    for (const char* variable : toolkit_variables) {
-      const std::optional<std::string> home = typed_path(variable);
-      const Origin origin{Step::home_variable, variable};
-      if (home && (under(*home, "lib64", origin) || under(*home, "lib", origin))) return true;
-    }
-    return false;
+    return each_home(toolkit_variables, [this](const std::string& home, Origin origin) {
+      return under(home, "lib64", origin) || under(home, "lib", origin);
+    });
   }
 
   bool installed_toolkits() const {
     const auto in_toolkit = [this](const std::string& home) { return toolkit(home, well_known); };
-    if (!is_windows) return each_of(system_path("/"), toolkit_homes, in_toolkit);
+    const auto in_homes = [&](const char* homes) { return each_match(system_path("/"), homes, in_toolkit); };
+    if (!is_windows) return std::ranges::any_of(toolkit_homes, in_homes);
     const auto in_cudnn = [this](const std::string& home) { return under(home, cudnn_installer_layout, well_known); };
     return each_match(program_files(), "NVIDIA GPU Computing Toolkit/CUDA/v*", in_toolkit) ||
            each_match(program_files(), "NVIDIA/CUDNN/v*", in_cudnn);

@@ -16,13 +16,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <thread>
 
+#include "base/exceptions.hpp"
 #include "base/text.hpp"
 #include "platform/library.hpp"
 #include "platform/lifetime.hpp"
@@ -136,10 +136,8 @@ std::unique_ptr<Child> Child::fork_unnoticed(detail::FunctionRef<void(Send)> bod
 }
 
 std::unique_ptr<Child> Child::start(const std::vector<std::string>& command) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
+  std::vector<char*> words(command.size() + 1);  // the last stays null
+  for (std::size_t i = 0; i < command.size(); ++i) words[i] = const_cast<char*>(command[i].c_str());
   return fork_with_pipe(::fork, [&](int output) {
     dup2(output, STDOUT_FILENO);
     execv(words[0], words.data());
@@ -188,11 +186,10 @@ Child::~Child() {
     if (has_ended()) return;
   }
   // Stuck inside the kernel module, it dies only when that call returns.
-  try {
+  ignore_exceptions([process] {  // with no thread, init reaps it in the end
     pin_own_binary();
     std::thread([process] { waitpid(process, nullptr, 0); }).detach();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): init reaps it in the end
-  }
+  });
 }
 
 void serve_parent(detail::FunctionRef<void(Send)> body) {

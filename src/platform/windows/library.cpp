@@ -1,6 +1,5 @@
 #include "platform/library.hpp"
 
-#include <algorithm>
 #include <memory>
 
 #include "base/text.hpp"

@@ -1,8 +1,8 @@
 #include "tables/dropin/cudart.hpp"
 
 #include "cushim/api/cudart.hpp"
+#include "loader/exports.hpp"
 #include "tables/dropin/linked.hpp"
-#include "tables/older_export.hpp"
 
 namespace cushim::dropin {
 namespace {
