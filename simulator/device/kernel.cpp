@@ -235,8 +235,6 @@ Progress run_kernel(Operation& operation) {
 
 bool uses_host_memory(const RunningKernel& kernel) { return kernel.uses_host_memory; }
 
-std::string to_text(const ptx::Dim3& extents) { return cat("(", extents[0], ",", extents[1], ",", extents[2], ")"); }
-
 testing::Call describe(const KernelLaunch& launch) {
   const LaunchShape& shape = launch.shape;
   const ptx::Kernel& kernel = launch.function->kernel();

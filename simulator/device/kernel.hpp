@@ -13,7 +13,6 @@ bool uses_host_memory(const RunningKernel& kernel);
 
 /// The launch, as the log has it.
 testing::Call describe(const KernelLaunch& launch);
-/// "(1,2,3)".
-std::string to_text(const ptx::Dim3& extents);
+using ptx::to_text;
 
 }  // namespace cushim::sim

@@ -23,6 +23,8 @@ namespace cushim::ptx {
 using Dim3 = std::array<std::uint32_t, 3>;
 
 constexpr std::uint64_t volume(const Dim3& extents) { return std::uint64_t{extents[0]} * extents[1] * extents[2]; }
+/// As in (1,2,3).
+std::string to_text(const Dim3& extents);
 
 /// What becomes of an .extern name that a module does not define.
 enum class Linking {

@@ -100,9 +100,9 @@ std::vector<SourceFrame> frames_of(const Program& program, Op op) {
   return frames;
 }
 
-std::string triple(const Dim3& point) { return cat("(", point[0], ",", point[1], ",", point[2], ")"); }
-
 }  // namespace
+
+std::string to_text(const Dim3& extents) { return cat("(", extents[0], ",", extents[1], ",", extents[2], ")"); }
 
 bool is_library_file(std::string_view path) {
   constexpr std::string_view marks[] = {// The toolkit, and its wheels. A user's own folder may be /home/nvidia.
@@ -149,7 +149,7 @@ SourceLocation Module::location(std::uint32_t instruction) const {
 }
 
 std::string describe_thread(const Warp& warp, unsigned lane) {
-  return cat("block ", triple(warp.block.position), ", thread ", triple(warp.thread_index(lane)));
+  return cat("block ", to_text(warp.block.position), ", thread ", to_text(warp.thread_index(lane)));
 }
 
 Fault make_fault(const Warp& warp, Op op, const Stop& stop) {
