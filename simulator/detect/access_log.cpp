@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 namespace cushim::detect {
 namespace {
@@ -26,6 +27,16 @@ void record_first(Cell& cell, Record record, History& history) {
   const auto is_own = [&](const Record& each) { return history[each.source].task == later.task; };
   const auto place = [&](const Record& each) { return std::pair(history[each.source].kind, first_byte(each.bytes)); };
   std::ranges::sort(std::ranges::find_if(cell, is_own), cell.end(), {}, place);
+}
+
+/// Each run's cluster, whether it overwrites, and its index, sorted by those.
+std::vector<std::tuple<u64, bool, std::size_t>> in_order_of_grid(const AccessLog& log, const Task& task) {
+  std::vector<std::tuple<u64, bool, std::size_t>> order;
+  order.reserve(log.runs.size());
+  for (const ptx::GlobalRun& run : log.runs)
+    order.emplace_back(task.cluster_of(run.block), run.overwrites, order.size());
+  std::ranges::sort(order);
+  return order;
 }
 
 }  // namespace
@@ -58,17 +69,11 @@ void drop_superseded(std::vector<AccessLog>& logs, History& history) {
   std::erase_if(logs, [](const AccessLog& log) { return log.runs.empty(); });
 }
 
-void record_in_cells(AccessLog log, History& history, detail::FunctionRef<Cell&(u64)> cell_at) {
+void record_in_cells(const AccessLog& log, History& history, detail::FunctionRef<Cell&(u64)> cell_at) {
   Task& task = *history[log.launch].task;
-  const bool has_clusters = task.cluster != ptx::Dim3{1, 1, 1};
-  const auto cluster_of = [&](const ptx::GlobalRun& run) {
-    return has_clusters ? task.cluster_of(run.block) : run.block;
-  };
-  const auto place = [&](const ptx::GlobalRun& run) { return std::pair(cluster_of(run), run.overwrites); };
-  if (!std::ranges::is_sorted(log.runs, {}, place)) std::ranges::stable_sort(log.runs, {}, place);
-
   std::map<std::pair<u32, bool>, SourceId> sources;
-  for (const ptx::GlobalRun& run : log.runs) {
+  for (const auto& [cluster, overwrites, index] : in_order_of_grid(log, task)) {
+    const ptx::GlobalRun& run = log.runs[index];
     const auto [source, is_new] = sources.try_emplace({run.instruction, run.writes});
     if (is_new) {
       const ptx::Access kind = run.writes ? ptx::Access::write : ptx::Access::read;
@@ -84,7 +89,7 @@ void record_in_cells(AccessLog log, History& history, detail::FunctionRef<Cell&(
       record.bytes = byte_span(first, count);
       record.first_thread = static_cast<std::int16_t>(run.thread_at(done) - (first >> shift));
       Cell& cell = cell_at(run.address + done - first);
-      if (run.overwrites) mark_overwritten(cell, record.bytes, history);
+      if (overwrites) mark_overwritten(cell, record.bytes, history);
       record_first(cell, record, history);
       done += count;
     }

@@ -25,6 +25,6 @@ struct AccessLog {
 void drop_superseded(std::vector<AccessLog>& logs, History& history);
 
 /// Records the first read and the first write of each byte, in the order of the grid, without checking them.
-void record_in_cells(AccessLog log, History& history, detail::FunctionRef<Cell&(u64 position)> cell_at);
+void record_in_cells(const AccessLog& log, History& history, detail::FunctionRef<Cell&(u64 position)> cell_at);
 
 }  // namespace cushim::detect

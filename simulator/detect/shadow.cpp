@@ -78,8 +78,8 @@ void Shadow::check_against_ranges(u64 position, const CellAccess& access, Histor
 }
 
 void Shadow::move_logs_to_cells(History& history) {
-  for (AccessLog& log : std::exchange(logs_, {}))
-    record_in_cells(std::move(log), history, [this](u64 position) -> Cell& { return cell_at(position); });
+  for (const AccessLog& log : std::exchange(logs_, {}))
+    record_in_cells(log, history, [this](u64 position) -> Cell& { return cell_at(position); });
 }
 
 void Shadow::record_logs_that_matter(const Task& task, u64 begin, u64 end, bool writes, History& history) {

@@ -228,8 +228,10 @@ class Choice {
   }
 
   bool try_deferred() {
-    std::ranges::stable_partition(deferred_, &Plan::is_merely_old);
-    return std::ranges::any_of(deferred_, [this](const Plan& plan) { return take(plan); });
+    for (const Plan& plan : deferred_) {
+      if (plan.is_merely_old && take(plan)) return true;
+    }
+    return std::ranges::any_of(deferred_, [this](const Plan& plan) { return !plan.is_merely_old && take(plan); });
   }
 
   bool take(const Plan& plan) {
