@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -29,7 +30,8 @@ def header_folders(options: argparse.Namespace) -> list[str]:
     found = named or find_headers.find(options.toolkit)
     if named or not options.fetch or find_headers.first_holding("cuda.h", [Path(folder) for folder in found]):
         return found
-    fetched = options.output.resolve() / "nvidia"
+    # Among the generated headers, so that it is installed with them.
+    fetched = options.output.resolve() / "include/cushim/nvidia"
     if not fetched.exists():
         fetch_headers.fetch_or_exit(fetched, max(fetch_headers.WHEELS), options.windows)
     return [fetched.as_posix()]
@@ -128,13 +130,15 @@ fails on a function that only this one has, rebuild cushim with these headers.")
 """
 
 
-def write_headers(folder: Path, version: str, plan: Plan) -> None:
+def write_headers(folder: Path, version: str, plan: Plan, include_dirs: list[str]) -> None:
     texts = {folder / "config.h": config_header(version, plan)}
     for library in plan.libraries():
         texts[folder / "api" / f"{library.name}.hpp"] = api_header(library)
         if library.name == "driver" or library.api.version != "CUDA_VERSION":
             texts[folder / "dropin" / library.api.headers[0]] = version_notice(library, plan.versions[library.name])
-    for stale in {path for path in folder.rglob("*") if path.is_file()} - set(texts):
+    if (folder / "nvidia").resolve().as_posix() not in include_dirs:
+        shutil.rmtree(folder / "nvidia", ignore_errors=True)
+    for stale in {*folder.glob("api/*"), *folder.glob("dropin/*")} - set(texts):
         stale.unlink()
     for path, text in texts.items():
         write_if_changed(path, text)
@@ -189,7 +193,7 @@ def main() -> None:
     disabled = [library.name for library in catalogue.LIBRARIES if is_disabled(library, features)]
     plan = Plan(preprocessor, versions, sonames, disabled)
     plan.write(options.output / "plan.json")
-    write_headers(options.output / "include/cushim", options.version, plan)
+    write_headers(options.output / "include/cushim", options.version, plan, include_dirs)
     print_results(plan, include_dirs)
 
 

@@ -23,6 +23,11 @@ class Installation:
         """One folder of the installation as seen from another, so that the prefix can be moved."""
         return posixpath.relpath(*(posixpath.join("/", self.options.prefix, name) for name in (folder, start)))
 
+    def nvidia_folders(self, includedir: str) -> list[str]:
+        """Headers that the build has fetched are installed with the generated ones."""
+        generated = self.options.generated_include.resolve().as_posix()
+        return [folder.replace(f"{generated}/", f"{includedir}/", 1) for folder in self.options.nvidia_include_dir]
+
     def runtime_libraries(self) -> list[str]:
         """A C program needs to be told the C++ runtime. Each is an -l, since nvcc refuses -pthread."""
         if self.options.shared or self.is_msvc:
@@ -57,7 +62,7 @@ class Installation:
     def packages(self) -> dict[str, str]:
         options = self.options
         # The builder's folders are only a first guess. nvcc wants a space after -isystem.
-        folders = [folder.replace(" ", "\\ ") for folder in options.nvidia_include_dir]
+        folders = [folder.replace(" ", "\\ ") for folder in self.nvidia_folders("${includedir}")]
         usual = ["/usr/local/cuda/include"] if options.dropin and not self.is_windows and not self.is_macos else []
         system_include = "-I" if self.is_msvc else "-isystem "
         cflags = ["-I${includedir}", *(["-DCUSHIM_SHARED"] if options.shared else [])]
@@ -97,15 +102,16 @@ class Installation:
     def cmake_files(self) -> dict[str, str]:
         options = self.options
         here = posixpath.join(options.libdir, "cmake/cushim")
+        include_from_here = self.path(options.includedir, here)
         values = {
             "VERSION": options.version,
-            "INCLUDE_FROM_HERE": self.path(options.includedir, here),
+            "INCLUDE_FROM_HERE": include_from_here,
             "BIN_FROM_HERE": self.path(options.bindir, here),
             "DEFINITIONS": "CUSHIM_SHARED" if options.shared else "",
             "CUDART_MAJOR": options.cudart,
             "LIBRARIES": ";".join(options.dropin),
             "RUNTIME_LIBS": ";".join(self.runtime_libraries()),
-            "NVIDIA_INCLUDE_DIRS": ";".join(options.nvidia_include_dir),
+            "NVIDIA_INCLUDE_DIRS": ";".join(self.nvidia_folders("${CMAKE_CURRENT_LIST_DIR}/" + include_from_here)),
         }
         return {
             template.stem: re.sub(r"@(\w+)@", lambda name: values[name[1]], template.read_text(encoding="utf-8"))
@@ -121,6 +127,7 @@ def main() -> None:
         parser.add_argument(f"--{name}", required=True, type=lambda path: path.replace("\\", "/"))
     parser.add_argument("--cxx-runtime", choices=("stdc++", "c++", "msvc"), required=True)
     parser.add_argument("--nvidia-include-dir", action="append", default=[])
+    parser.add_argument("--generated-include", type=Path, required=True, help="is installed into includedir")
     parser.add_argument("--dropin", action="append", default=[], help="a library of the drop-in, by its name for -l")
     parser.add_argument("--postfix", default="", help="ends the names of a debug build's files on Windows")
     for name in ("shared", "simulator"):

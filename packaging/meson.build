@@ -23,7 +23,7 @@ endif
 install_subdir('../include/cushim', install_dir: get_option('includedir'))
 install_subdir(generated_include / 'cushim', install_dir: get_option('includedir'))
 
-arguments = ['--cudart=' + catalogue['cudart_major'], '--postfix=' + postfix]
+arguments = ['--cudart=' + catalogue['cudart_major'], '--postfix=' + postfix, '--generated-include', generated_include]
 arguments += is_shared ? ['--shared'] : []
 arguments += have_simulator ? ['--simulator'] : []
 foreach library, supported : have

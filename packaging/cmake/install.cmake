@@ -1,5 +1,5 @@
 # Installs the same files as Meson does.
-set(arguments "--cudart=${catalogue_cudart_major}")
+set(arguments "--cudart=${catalogue_cudart_major}" "--generated-include=${generated}/include")
 install(TARGETS cushim_library cushim_cli)
 if(library_type STREQUAL "SHARED")
   list(APPEND arguments --shared)
