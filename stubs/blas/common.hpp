@@ -1,7 +1,7 @@
 // What cuBLAS and cuBLASLt share: data types, arguments and version queries.
 #pragma once
 
-#include <cublas_api.h>
+#include <cublasLt.h>  // CUDA 12.0's cublas_api.h cannot be included alone
 
 #include "entry/exports.hpp"
 #include "math/call.hpp"
