@@ -109,6 +109,7 @@ def _read(api: Api, preprocessor: Sequence[str], *defines: str) -> dict[str, str
     lines = [f"#undef {macro}" for macro in (api.variant_macro, api.older_macro) if macro]
     lines += [f"#define {macro} 1" for macro in defines]
     lines += includes(api)
+    lines.append("#define GL_VERSION 1")  # on Arm, cuda_gl_interop.h wants OpenGL's header to have come first
     for header in api.optional_headers:
         lines += [f"#if __has_include(<{header}>)", f"#include <{header}>", "#endif"]
     lines.append(f"cushim_value = {api.version};")

@@ -179,6 +179,12 @@ class StandIn:
         }
 
 
+def release_of(library: Library, major: int, plan: Plan) -> int:
+    """That of the build's header, if it is of this major. One in a system folder may be another toolkit's."""
+    version = plan.versions.get(library.name, 0)
+    return version if str(version).startswith(str(major)) else RELEASES.get((library.name, major), version)
+
+
 def of_build(plan: Plan) -> dict[str, StandIn]:
     """By name, the driver first."""
     if "driver" not in plan.versions:
@@ -190,6 +196,5 @@ def of_build(plan: Plan) -> dict[str, StandIn]:
             continue
         linked = plan.sonames[library.name]
         for major in sorted({linked, *(major for name, major in RELEASES if name == library.name)}):
-            release = plan.versions[library.name] if has_header and major == linked else RELEASES[library.name, major]
-            found.append(StandIn(library, major, major == linked, release))
+            found.append(StandIn(library, major, major == linked, release_of(library, major, plan)))
     return {stand_in.name: stand_in for stand_in in found}

@@ -215,9 +215,10 @@ def test_the_stand_ins_come_before_an_rpath():
 
 
 def test_the_stand_ins_replace_a_library_that_is_opened_by_its_path():
+    cudnn = next(Path(os.environ["STUBS"]).glob("libcudnn.so.?")).name
     for name, function in (
         ("libcuda.so.580.65.06", "cuInit"),
-        ("libcudnn.so.9", "cudnnCreate"),
+        (cudnn, "cudnnCreate"),
         ("libcudart.so.12.8.90", "cudaMalloc"),
         ("libcublas.so", "cublasCreate_v2"),
         ("libcustom.so.1", "own_function"),
