@@ -70,7 +70,7 @@ class Cushim(ConanFile):  # type: ignore[misc]
         library.builddirs = ["lib/cmake/cushim"]
         if self.options.shared:
             library.defines = ["CUSHIM_SHARED"]
-        elif runtime := stdcpp_library(self):
+        if runtime := stdcpp_library(self):
             library.system_libs = [runtime]
         if self.settings.os == "Linux":
             library.system_libs += ["m", "pthread", "dl"]

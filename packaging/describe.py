@@ -29,8 +29,11 @@ class Installation:
         return [folder.replace(f"{generated}/", f"{includedir}/", 1) for folder in self.options.nvidia_include_dir]
 
     def runtime_libraries(self) -> list[str]:
-        """A C program needs to be told the C++ runtime. Each is an -l, since nvcc refuses -pthread."""
-        if self.options.shared or self.is_msvc:
+        """A C program needs to be told the C++ runtime, with a shared cushim too, since the drop-in is always static.
+
+        Each is an -l, since nvcc refuses -pthread.
+        """
+        if self.is_msvc:
             return []
         names = [self.options.cxx_runtime, "m", "pthread"]
         return [f"-l{name}" for name in names + ([] if self.is_windows or self.is_macos else ["dl"])]
