@@ -215,7 +215,7 @@ def test_the_stand_ins_come_before_an_rpath():
 
 
 def test_the_stand_ins_replace_a_library_that_is_opened_by_its_path():
-    cudnn = next(Path(os.environ["STUBS"]).glob("libcudnn.so.?")).name
+    cudnn = "libcudnn.so.8" if Path(os.environ["STUBS"], "libcudnn.so.8").exists() else "libcudnn.so.9"
     for name, function in (
         ("libcuda.so.580.65.06", "cuInit"),
         (cudnn, "cudnnCreate"),
