@@ -1,6 +1,7 @@
 #include "detect/shadow.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "device/gpu.hpp"
@@ -122,8 +123,9 @@ bool Shadow::has_too_many_logs() const {
 
 void Shadow::add_log(AccessLog log, History& history) {
   logs_.push_back(std::move(log));
-  if (!has_too_many_logs()) return;
-  drop_superseded(logs_, history);
+  // So a loop of launches keeps few logs, and launches that repeat nothing are seldom searched.
+  const bool has_doubled = logs_.size() >= 4 && std::has_single_bit(logs_.size());
+  if (has_doubled || has_too_many_logs()) drop_superseded(logs_, history);
   if (has_too_many_logs()) move_logs_to_cells(history);
 }
 
