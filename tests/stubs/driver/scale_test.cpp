@@ -15,6 +15,7 @@ struct Scale : DriverApi {
     const std::string status = platform::read_file("/proc/self/status", 1 << 16).value_or("");
     const std::size_t field = status.find("VmHWM:");
     if (field == std::string::npos || under_sanitizer) skip("the process's own memory cannot be measured");
+    if (platform::environment("CUSHIM_TEST_WRAPPER")) skip("an emulator takes memory for each page that is reserved");
     return std::stoul(status.substr(field + std::strlen("VmHWM:"))) / 1024;
   }
 };
