@@ -1,5 +1,6 @@
 #include "ptx/parallel/speculation.hpp"
 
+#include "base/numbers.hpp"
 #include "platform/pages.hpp"
 #include "ptx/execute/block.hpp"
 #include "ptx/execute/stepping.hpp"
@@ -110,11 +111,14 @@ std::optional<Region> Speculation::SharedDriver::find(u64 address) {
   std::unique_lock lock(mutex);
   const std::optional<Region> found = memory_.find(address);
   lock.unlock();
+  if (!found || found->upcoming == 0) return found;
+
   // The driver fills new pages under the lock, where their page faults would hold up the other jobs.
-  if (found && found->upcoming > 0) {
-    platform::prefault_pages(found->bytes + found->size, found->upcoming);
-    if (found->written) platform::prefault_pages(found->written + found->size, found->upcoming);
-  }
+  platform::prefault_pages(found->bytes + found->size, found->upcoming);
+  // The flags from `address` on may be untouched too. The undo log's read would map the OS's shared page of zeros
+  // there, and replacing that at the first store interrupts every core.
+  const u64 first = round_down(address - found->address, platform::page_size());
+  if (found->written) platform::prefault_pages(found->written + first, found->size - first + found->upcoming);
   return found;
 }
 
