@@ -233,7 +233,7 @@ def triton() -> None:
 
     counts = core_counts()
     peer, unchecked, one, *several = cold(
-        2,
+        7,
         ["TRITON_INTERPRET=1", *script, "cpu"],
         simulated("--jobs", "2", "--detect", "none"),
         simulated("--jobs", "1"),
