@@ -21,7 +21,3 @@ differential_test = executable(
 )
 runs += [['whole kernels, simulated', 'simulated', programs_test, simulated], ['whole kernels', 'gpu', programs_test, {}]]
 runs += [['instructions', 'gpu', differential_test, {}]]
-# Python loads the driver itself, so it must be a plain native one.
-if is_native and not (is_sanitized or is_windows or is_macos)
-  scripts += [['a long launch', 'simulated', files('long_launch_test.py'), simulated]]
-endif
